@@ -1,0 +1,1 @@
+"""The algorithms. They reach rows only through the data layer's operations."""

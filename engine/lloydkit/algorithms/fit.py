@@ -1,0 +1,119 @@
+"""The result that every algorithm returns."""
+
+import dataclasses
+import functools
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..contract.metric import Metric
+from ..data.magnitudes import check_outcome
+from ..data.opening import open_like
+from ..data.space import Space
+from ..errors import ClusteringWarning, warn
+from .history import Iteration, read_only
+from .lloyd import Run
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """An immutable clustering. Its labels and cost always belong to its centres.
+
+    Attributes
+    ----------
+    centers : ndarray of shape (k, d)
+        In the working type, and in the units of X.
+    labels : ndarray of shape (n,), int32
+        Each row's nearest centre; the lowest on a tie.
+    cost : float
+        The weighted sum of `point_costs`: the within-cluster sum of squares for "euclidean".
+    point_costs : ndarray of shape (n,), float64
+        Each row's unweighted cost.
+    n_iter : int
+        The iterations of the run that gave this result, with the one that confirmed convergence.
+    converged : bool
+        Whether a stopping rule ended that run, rather than `max_iter` or a budget.
+    stop_reason : str
+        The name of the rule, or "max_iter".
+    history : tuple of Iteration
+        That run's iterations.
+    n_distances : int
+        The distances that its assignments computed or screened. Without pruning, n k a pass.
+
+    Examples
+    --------
+    >>> import lloydkit as lk
+    >>> fit = lk.kmeans([0, 1, 10, 11], 2, init=[0, 10])
+    >>> fit.predict([2, 9])
+    array([0, 1], dtype=int32)
+    >>> fit.transform([2])
+    array([[1.5, 8.5]])
+    """
+
+    centers: NDArray[Any]
+    labels: NDArray[np.int32]
+    cost: float
+    point_costs: NDArray[np.float64]
+    n_iter: int
+    converged: bool
+    stop_reason: str
+    history: tuple[Iteration, ...]
+    n_distances: int
+    columns: tuple[Any, ...] | None
+    _space: Space
+    _points: NDArray[Any]  # the centres in the metric's space, which decide every label
+    _threads: int | None
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            read_only(value)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
+
+    @property
+    def metric(self) -> Metric:
+        """The metric of the fit."""
+        return self._space.metric
+
+    @functools.cached_property
+    def sizes(self) -> NDArray[np.int64]:
+        """The number of rows in each cluster, of shape (k,)."""
+        return read_only(np.bincount(self.labels + 1, minlength=len(self.centers) + 1)[1:])
+
+    def predict(self, Y: Any) -> NDArray[np.int32]:
+        """The nearest centre to each row of Y, of shape (m,)."""
+        return self._open(Y).nearest(self._points)
+
+    def transform(self, Y: Any) -> NDArray[Any]:
+        """The distance from each row of Y to every centre, of shape (m, k)."""
+        return self._open(Y).distances(self._points)
+
+    def _open(self, Y: Any) -> Any:
+        return open_like(Y, self._space, self.columns, self._threads)
+
+
+def summarise(run: Run) -> Fit:
+    partition, table = run.partition, run.partition.table
+    costs, cost, k = partition.point_costs(), partition.cost(), len(partition.centers)
+    check_outcome(table, partition.centers, partition.labels, costs, cost)
+    if (occupied := partition.occupied()) < k:
+        message = f"only {occupied} distinct points exist, so {k - occupied} of {k} clusters are empty"
+        warn(message, ClusteringWarning)
+    return Fit(
+        centers=table.space.restore(partition.centers),
+        labels=partition.labels,
+        cost=cost,
+        point_costs=costs,
+        n_iter=len(run.history),
+        converged=run.verdict.converged,
+        stop_reason=run.verdict.reason,
+        history=run.history,
+        n_distances=partition.n_distances,
+        columns=table.source.columns,
+        _space=table.space,
+        _points=partition.centers,
+        _threads=table.threads,
+    )

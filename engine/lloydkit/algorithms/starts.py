@@ -1,0 +1,51 @@
+"""Where a run's first centres come from."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..contract.lookup import get_initializer
+from ..data.inputs import whole_number
+from ..data.view import Data, embed_centers
+from ..errors import PluginError
+
+
+def cluster_count(k: Any, n: int) -> int:
+    if (k := whole_number("k", k)) > n:
+        raise ValueError(f"k is {k}, but X has only {n} rows")
+    return k
+
+
+def as_generator(rng: Any) -> np.random.Generator:
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"rng must be a seed or a numpy.random.Generator: {error}") from None
+
+
+def is_given(init: Any) -> bool:
+    """Whether `init` is the centres themselves."""
+    return not isinstance(init, str) and not callable(init)
+
+
+def start(table: Any, k: int, init: Any, rng: Any) -> NDArray[Any]:
+    """k centres, in the table's space."""
+    if is_given(init):
+        return _checked(table, k, "init", init)
+    initializer: Callable[..., Any] = get_initializer(init) if isinstance(init, str) else init
+    centers = initializer(Data(table), k, rng)
+    name = init if isinstance(init, str) else getattr(init, "__name__", "init")
+    try:
+        return _checked(table, k, f"the result of initializer {name!r}", centers)
+    except ValueError as error:
+        raise PluginError(str(error)) from None
+
+
+def _checked(table: Any, k: int, name: str, centers: Any) -> NDArray[Any]:
+    points = embed_centers(table, name, centers)
+    if len(points) != k:
+        wanted = k, table.source.shape[1]
+        raise ValueError(f"{name} must have shape {wanted}, not {np.shape(centers)}")
+    return points

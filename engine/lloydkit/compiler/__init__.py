@@ -1,0 +1,1 @@
+"""From Python functions to machine code: capture, tracing, caching and threads."""

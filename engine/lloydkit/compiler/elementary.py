@@ -1,0 +1,65 @@
+"""Logarithms, exponentials and powers, spelt in operations that lanes have.
+
+The C library computes these one number at a time. Each function here takes the tape that records
+it. `log` and `exp` are within a few units in the last place of float64.
+"""
+
+import math
+import numbers
+from typing import Any
+
+# ln 2 in two parts, the first short enough that its product with an exponent is exact.
+_LN2_HIGH = float.fromhex("0x1.62e42fee00000p-1")
+_LN2_LOW = float.fromhex("0x1.a39ef35793c76p-33")
+
+
+def _polynomial(tape: Any, x: Any, coefficients: list[float]) -> Any:
+    result: Any = coefficients[-1]
+    for coefficient in coefficients[-2::-1]:
+        result = tape.record("fmuladd", result, x, coefficient)
+    return result
+
+
+def log(tape: Any, x: Any) -> Any:
+    """With x = m 2**e and m near 1, log m = 2 atanh((m - 1) / (m + 1)), whose series is short."""
+    x = tape.number(x)
+    shift = tape.record("select", x < 1.0, 64.0, -64.0)  # away from subnormals and overflow
+    shifted = x * tape.record("select", x < 1.0, 2.0**64, 2.0**-64)
+    exponent = tape.record("exponent", shifted * math.sqrt(2))
+    mantissa = shifted * tape.record("power_of_two", -exponent)
+    ratio = (mantissa - 1.0) / (mantissa + 1.0)
+    series = _polynomial(tape, ratio * ratio, [2 / (2 * n + 1) for n in range(11)])
+    result = tape.record("fmuladd", exponent - shift, math.log(2), ratio * series)
+    special = tape.record("select", x == 0.0, -math.inf, tape.record("select", x < 0, math.nan, x))
+    return tape.record("select", (x > 0.0) & (x < math.inf), result, special)
+
+
+def exp(tape: Any, x: Any) -> Any:
+    """With x = n ln 2 + r and r small, exp x = 2**n exp r."""
+    x = tape.record("min", 710.0, tape.record("max", -746.0, x))
+    whole = round(x * (1 / math.log(2)))
+    rest = tape.record("fmuladd", whole, -_LN2_LOW, tape.record("fmuladd", whole, -_LN2_HIGH, x))
+    series = _polynomial(tape, rest, [1 / math.factorial(n) for n in range(14)])
+    half = math.floor(whole * 0.5)  # 2**n alone may be out of range where the result is not
+    return series * tape.record("power_of_two", half) * tape.record("power_of_two", whole - half)
+
+
+def power(tape: Any, base: Any, exponent: Any) -> Any:
+    base = tape.number(base)
+    if isinstance(exponent, numbers.Real) and 2 * float(exponent) in range(-64, 65):
+        return _small_power(tape, base, float(exponent))
+    exponent = tape.number(exponent)
+    size = tape.record("select", exponent == 0.0, 1.0, exp(tape, exponent * log(tape, abs(base))))
+    parity = exponent % 2.0
+    sign = tape.record("select", parity == 1.0, -1.0, math.nan)
+    return size * tape.record("select", (base >= 0.0) | (parity == 0.0), 1.0, sign)
+
+
+def _small_power(tape: Any, base: Any, exponent: float) -> Any:
+    """A power by a multiple of one half, from products and a square root."""
+    if exponent < 0:
+        return 1.0 / _small_power(tape, base, -exponent)
+    if exponent <= 1:
+        return {0: tape.number(1.0), 0.5: tape.record("sqrt", base), 1: base}[exponent]
+    half = exponent // 2 or 1
+    return _small_power(tape, base, half) * _small_power(tape, base, exponent - half)

@@ -1,0 +1,160 @@
+"""How a kernel is declared, specialised and called.
+
+A kernel is a plain function whose annotations give its signature. It reads `Slot`s, such as the
+working type, that a `Variant` fills in. Any plain function that it calls is compiled along with it.
+"""
+
+import functools
+import typing
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import from_dtype, types
+from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import register_jitable
+
+from ..simd.calls import fan_out
+from ..simd.cpu import CHECKED, VECTOR_BYTES
+from ..simd.spans import Span
+from . import threads
+from .cache import OPTIONS, address_of, build, digest, renamed
+from .capture import fastmath, rebuild
+
+
+class Slot:
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
+real: Any = Slot("real")  # the working type
+EPSILON: Any = Slot("EPSILON")  # its relative precision
+LANES: Any = Slot("LANES")  # how many of them fit in a register
+STEP: Any = Slot("STEP")  # rows in flight at once: two registers
+
+
+class Variant:
+    """One filling of the slots, and the kernels compiled for it so far: `variant[kernel]`.
+
+    `identity` must determine every value in `slots`, or be None to stay off the disk.
+    """
+
+    def __init__(self, dtype: Any, identity: Any = (), *, allocates: bool = False, **slots: Any):
+        self.dtype = np.dtype(dtype)
+        lanes = VECTOR_BYTES // self.dtype.itemsize
+        epsilon = float(np.finfo(self.dtype).eps) if self.dtype.kind == "f" else 0.0
+        self.slots = dict(real=self.dtype.type, EPSILON=epsilon, LANES=lanes, STEP=2 * lanes) | slots
+        self.cache = identity is not None
+        self.tag = digest(self.dtype.name, identity if self.cache else np.random.SeedSequence())
+        self.options = OPTIONS | {"_nrt": allocates}
+        self._helpers: dict[Any, Any] = {}
+        self._compiled: dict[Any, Any] = {}
+
+    def __getitem__(self, kernel: "Kernel") -> Any:
+        if kernel not in self._compiled:
+            with global_compiler_lock:
+                if kernel not in self._compiled:
+                    self._compiled[kernel] = kernel.prepare(self, kernel.function)
+        return self._compiled[kernel]
+
+    def numba_type(self, annotation: Any) -> Any:
+        if annotation in (int, float, type(None)):
+            return {int: types.int64, float: types.float64}.get(annotation, types.none)
+        if hasattr(annotation, "_fields"):
+            fields = typing.get_type_hints(annotation, include_extras=True).values()
+            return types.BaseTuple.from_types([*map(self.numba_type, fields)], annotation)
+        dtype, ndim = annotation.__metadata__
+        return Span(from_dtype(self.dtype if dtype is real else np.dtype(dtype)), ndim)
+
+    def signature(self, function: Any) -> Any:
+        hints = typing.get_type_hints(function, include_extras=True)
+        *arguments, result = map(self.numba_type, hints.values())
+        return result(*arguments)
+
+    def build(self, function: Any, signature: Any, *, suffix: str = "", **options: Any) -> Any:
+        def finish(copy: Any, original: Any) -> Any:
+            inline = register_jitable(forceinline=True, fastmath=fastmath(original), **self.options)
+            return inline(renamed(copy, self.tag + suffix))
+
+        def fill(value: Any) -> Any:
+            if not isinstance(value, Slot):
+                return value
+            return rebuild(self.slots[value.name], fill, finish, self._helpers)
+
+        self._helpers.pop(function, None)
+        copy = rebuild(function, fill, finish, self._helpers)
+        return build(copy, signature, cache=self.cache, **(self.options | options))
+
+
+@functools.cache
+def plain(dtype: Any) -> Variant:
+    """The variant for kernels that reach the metric only by address, and so serve all metrics."""
+    return Variant(dtype)
+
+
+class Kernel:
+    def __init__(self, function: Any, prepare: Callable[[Variant, Any], Any]) -> None:
+        self.function, self.prepare = function, prepare
+
+
+def _verify(kind: Any, value: Any) -> None:
+    if isinstance(kind, types.BaseTuple):
+        for part, item in zip(kind, value, strict=True):
+            _verify(part, item)
+    elif isinstance(kind, Span):
+        found = Span(from_dtype(value.dtype), value.ndim)
+        if found != kind or not value.flags.c_contiguous:
+            raise TypeError(f"a kernel needs a contiguous {kind}, not {found} with {value.strides}")
+
+
+def _entry(variant: Variant, function: Any, signature: Any, suffix: str = "") -> Any:
+    """Skip Numba's dispatch on types, which would cost more than a small kernel does."""
+    entry = variant.build(function, signature, suffix=suffix).entry_point
+
+    def checked(*args: Any) -> Any:
+        _verify(types.Tuple(signature.args), args)
+        return entry(*args)
+
+    return checked if CHECKED else entry
+
+
+def _address(variant: Variant, function: Any) -> int:
+    return address_of(variant.build(function, variant.signature(function), no_cpython_wrapper=True))
+
+
+def _spread(launcher: int, count: int, worker: int, tasks: int, job: Any) -> int:
+    return fan_out(launcher, count, worker, tasks, job)
+
+
+def _spreader(variant: Variant, function: Any) -> Callable[..., int]:
+    worker, job = _address(variant, function), types.Tuple(variant.signature(function).args[2:])
+    signature = types.int64(*[types.int64] * 4, job)
+    spread = _entry(variant, _spread, signature, suffix=f"_{function.__name__}")
+
+    def run(tasks: int, count: int, *job: Any) -> int:
+        pool = threads.pool
+        if count < 2 or tasks < 2 or pool.locked():
+            return spread(0, 1, worker, tasks, job)
+        with pool:
+            return spread(threads.launcher(), min(count, tasks), worker, tasks, job)
+
+    return run
+
+
+def routine(function: Any) -> Kernel:
+    """Declare a function that other kernels call; `variant[it]` is its address."""
+    return Kernel(function, _address)
+
+
+def serial(function: Any) -> Kernel:
+    """Declare a kernel that runs on the calling thread; `variant[it]` takes its arguments."""
+    return Kernel(function, lambda variant, f: _entry(variant, f, variant.signature(f)))
+
+
+def parallel(function: Any) -> Kernel:
+    """Declare `kernel(task, thread, *job)`, run for all tasks by `variant[it](tasks, threads, *job)`.
+
+    Threads take tasks as they become free. So that no bit depends on that, a task must write only
+    to what is its own, and may use `thread` only to pick scratch space.
+    """
+    return Kernel(function, _spreader)

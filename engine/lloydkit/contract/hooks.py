@@ -1,0 +1,23 @@
+"""The pluggy hooks. Each is called once, and returns a mapping from names to plugins."""
+
+from typing import Any
+
+import pluggy
+
+hookimpl = pluggy.HookimplMarker("lloydkit")
+hookspec = pluggy.HookspecMarker("lloydkit")
+
+
+@hookspec
+def lloydkit_metrics() -> Any:
+    """`Metric`s, or factories whose keyword arguments are the metric's parameters."""
+
+
+@hookspec
+def lloydkit_initializers() -> Any:
+    """Functions ``(data, k, rng, **parameters) -> centres``, or factories of them."""
+
+
+@hookspec
+def lloydkit_stopping_rules() -> Any:
+    """Functions ``(iteration, **parameters) -> bool``, `StoppingRule`s, or factories of either."""

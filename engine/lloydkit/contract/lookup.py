@@ -1,0 +1,121 @@
+"""Turns a name, an object or a plain function into a metric, an initialiser or a stopping rule."""
+
+import copy
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from ..errors import PluginError
+from .metric import Metric
+from .registry import registry
+from .stopping import StoppingRule
+
+
+def _configure(kind: str, name: str, entry: Any, operands: int, parameters: Any) -> Any:
+    """Give the parameters to a function that also takes `operands` values, or call a factory."""
+    if isinstance(entry, Metric | StoppingRule):
+        if parameters:
+            raise PluginError(f"the {kind} {name!r} takes no parameters")
+        return entry
+    if not callable(entry):
+        raise PluginError(f"the {kind} {name!r} is a {type(entry).__name__}, not a plugin")
+    if _is_factory(kind, name, entry, operands, tuple(parameters)):
+        return entry(**parameters)
+    return functools.partial(entry, **parameters) if parameters else entry
+
+
+@functools.lru_cache(maxsize=256)
+def _is_factory(kind: str, name: str, entry: Any, operands: int, given: tuple[str, ...]) -> bool:
+    """A plugin's own function has the operands left over as required, positional arguments."""
+    signature = inspect.signature(entry)
+    positional = [p for p in signature.parameters.values() if p.kind < p.VAR_POSITIONAL]
+    is_factory = sum(p.default is p.empty and p.name not in given for p in positional) != operands
+    try:
+        signature.bind(*[None] * (0 if is_factory else operands), **dict.fromkeys(given))
+    except TypeError as error:
+        names = ", ".join(list(signature.parameters)[0 if is_factory else operands :]) or "none"
+        getter = f"get_{kind.replace(' ', '_')}({name!r}, ...)"
+        raise PluginError(f"{getter}: {error}; its parameters are: {names}") from None
+    return is_factory
+
+
+def get_metric(name: str, /, **parameters: Any) -> Metric:
+    """Look up a registered metric, and give it its parameters.
+
+    Examples
+    --------
+    >>> import lloydkit as lk
+    >>> compass = lk.get_metric("periodic", period=360)
+    >>> lk.kmeans([359, 1], 1, metric=compass).centers
+    array([[0.]])
+    """
+    entry = registry().find("metric", name)
+    if isinstance(entry, Metric) and parameters and parameters.keys() <= entry.params.keys():
+        metric = dataclasses.replace(entry, params={**entry.params, **parameters})
+    else:
+        metric = _configure("metric", name, entry, 2, parameters)
+    if metric is entry and not isinstance(metric, Metric):
+        metric = Metric(distance=entry)
+    if not isinstance(metric, Metric):
+        raise PluginError(f"the metric {name!r} gave a {type(metric).__name__}, not a Metric")
+    named = object.__new__(Metric)
+    vars(named).update(vars(metric), name=name, arguments=parameters and copy.deepcopy(parameters))
+    return named
+
+
+def get_initializer(name: str, /, **parameters: Any) -> Callable[..., Any]:
+    """Look up a registered initialiser, and give it its parameters.
+
+    Examples
+    --------
+    >>> import lloydkit as lk
+    >>> plain = lk.get_initializer("k-means++", trials=1)
+    >>> lk.kmeans([0, 1, 10, 11], 2, init=plain, rng=0).cost
+    1.0
+    """
+    return _configured("initializer", name, 3, parameters)
+
+
+def get_stopping_rule(name: str, /, **parameters: Any) -> StoppingRule:
+    """Look up a registered stopping rule, and give it its parameters.
+
+    Examples
+    --------
+    >>> import lloydkit as lk
+    >>> still = lk.get_stopping_rule("shift", tol=1e-6)
+    >>> lk.kmeans([0, 1, 10, 11], 2, stop=still, rng=0).stop_reason
+    'shift'
+    """
+    rule = _configured("stopping rule", name, 1, parameters)
+    if isinstance(rule, StoppingRule):
+        return StoppingRule(rule.test, rule.budget, name)
+    return StoppingRule(rule, name=name)
+
+
+def _configured(kind: str, name: str, operands: int, parameters: Any) -> Any:
+    plugin = _configure(kind, name, registry().find(kind, name), operands, parameters)
+    if not callable(plugin):
+        raise PluginError(f"the {kind} {name!r} gave a {type(plugin).__name__}, not a function")
+    return plugin
+
+
+def as_metric(metric: Any) -> Metric:
+    if isinstance(metric, Metric):
+        return metric
+    if isinstance(metric, str):
+        return get_metric(metric)
+    if callable(metric):
+        return Metric(distance=metric)
+    raise TypeError(f"metric must be a name, a Metric or a function of two rows, not {metric!r}")
+
+
+def as_stopping_rules(stop: Any) -> list[StoppingRule]:
+    if isinstance(stop, str):
+        return [get_stopping_rule(stop)]
+    if isinstance(stop, list | tuple):
+        return [rule for item in stop for rule in as_stopping_rules(item)]
+    if callable(stop):
+        return [stop if isinstance(stop, StoppingRule) else StoppingRule(stop)]
+    raise TypeError(f"stop must be a name, a function or a list of them, not {stop!r}")

@@ -1,0 +1,134 @@
+"""The declaration of a metric."""
+
+import dataclasses
+import math
+import numbers
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import PluginError
+from ..kernels.binding import Compiled, CompileError, compile_metric
+
+_CENTERS = ("mean", "median", "medoid")
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Metric:
+    """A distance, with the centre rule that minimises it.
+
+    Give either `term` or `distance`. A row's cost is its distance to the power `power`.
+
+    Parameters
+    ----------
+    term : callable ``(x, c, *params) -> float``
+        One column's share of the cost, written for scalars. It is compiled to SIMD.
+    distance : callable ``(x, c, *params) -> float``
+        The distance from a row to a centre, both of shape (d,). Numba compiles it.
+    center : "mean", "median", "medoid" or callable ``(points, weights) -> centre``
+        A function gets one cluster as float64 arrays of shapes (m, d) and (m,), and may be plain
+        NumPy. The default, the medoid, is valid under every distance.
+    power : float
+        The cost is ``distance ** power``. With `term`, the terms add up to the cost.
+    triangle : bool or "sqrt"
+        Declares that the distance, or its square root, is symmetric and obeys the triangle
+        inequality. It turns pruning on, and a false claim gives wrong labels.
+    params : mapping of str to float or array
+        Passed after the two points, in order, as float64. A term sees an array one column at a
+        time. New values do not recompile.
+    fold : "sum", "mean" or "max"
+        How the terms combine.
+    prepare : callable ``(rows) -> rows``
+        Maps float64 rows, each on its own, to the coordinates that the other functions work in.
+    restore : callable ``(rows) -> rows``
+        Maps centres back. It is not needed if `prepare` leaves prepared rows as they are.
+    finish : callable ``(distance) -> float``
+        An increasing function that gives the distance to report. It does not affect the cost.
+    domain : mapping of str to callable ``(rows) -> bool array``
+        Requirements on each row, keyed by words that complete "the row must ...".
+    scalable : bool
+        Whether `scale=` may rescale the columns first. By default it may, unless the metric has
+        `prepare` or `domain`.
+    name : str
+        For messages. A registered metric gets the name that it is registered under.
+
+    Examples
+    --------
+    >>> import lloydkit as lk
+    >>> taxi = lk.Metric(term=lambda x, c: abs(x - c), center="median", triangle=True)
+    >>> lk.kmeans([[0, 9], [1, 0], [2, 5]], 1, metric=taxi).centers
+    array([[1., 5.]])
+    """
+
+    term: Callable[..., Any] | None = None
+    distance: Callable[..., Any] | None = None
+    center: str | Callable[..., Any] = "medoid"
+    power: float = 1.0
+    triangle: bool | Literal["sqrt"] = False
+    params: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    fold: Literal["sum", "mean", "max"] = "sum"
+    prepare: Callable[..., Any] | None = None
+    restore: Callable[..., Any] | None = None
+    finish: Callable[..., Any] | None = None
+    domain: Mapping[str, Callable[..., Any]] = dataclasses.field(default_factory=dict)
+    scalable: bool | None = None
+    name: str = ""
+    # The keyword arguments of `get_metric`, if it made this metric; `dataclasses.replace` drops them.
+    arguments: Mapping[str, Any] | None = dataclasses.field(default=None, init=False)
+
+    def __post_init__(self) -> None:
+        if (self.term is None) == (self.distance is None) or not callable(self.function):
+            raise PluginError("a Metric needs a function as either term or distance, and not both")
+        center = "medoid" if self.center is None else self.center
+        if not callable(center) and center not in _CENTERS:
+            raise PluginError(f"center must be one of {_CENTERS} or a function, not {center!r}")
+        if not isinstance(self.power, numbers.Real) or not 0 < self.power < math.inf:
+            raise PluginError(f"power must be a positive number, not {self.power!r}")
+        if self.triangle not in (True, False, "sqrt"):
+            raise PluginError(f'triangle must be True, False or "sqrt", not {self.triangle!r}')
+        if self.fold not in ("sum", "mean", "max"):
+            raise PluginError(f'fold must be "sum", "mean" or "max", not {self.fold!r}')
+        vars(self).update(
+            center=center,
+            params={name: _parameter(name, value) for name, value in self.params.items()},
+            name=self.name or getattr(self.function, "__name__", "custom"),
+        )
+
+    @property
+    def function(self) -> Any:
+        return self.term or self.distance
+
+    def compile(self, dtype: Any) -> Compiled:
+        ndims = tuple(value.ndim for value in self.params.values())
+        try:
+            return compile_metric(self.function, self.fold if self.term else None, ndims, dtype)
+        except CompileError as error:
+            raise PluginError(f"Numba cannot compile metric {self.name!r}: {error}") from None
+
+    def explain(self) -> str:
+        """Say which compiled path the metric takes, and why.
+
+        Examples
+        --------
+        >>> import lloydkit as lk
+        >>> print(lk.get_metric("manhattan").explain())
+        SIMD: every operation in the term has a vector form. Pruning is on.
+        """
+        obstacle = self.compile(np.dtype(np.float64)).obstacle
+        path = "SIMD: every operation in the term has a vector form"
+        pruning = "on" if self.triangle else "off, as triangle is not declared"
+        return f"{f'Scalar: {obstacle}' if obstacle else path}. Pruning is {pruning}."
+
+    def __repr__(self) -> str:
+        return f"<Metric {self.name!r}>"
+
+
+def _parameter(name: str, value: Any) -> NDArray[np.float64]:
+    array = np.array(value)
+    if array.dtype.kind not in "biuf" or array.ndim > 2:
+        raise PluginError(f"parameter {name!r} must be a number, a 1-D array or a matrix")
+    array = array.astype(np.float64)
+    array.flags.writeable = False
+    return array

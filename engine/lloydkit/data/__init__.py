@@ -1,0 +1,1 @@
+"""The user's data, and the few operations that algorithms ask of it."""

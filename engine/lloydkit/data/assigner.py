@@ -1,0 +1,109 @@
+"""Finds each row's nearest centre, and carries the bounds that make the next search cheaper."""
+
+import functools
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..kernels import screen
+from ..kernels.arrays import BLOCK, Rows, padded, tasks_for
+from ..kernels.assign import assign_directly
+from ..kernels.bounds import Bounds, Reach, measure_moves
+from ..kernels.grouped import assign_by_groups
+from . import strategy
+from .space import Space, limits
+
+if TYPE_CHECKING:
+    from .table import Table
+
+
+class Assigner:
+    def __init__(self, table: "Table", centers: NDArray[Any], *, keep_bounds: bool) -> None:
+        space, k = table.space, len(centers)
+        self.table, self.centers, self.n_distances = table, centers, 0
+        self.prunes = keep_bounds and bool(space.metric.triangle)
+        count = strategy.group_count(space, table.n, k) if self.prunes else 1
+        self.groups = strategy.make_groups(centers, count)
+        self.screen = _screen(table, centers) if strategy.wants_screen(space, table.n, k) else None
+        self.by_groups = count > 1 or self.screen is not None
+        self.reach = _reach(space, centers) if self.prunes or self.by_groups else _no_reach(space.dtype)
+        self._bounds: dict[int, Bounds] = {}
+        self._moves_since_bounds = 2  # bounds can follow exactly one
+
+    def move_to(self, centers: NDArray[Any]) -> float:
+        """Adopt new centres. Return the largest cost from an old centre to its successor."""
+        space = self.table.space
+        operands = space.operands(Rows(self.centers), centers)
+        self.centers = centers
+        self._moves_since_bounds += 1
+        return space.run(measure_moves, operands, self.reach, self.groups)
+
+    def assign(self, labels: NDArray[np.int32]) -> None:
+        """Update the labels in place. They must be valid, and as the last call left them."""
+        table, space, k = self.table, self.table.space, len(self.centers)
+        afresh = not self.prunes or self._moves_since_bounds != 1
+        kernel, extra = assign_directly, []
+        if self.by_groups:
+            kernel, extra = assign_by_groups, [self.screen or screen.no_screen(space.dtype)]
+        if self.screen:
+            space.kernels[screen.pack_centers](self.screen, self.centers)
+        for span, rows in table.blocks():
+            operands, bounds = space.operands(rows, self.centers), self._bounds_of(span)
+            job = operands, self.reach, self.groups, bounds, labels[span], afresh, *extra
+            tasks = tasks_for(span.stop - span.start)
+            self.n_distances += space.run(kernel, tasks, table.threads_for(span, k), *job)
+        self._moves_since_bounds = 0
+
+    def _bounds_of(self, span: slice) -> Bounds:
+        if span.start in self._bounds:
+            return self._bounds[span.start]
+        rows = padded(span.stop - span.start) if self.prunes or self.by_groups else 0
+        memory = np.zeros((1 + len(self.groups.drifts), rows), self.centers.dtype)
+        bounds = Bounds(memory[0], memory[1:])
+        return self._bounds.setdefault(span.start, bounds) if self.prunes else bounds
+
+
+@functools.cache
+def _no_reach(dtype: np.dtype[Any]) -> Reach:
+    return Reach(1.0, 0.0, 0.0, limits(dtype)[2] / 4)
+
+
+def _reach(space: Space, centers: NDArray[Any]) -> Reach:
+    epsilon, tiny, largest = limits(space.dtype)
+    metric = space.metric
+    exponent = float(space.degree or metric.power * (2 if metric.triangle == "sqrt" else 1))
+    margin = (space.width + 16) * epsilon / min(exponent, 1)
+    slack = (space.width * tiny) ** min(1 / exponent, 1)
+    if space.degree is None:
+        # Its own arithmetic may cancel. Allow for half the digits of the centres' spread, and for
+        # what it makes of the distance from a point to itself.
+        margin += epsilon**0.5
+        to_self, to_next = (space.paired(centers, np.roll(centers, by, axis=0)) for by in (0, 1))
+        spread = float(np.median(to_next)) ** (1 / exponent)
+        floor = 2 * epsilon if metric.triangle == "sqrt" else 0  # as in 1 - cos
+        slack += epsilon**0.5 * spread + 4 * max(float(to_self.max()), floor) ** (1 / exponent)
+    return Reach(exponent, margin, slack, (largest / 4) ** min(1 / exponent, 1))
+
+
+def _screen(table: "Table", centers: NDArray[Any]) -> screen.Screen | None:
+    space, width = table.space, table.space.width
+    some = np.sort(centers[:: max(len(centers) // 15, 1)], axis=0)
+    origin, gains = some[len(some) // 2], np.sqrt(space.gains)
+    unit = float((gains * (some[-2] - some[1])).max())
+    if not 1e-15 < unit < 1e15:
+        return None
+    frame = np.zeros((2, padded(width)), space.dtype)
+    frame[0, :width], frame[1, :width] = origin, gains / unit
+    words, slots = padded(width, screen.FLOATS) // 4, table.threads * BLOCK
+    return screen.Screen(
+        space.kernels[screen.pack_rows],
+        space.kernels[screen.estimate],
+        screen.multiplier(),
+        frame,
+        unit,
+        np.empty((len(centers), words), np.int32),
+        np.empty((len(centers), screen.NOTES), np.float32),
+        np.empty((slots, words), np.int32),
+        np.empty((slots, screen.NOTES), np.float32),
+    )

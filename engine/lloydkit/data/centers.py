@@ -1,0 +1,121 @@
+"""Applies a metric's centre rule to the clusters that changed, and never lets it raise the cost."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import PluginError
+from ..kernels import medians, tables
+from ..kernels.arrays import threads_for
+from .medoid import medoid
+from .space import limits
+
+if TYPE_CHECKING:
+    from .partition import Partition
+    from .table import Table
+
+_PROVEN = {("mean", 2), ("median", 1)}  # a rule, and the degree of the cost that it minimises
+
+
+def improved(partition: "Partition", means: NDArray[Any]) -> NDArray[Any]:
+    """The new centres. `means` is a copy of the old ones, with means in it if that is the rule."""
+    space, changed = partition.table.space, partition.ledger.changed
+    rule, centers = space.metric.center, means
+    if rule != "mean":
+        _apply_rule(partition, centers)
+    is_proven = (rule, space.degree) in _PROVEN
+    if space.metric.prepare and rule != "medoid":
+        centers = projected(space, centers, partition.centers, changed)
+        if is_proven and rule == "mean":
+            # The cost exceeds its minimum by the cluster's weight times the cost from its mean.
+            before, after = (space.paired(means, c) for c in (partition.centers, centers))
+            return keep_better(space, partition.centers, centers, before, after)
+    elif is_proven:
+        return centers
+    return keep_better(space, partition.centers, centers, *_cluster_costs(partition, centers))
+
+
+def projected(space: Any, centers: NDArray[Any], old: NDArray[Any], changed: Any) -> NDArray[Any]:
+    """Centres that rows could map to. One with no such image, as a zero mean has no direction, stays."""
+    images = space.project(centers)
+    return np.where(((changed > 0) & np.isfinite(images).all(axis=1))[:, None], images, old)
+
+
+def keep_better(space: Any, old: Any, new: Any, before: Any, after: Any) -> NDArray[Any]:
+    """The new centres, except where they cost more than the old by more than rounding."""
+    rule = space.metric.center
+    if rule == "medoid":  # that of a large cluster is an estimate, so it must earn its place
+        return np.where((after <= before)[:, None], new, old)
+    worse = after > before * (1 + limits(space.dtype)[0] ** 0.5)
+    if not worse.any():
+        return new
+    scale = abs(old[worse]).max() * 4 * limits(space.dtype)[0]
+    if abs(new[worse] - old[worse]).max() > scale:
+        message = (
+            f"the centre rule {getattr(rule, '__name__', rule)!r} raised the cost under metric "
+            f"{space.metric.name!r}, so such centres were not moved; give the metric a rule that "
+            'minimises its cost, or center="medoid"'
+        )
+        space.warn_once(message)
+    return np.where(worse[:, None], old, new)
+
+
+def _cluster_costs(partition: "Partition", centers: NDArray[Any]) -> NDArray[np.float64]:
+    """Each changed cluster's cost under its old centre, and under its new one."""
+    table, ledger, space = partition.table, partition.ledger, partition.table.space
+    totals = np.zeros((max(1, min(64, table.n // (64 * len(centers)))), 2 * len(centers)))
+    for span, rows in table.blocks():
+        old, new = space.operands(rows, partition.centers), space.operands(rows, centers)
+        job = old, new, partition.labels[span], table.weights_of(span), ledger.changed, totals
+        space.run(tables.compare_centers, len(totals), table.threads_for(span, 32), *job)
+    return totals.sum(axis=0).reshape(-1, 2).T
+
+
+def members_by_cluster(table: "Table", labels: Any, counts: Any) -> tuple[Any, Any]:
+    """The rows of positive weight in cluster c are `order[edges[c]:edges[c + 1]]`."""
+    edges = np.concatenate([[0], np.cumsum(counts)])
+    order, weights = np.empty(edges[-1], np.int64), table.weights_of(slice(None))
+    table.space.kernels[medians.list_members](labels, weights, edges[:-1].copy(), order)
+    return order, edges
+
+
+def _apply_rule(partition: "Partition", centers: NDArray[Any]) -> None:
+    table, changed, rule = partition.table, partition.ledger.changed, partition.table.space.metric.center
+    order, edges = members_by_cluster(table, partition.labels, partition.ledger.members)
+    if rule == "median" and table.matrix is not None:
+        _medians(table, order, edges, changed, centers)
+        return
+    for cluster in np.flatnonzero(changed):
+        rows = order[edges[cluster] : edges[cluster + 1]]
+        weights = None if table.weights is None else table.weights[rows]
+        members, out = table.subset(rows, weights), centers[cluster : cluster + 1]
+        if rule == "median":
+            _medians(members, np.arange(len(rows)), np.array([0, len(rows)]), changed[[cluster]], out)
+        else:
+            out[:] = medoid(members) if rule == "medoid" else _call_rule(members, rule)
+
+
+def _medians(table: "Table", order: Any, edges: Any, changed: Any, out: NDArray[Any]) -> None:
+    longest, weights = int(np.diff(edges).max()), table.weights_of(slice(None))
+    # Each thread has scratch for the largest cluster; together they get 64 bytes a row.
+    threads = min(threads_for(64 * table.n * out.shape[1], table.threads), 2 * table.n // longest)
+    scratch = np.empty((2 * threads, longest), out.dtype)
+    weight_scratch = np.empty((2 * threads, longest if len(weights) else 0))
+    job = table.matrix, weights, order, edges, changed, scratch, weight_scratch, out
+    table.space.kernels[medians.find_medians](out.size, threads, *job)
+
+
+def _call_rule(members: "Table", rule: Any) -> NDArray[Any]:
+    space = members.space
+    weights = np.ones(members.n) if members.weights is None else members.weights
+    result = rule(np.asarray(members.matrix, np.float64), weights)
+    with np.errstate(over="ignore"):
+        center = np.asarray(result)
+        is_numeric = center.dtype.kind in "biuf" and center.size == space.width
+        if is_numeric and np.isfinite(center := center.astype(space.dtype).ravel()).all():
+            return center
+    raise PluginError(
+        f"the centre rule of metric {space.metric.name!r} must return {space.width} finite "
+        f"numbers, but gave {result!r:.80}"
+    )

@@ -1,0 +1,87 @@
+"""Checks of the arguments that every algorithm takes."""
+
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+
+
+def whole_number(name: str, value: Any, least: int = 1) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if value < least:
+        raise ValueError(f"{name} must be at least {least}, not {value}")
+    return operator.index(value)
+
+
+def working_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return FLOAT32 if dtype.kind == "f" and dtype.itemsize <= 4 else FLOAT64
+
+
+def numeric_array(name: str, values: Any) -> NDArray[Any]:
+    """The values as a real array, with no copy if they are one already."""
+    if type(values) is not np.ndarray:
+        if hasattr(values, "mask") and np.ma.is_masked(values):
+            row = np.argwhere(np.atleast_1d(values.mask))[0, 0]
+            raise ValueError(f"{name} has a masked value at row {row}; drop or fill such rows first")
+        try:
+            values = np.asarray(values)
+        except ValueError as error:
+            raise ValueError(f"{name} must have rows of equal length: {error}") from None
+    if values.dtype == object:
+        return _from_objects(name, values)
+    require_real(name, values.dtype)
+    return values
+
+
+def require_real(name: str, dtype: np.dtype[Any]) -> None:
+    if dtype.kind not in "biuf":
+        found = {"c": "complex numbers", "U": "text", "S": "text"}.get(dtype.kind, dtype)
+        raise ValueError(f"{name} must hold real numbers, not {found}")
+
+
+def _from_objects(name: str, values: NDArray[Any]) -> NDArray[np.float64]:
+    for place, value in np.ndenumerate(values):
+        if isinstance(value, str | complex) or not hasattr(value, "__float__"):
+            where = f" at {_position(place)}" if place else ""
+            raise ValueError(f"{name} must hold real numbers, but has {value!r:.40}{where}")
+    return values.astype(np.float64)
+
+
+def _position(place: Any, first_row: int = 0) -> str:
+    return f"row {first_row + place[0]}" + "".join(f", column {j}" for j in place[1:])
+
+
+def as_rows(name: str, array: Any) -> Any:
+    if array.ndim not in (1, 2):
+        raise ValueError(f"{name} must have one or two dimensions, but has shape {array.shape}")
+    return array if array.ndim == 2 else array.reshape(array.shape[0], 1)
+
+
+def require_finite(name: str, values: NDArray[Any], first_row: int = 0) -> None:
+    finite = np.isfinite(values)
+    if not finite.all():
+        place = np.unravel_index(finite.argmin(), finite.shape)
+        found = "NaN" if np.isnan(values[place]) else "infinity"
+        raise ValueError(
+            f"{name} has {found} at {_position(place, first_row)}; drop or fill such rows first"
+        )
+
+
+def as_weights(weights: Any, n: int) -> NDArray[np.float64] | None:
+    if weights is None:
+        return None
+    weights = numeric_array("weights", weights).astype(np.float64)
+    if weights.shape != (n,):
+        raise ValueError(f"weights must have shape ({n},), one for each row, not {weights.shape}")
+    require_finite("weights", weights)
+    if weights.min() < 0:
+        row = np.argmax(weights < 0)
+        raise ValueError(f"weights must not be negative, but row {row} has {weights[row]}")
+    if not weights.any():
+        raise ValueError("weights are all zero; at least one must be positive")
+    weights.flags.writeable = False
+    return weights

@@ -1,0 +1,49 @@
+"""Keeps each cluster's member count, and the sums for its mean, in step with the labels."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..kernels import sums
+from ..kernels.arrays import padded, threads_for
+
+if TYPE_CHECKING:
+    from .table import Table
+
+
+class Ledger:
+    def __init__(self, table: "Table", k: int, *, with_sums: bool) -> None:
+        self.table = table
+        columns = padded(table.space.width, sums.DOUBLES) if with_sums else 0
+        # Up to 64 parts, but so few that their sums stay far smaller than the data.
+        self.parts = max(1, min(64, table.n // (k * 512)))
+        ledgers, counts = np.zeros((self.parts * k, sums.HEADER + 2 * columns)), np.zeros((2, k), int)
+        self.tally = sums.Tally(ledgers, counts[0], counts[1])
+        self.members, self.changed = self.tally.members, self.tally.changed
+        self.counted = np.full(table.n, -1, np.int32)
+
+    def enter(self, labels: NDArray[np.int32]) -> int:
+        """Move the rows whose label differs from `counted`, and say how many there were."""
+        table, moved = self.table, 0
+        for span, rows in table.blocks():
+            threads = table.threads_for(span, 0)
+            stripes = -(-threads // self.parts)
+            job = rows, table.weights_of(span), self.counted[span], labels[span], self.tally, stripes
+            moved += table.space.kernels[sums.follow_moves](self.parts * stripes, threads, *job)
+        return moved
+
+    def restart(self, labels: NDArray[np.int32]) -> None:
+        self.tally.ledgers[:], self.counted[:] = 0, -1
+        self.enter(labels)
+
+    def merge(self, labels: NDArray[np.int32], means: NDArray[Any]) -> bool:
+        """Bring `members`, `changed` and the changed means up to date. Say if a cluster is empty."""
+        threads = threads_for(8 * self.tally.ledgers.size, self.table.threads)
+        report = self.table.space.kernels[sums.merge](len(means), threads, self.tally, means)
+        if report >= sums.SPOILT:
+            counted = self.counted.copy()
+            self.restart(labels)
+            self.counted = counted
+            return self.merge(labels, means)
+        return report > 0

@@ -1,0 +1,74 @@
+"""Refuses values that are not numbers, or whose costs the working type cannot hold."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import PluginError
+from ..kernels.arrays import tasks_for, threads_for
+from ..kernels.scan import SCAN_BLOCK, scan
+from .inputs import require_finite
+from .space import Space, limits
+
+
+def _growth(space: Space) -> float:
+    return max(space.degree or space.metric.power, 1)
+
+
+def survey(space: Space, values: NDArray[Any], threads: int) -> tuple[bool, float]:
+    """Whether the values are plainly safe, and their checksum."""
+    out = np.empty((tasks_for(values.size, SCAN_BLOCK), 2))
+    space.kernels[scan](len(out), threads_for(4 * values.size, threads), values.reshape(-1), out)
+    largest, checksum = out[0].tolist() if len(out) == 1 else (out[:, 0].max(initial=0), out.sum())
+    return math.isfinite(checksum) and largest < _widest_gap(space) / 2, checksum
+
+
+def _widest_gap(space: Space) -> float:
+    room = limits(space.dtype)[2] / (8 * space.width * max(1.0, *space.gains))
+    return room ** (1 / _growth(space))
+
+
+def diagnose(space: Space, name: str, rows: Any, points: Any, first_row: int) -> None:
+    """Raise for the first bad value in rows that `survey` doubted. A mere offset is fine."""
+    require_finite(name, rows, first_row)
+    with np.errstate(all="ignore"):
+        gaps = abs(points - space.anchor).max(axis=1)
+    row = int(np.argmin(gaps < _widest_gap(space) / 2))
+    if gaps[row] < _widest_gap(space) / 2:
+        return
+    if space.metric.prepare and np.isnan(gaps[row]):
+        message = f"prepare of metric {space.metric.name!r} gave NaN for {name} row {first_row + row}"
+        raise PluginError(message)
+    size = max(abs(rows[row]).max(), abs(space.example).max())
+    raise ValueError(
+        f"{name} has values of magnitude {size:.3g} (see row {first_row + row}), so its costs "
+        f"overflow {space.dtype}; {_remedy(space)}"
+    )
+
+
+def _remedy(space: Space) -> str:
+    return "rescale it" + (" or convert it to float64" if space.dtype == np.float32 else "")
+
+
+def check_outcome(table: Any, centers: Any, labels: Any, costs: Any, cost: float) -> None:
+    """Refuse a result whose total overflowed, or whose costs were too small to tell rows apart."""
+    space = table.space
+    if not math.isfinite(cost):
+        raise ValueError(
+            f"the cost under metric {space.metric.name!r} is infinite: a distance is, or the "
+            "magnitude of X or of the weights overflows float64"
+        )
+    epsilon, tiny, _ = limits(space.dtype)
+    if costs[0] > tiny / epsilon or costs.max() > tiny / epsilon:
+        return
+    for start in range(0, len(labels), 256):
+        points = table.points(np.arange(start, min(start + 256, len(labels))))
+        gaps = abs(points - centers[labels[start : start + 256]])
+        gap = float(gaps[gaps > 8 * epsilon * abs(points)].max(initial=0))
+        if 0 < gap < (tiny / epsilon) ** (1 / _growth(space)):
+            raise ValueError(
+                f"the rows of X differ by a magnitude of only {gap:.3g}, so their costs underflow "
+                f"{space.dtype}; {_remedy(space)}"
+            )

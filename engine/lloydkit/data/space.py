@@ -1,0 +1,181 @@
+"""A metric bound to data of one width and working type: its coordinates, loops and rounding."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..compiler.kernel import plain
+from ..contract.metric import Metric
+from ..errors import PluginError, PluginWarning, warn
+from ..kernels import rowwise, tables
+from ..kernels.arrays import Operands, Routines, Rows, tasks_for
+from ..kernels.binding import CompileError, compile_finish
+from ..kernels.measure import NegativeCostError, NotANumberError
+from .inputs import require_finite
+
+_NO_PARAMS = np.empty((0, 0))
+
+
+@functools.cache
+def limits(dtype: np.dtype[Any]) -> tuple[float, float, float]:
+    """The type's precision, and its smallest and largest normal numbers."""
+    info = np.finfo(dtype)
+    return float(info.eps), float(info.tiny), float(info.max)
+
+
+class Space:
+    """Rows enter through `embed`, and centres leave through `restore`. Kernels see only points.
+
+    `example` is one row of the data, as a matrix. `scaling` is an offset and a unit for each column.
+    """
+
+    def __init__(
+        self, metric: Metric, dtype: np.dtype[Any], example: NDArray[Any], scaling: Any = None
+    ) -> None:
+        self.metric, self.dtype, self.example, self.scaling = metric, dtype, example, scaling
+        self.kernels, self._has_warned = plain(dtype), False
+        self.changes_rows = scaling is not None or metric.prepare is not None
+        self.anchor = self.embed("X", example)
+        self.width: int = self.anchor.shape[1]
+        self._check_plugin()
+        self.compiled = metric.compile(dtype)
+        # With a degree p, the cost is the sum of gains * abs(x - c) ** p, and cannot go wrong.
+        self.gains, self.degree = self._homogeneous_form()
+        by_column = self.width if metric.term else None
+        values = list(metric.params.values())
+        self.routines = Routines(
+            self.compiled.tile,
+            self.compiled.pairs,
+            self._finish(),
+            rowwise.pack_params(values, by_column) if values else _NO_PARAMS,
+            float(metric.power),
+            0.0 if self.degree else 256 * limits(dtype)[0],
+        )
+
+    def __reduce__(self) -> Any:
+        return Space, (self.metric, self.dtype, self.example, self.scaling)
+
+    def operands(self, rows: Rows, centers: NDArray[Any]) -> Operands:
+        return Operands(self.routines, rows, centers)
+
+    def run(self, kernel: Any, *args: Any) -> Any:
+        """Run a kernel that calls the metric."""
+        try:
+            return self.kernels[kernel](*args)
+        except (NotANumberError, NegativeCostError) as error:
+            found = "NaN" if isinstance(error, NotANumberError) else "a negative value"
+            message = f"metric {self.metric.name!r} returned {found}; a distance must be 0 or more"
+            raise PluginError(message) from None
+
+    def paired(self, points: NDArray[Any], centers: NDArray[Any]) -> NDArray[np.float64]:
+        """The cost from each point to the centre in the same row."""
+        costs, numbers = np.empty(len(points)), np.arange(len(points), dtype=np.int32)
+        operands = self.operands(Rows(points), centers)
+        self.run(tables.own_costs, tasks_for(len(points)), 1, operands, numbers, costs)
+        return costs
+
+    def warn_once(self, message: str) -> None:
+        if not self._has_warned:
+            self._has_warned = True
+            warn(message, PluginWarning)
+
+    def embed(self, name: str, rows: Any, first_row: int = 0) -> NDArray[Any]:
+        """Check rows against the metric's domain, and give them as contiguous points."""
+        if rows.dtype != self.dtype or self.changes_rows or self.metric.domain:
+            rows = self._converted(name, rows, first_row)
+        return rows if rows.flags.c_contiguous and rows.flags.aligned else rows.copy()
+
+    def _converted(self, name: str, given: Any, first_row: int) -> NDArray[Any]:
+        with np.errstate(all="ignore"):  # overflow is reported later, with its size
+            rows = np.asarray(given, self.dtype, order="C")
+            if not self.changes_rows and not self.metric.domain:
+                return rows
+            require_finite(name, given, first_row)
+            rows = rows.astype(np.float64)
+            if self.scaling is not None:
+                rows = (rows - self.scaling[0]) / self.scaling[1]
+            self.check_domain(name, rows, first_row)
+            return self._mapped("prepare", rows).astype(self.dtype, order="C", copy=False)
+
+    def check_domain(self, name: str, rows: Any, first_row: int) -> None:
+        for requirement, holds in self.metric.domain.items():
+            if not np.all(valid := holds(rows)):
+                row = first_row + np.argwhere(~np.atleast_1d(valid))[0, 0]
+                raise ValueError(
+                    f"{name} row {row} is outside the domain of metric {self.metric.name!r}: "
+                    f"it must {requirement}"
+                )
+
+    def _mapped(self, role: str, rows: NDArray[Any]) -> NDArray[Any]:
+        if (function := getattr(self.metric, role)) is None:
+            return rows
+        result = np.asarray(function(rows), np.float64)
+        width = getattr(self, "width", None) if role == "prepare" else self.example.shape[1]
+        if result.ndim != 2 or result.shape != (len(rows), width or result.shape[1] or -1):
+            raise PluginError(
+                f"{role} of metric {self.metric.name!r} turned shape {rows.shape} into {result.shape}"
+            )
+        return result
+
+    def restore(self, points: NDArray[Any]) -> NDArray[Any]:
+        """Points in the user's coordinates and units."""
+        if not self.changes_rows:
+            return points
+        rows = self._mapped("restore", points.astype(np.float64))
+        if self.scaling is not None:
+            rows = rows * self.scaling[1] + self.scaling[0]
+        return rows.astype(self.dtype)
+
+    def project(self, points: NDArray[Any]) -> NDArray[Any]:
+        """What points become on a round trip through the user's coordinates; NaN if undefined."""
+        with np.errstate(all="ignore"):
+            rows = self._mapped("restore", points.astype(np.float64))
+            return self._mapped("prepare", rows).astype(self.dtype, order="C")
+
+    def _check_plugin(self) -> None:
+        """Catch in Python what compiled code would not notice."""
+        metric, point = self.metric, self.anchor
+        for name, value in metric.params.items() if metric.term else ():
+            if value.ndim and value.shape[-1] != self.width:
+                raise ValueError(
+                    f"parameter {name!r} of metric {metric.name!r} is for {value.shape[-1]} columns, "
+                    f"but the data has {self.width}"
+                )
+        if metric.prepare and np.isfinite(point).all():
+            same_width = metric.restore or self.width == self.example.shape[1]
+            if not same_width or abs(self.project(point) - point).max() > 1e-3 * abs(point).max():
+                raise PluginError(f"metric {metric.name!r} needs a restore that undoes its prepare")
+        if metric.distance:
+            function = getattr(metric.distance, "py_func", metric.distance)
+            try:
+                with np.errstate(all="ignore"):
+                    function(*point[[0, 0]], *(value[()] for value in metric.params.values()))
+            except IndexError as error:
+                raise PluginError(
+                    f"metric {metric.name!r} does not fit data of {self.width} columns: {error}"
+                ) from None
+            except Exception:  # Numba has the last word, as it differs from Python
+                pass
+
+    def _homogeneous_form(self) -> tuple[list[float], int | None]:
+        if self.compiled.degree is None:
+            return [1.0], None
+        term = getattr(self.metric.term, "py_func", self.metric.function)
+        if self.metric.params:
+            with np.errstate(all="ignore"):
+                columns = np.broadcast(1.0, 0.0, *self.metric.params.values())
+                gains = [float(term(*values)) for values in columns]
+        else:
+            gains = [float(term(1.0, 0.0))]
+        is_valid = all(0 <= gain < math.inf for gain in gains) and any(gains)
+        return (gains, self.compiled.degree) if is_valid else ([1.0], None)
+
+    def _finish(self) -> int:
+        try:
+            return compile_finish(self.metric.finish, self.dtype) if self.metric.finish else 0
+        except CompileError as error:
+            message = f"Numba cannot compile the finish of metric {self.metric.name!r}: {error}"
+            raise PluginError(message) from None

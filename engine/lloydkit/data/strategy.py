@@ -1,0 +1,69 @@
+"""Picks how to assign, from the shape of the problem. No choice here can change a label."""
+
+import functools
+import os
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..kernels import screen
+from ..kernels.bounds import Groups
+from ..simd.cpu import LARGEST_BYTE
+from .space import Space
+
+
+def wants_screen(space: Space, n: int, k: int) -> bool:
+    """The screen pays once a row meets enough centres, in enough columns, to repay its packing."""
+    row_bytes = space.width * space.dtype.itemsize
+    is_possible = space.degree == 2 and LARGEST_BYTE > 0 and space.width <= screen.WIDEST
+    return is_possible and n >= 256 and space.width >= int(os.environ.get("SW",32)) and k >= int(os.environ.get("SK",48))
+
+
+def group_count(space: Space, n: int, k: int) -> int:
+    """More groups prune better, but each costs a bound for every row on every pass."""
+    size = space.dtype.itemsize
+    # Bounds get this much of the memory allowed: 128 bytes a row, or a quarter of the data.
+    affordable = (max(128, space.width * size // 4) * 7 // 8 - 40) // size
+    effort = (space.width + 3) * size * (1 if space.compiled.obstacle is None else 8)
+    if n * k < 1 << 18 or k * effort < int(os.environ.get("GE",8192)):
+        return 1
+    return max(1, min(affordable, k // max(int(os.environ.get("GS",16)), int(os.environ.get("GD",2048)) // effort)))
+
+
+@functools.lru_cache(maxsize=64)
+def _in_order(k: int) -> tuple[NDArray[np.int32], ...]:
+    order = np.arange(k, dtype=np.int32)
+    return order, np.array([0, k], np.int32), order, np.zeros(k, np.int32)
+
+
+def make_groups(centers: NDArray[Any], count: int) -> Groups:
+    k = len(centers)
+    moves = np.zeros(k + count, centers.dtype)
+    if count == 1:
+        order, edges, place, group = _in_order(k)
+    else:
+        members = _neighbours(centers.astype(np.float64), np.arange(k), count)
+        sizes = [len(numbers) for numbers in members]
+        order = np.concatenate(members).astype(np.int32)
+        edges, place = np.cumsum([0, *sizes], dtype=np.int32), np.argsort(order).astype(np.int32)
+        group = np.repeat(np.arange(count, dtype=np.int32), sizes)[place]
+    return Groups(order, edges, place, group, moves[:k], moves[k:])
+
+
+def _neighbours(centers: NDArray[Any], numbers: NDArray[Any], count: int) -> list[NDArray[Any]]:
+    """Halve the centres across their principal axis until there are `count` groups.
+
+    `einsum` keeps BLAS asleep: its threads would spin against the kernels' own.
+    """
+    if count == 1:
+        return [numbers]
+    points = centers[numbers]
+    points -= points.mean(axis=0)
+    points /= max(points.max(), -points.min()) or 1
+    along = np.einsum("ij,j", points, points[np.einsum("ij,ij->i", points, points).argmax()])
+    for _ in range(2):
+        along = np.einsum("ij,j", points, np.einsum("ij,i", points, along))
+    numbers, half = numbers[np.argsort(along)], count // 2
+    cut = (len(numbers) * half // count + 2) // 4 * 4  # tiles take centres four at a time
+    return _neighbours(centers, numbers[:cut], half) + _neighbours(centers, numbers[cut:], count - half)

@@ -1,0 +1,157 @@
+"""What an initialiser sees of the data. Everything here is in the user's own coordinates."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..kernels.choosing import choose
+from . import sampling
+from .inputs import as_rows, as_weights, numeric_array, whole_number
+from .sources import Source
+from .space import limits
+from .table import Table
+
+
+def embed_centers(table: Any, name: str, centers: Any) -> NDArray[Any]:
+    """Centres from a user or a plugin, checked and copied into the table's space."""
+    rows, width = as_rows(name, numeric_array(name, centers)), table.source.shape[1]
+    if rows.shape[1] != width or not len(rows):
+        raise ValueError(f"{name} must have shape (centres, {width}), not {np.shape(centers)}")
+    return np.array(Table(Source(name, [rows]), table.space).matrix)
+
+
+def _row_numbers(indices: ArrayLike, n: int) -> NDArray[np.intp]:
+    numbers = np.asarray(indices)
+    if numbers.size and (numbers.dtype.kind not in "iu" or not -n <= numbers.min() <= numbers.max() < n):
+        raise IndexError(f"row numbers must be integers below {n}, not {indices!r:.60}")
+    return numbers.astype(np.intp) % n
+
+
+class Data:
+    """The data, as given to an initialiser ``(data, k, rng) -> centres``.
+
+    Its operations run on the engine's kernels, in the fit's metric, whatever holds the rows.
+
+    Attributes
+    ----------
+    shape : (int, int)
+    weights : ndarray of shape (n,)
+        Read-only. A row of zero weight must have no influence.
+
+    Examples
+    --------
+    >>> import lloydkit as lk
+    >>> def heaviest(data, k, rng):
+    ...     return data.rows(data.weights.argsort()[-k:])
+    >>> lk.kmeans([0, 1, 10, 11], 2, init=heaviest, weights=[1, 3, 3, 1]).centers.ravel().round(2)
+    array([ 0.75, 10.25])
+    """
+
+    def __init__(self, table: Any) -> None:
+        self._table = table
+        self.shape: tuple[int, int] = table.source.shape
+
+    @property
+    def weights(self) -> NDArray[np.float64]:
+        weights = self._table.weights
+        return np.broadcast_to(1.0 if weights is None else weights, self.shape[:1])
+
+    def rows(self, indices: ArrayLike) -> NDArray[Any]:
+        """Copies of the rows with these numbers, in the working type."""
+        numbers = _row_numbers(indices, self.shape[0])
+        rows = self._table.source.take(numbers.ravel()).astype(self._table.space.dtype, copy=False)
+        return rows.reshape(*numbers.shape, self.shape[1])
+
+    def bounds(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The lowest and highest value in each column, over the rows of positive weight."""
+        return self._table.source.bounds(self._table.weights)
+
+    def nearest(self, centers: ArrayLike) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+        """Each row's nearest of these centres, and its unweighted cost there."""
+        points = embed_centers(self._table, "centers", centers)
+        labels = self._table.nearest(points)
+        return labels, self._table.own_costs(points, labels)
+
+    def distances(self, centers: ArrayLike) -> NDArray[Any]:
+        """The distance from each row to each of a few centres, of shape (n, len(centers))."""
+        return self._table.distances(embed_centers(self._table, "centers", centers))
+
+    def cluster_weights(self, centers: ArrayLike) -> NDArray[np.float64]:
+        """The total weight of the rows nearest to each of these centres."""
+        return self._table.cluster_weights(embed_centers(self._table, "centers", centers))
+
+    def draw(self, size: int, rng: np.random.Generator, centers: Any = None) -> NDArray[np.intp]:
+        """Row numbers, drawn by weight or, given centres, by weight times cost to the nearest."""
+        points = None if centers is None else embed_centers(self._table, "centers", centers)
+        return self._table.draw(whole_number("size", size), rng, points)
+
+    def subset(self, indices: ArrayLike, weights: ArrayLike) -> "Data":
+        """These rows, in memory, with new weights."""
+        numbers = _row_numbers(indices, self.shape[0]).ravel()
+        return Data(self._table.subset(numbers, as_weights(weights, len(numbers))))
+
+    def sample(self, size: int, rng: np.random.Generator, guide: ArrayLike | None = None) -> "Data":
+        """About `size` rows, in memory, with weights that let them stand for all the rows.
+
+        With rough centres as a `guide`, one pass over the data makes sure that small or far
+        groups of rows are kept.
+        """
+        points = None if guide is None else embed_centers(self._table, "guide", guide)
+        return Data(self._table.sample(whole_number("size", size), rng, points))
+
+    def cover(self) -> "Cover":
+        """Start choosing rows as centres, one after another."""
+        return Cover(self._table)
+
+
+class Cover:
+    """A growing set of rows chosen as centres, with every row's cost to the nearest of them.
+
+    Attributes
+    ----------
+    weights : ndarray of shape (n,)
+    costs : ndarray of shape (n,)
+        Unweighted; infinite while nothing is chosen. Under `trim`, no higher than the cut-off.
+    chosen : list of int
+        The row numbers, in order. ``len(cover)`` counts them.
+    """
+
+    def __init__(self, table: Table) -> None:
+        self._table, dtype = table, table.space.dtype
+        self.chosen: list[int] = []
+        self._costs = np.full(table.n, np.inf, dtype)
+        weights = table.weights
+        self._weights = np.ones(table.n, dtype) if weights is None else weights / weights.max()
+        self._weights = self._weights.astype(dtype, copy=False)
+        self._cap = limits(dtype)[2] / (4 * table.n)
+
+    def __len__(self) -> int:
+        return len(self.chosen)
+
+    @property
+    def costs(self) -> NDArray[Any]:
+        return self._costs.copy()
+
+    @property
+    def weights(self) -> NDArray[np.float64]:
+        return Data(self._table).weights
+
+    def centers(self) -> NDArray[Any]:
+        """The chosen rows."""
+        return self._table.source.take(np.array(self.chosen, np.intp))
+
+    def draw(self, size: int | tuple[int, ...], rng: np.random.Generator) -> NDArray[np.intp]:
+        """Row numbers, drawn in proportion to weight times cost; by weight alone if that is all 0."""
+        masses = np.minimum(self._costs, self._cap) * self._weights
+        return sampling.draw(masses if masses.any() else self._weights, rng.random(size))
+
+    def add(self, candidates: ArrayLike) -> None:
+        """Choose rows by number. From each row of a 2-D array, take the one that lowers the cost most."""
+        table = self._table
+        numbers = np.atleast_1d(candidates)
+        chosen, flat = np.empty(len(numbers), np.int64), _row_numbers(numbers, table.n).ravel()
+        if len(flat):
+            costs = table.by_center(table.points(flat))
+            table.space.kernels[choose](costs, self._weights, self._cap, self._costs, chosen)
+            self.chosen += flat[chosen].tolist()

@@ -1,0 +1,24 @@
+"""The errors and warnings that lloydkit adds to Python's own."""
+
+import inspect
+import warnings
+
+
+class PluginError(ValueError):
+    """A metric, initialiser or stopping rule cannot be found or compiled, or it misbehaved."""
+
+
+class PluginWarning(UserWarning):
+    """An installed plugin failed to load, or a centre rule raised the cost."""
+
+
+class ClusteringWarning(UserWarning):
+    """The result is valid but not what was asked for, such as fewer clusters than `k`."""
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    """Warn at the first caller outside the engine."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("lloydkit."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

@@ -1,0 +1,1 @@
+"""The ways in for other tools: estimators, plots and the command line."""

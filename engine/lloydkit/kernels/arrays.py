@@ -1,0 +1,60 @@
+"""The arguments that kernels share. Every array is C-contiguous, and arrives as a span."""
+
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+
+from ..compiler.kernel import real
+
+Reals = Annotated[Any, real, 1]
+Matrix = Annotated[Any, real, 2]
+Doubles = Annotated[Any, np.float64, 1]
+DoubleMatrix = Annotated[Any, np.float64, 2]
+Indices = Annotated[Any, np.int32, 1]
+Counts = Annotated[Any, np.int64, 1]
+
+BATCH = 32  # the most rows in one call to a metric: a multiple of every CPU's STEP
+CHUNK = 64  # the most centres in one call to a metric
+BLOCK = 1024  # the rows in one task
+TILE = BATCH * CHUNK  # the costs from one call: row r to centre c is at [c * BATCH + r]
+
+NO_WEIGHTS = np.empty(0)
+
+
+class Routines(NamedTuple):
+    """A compiled metric."""
+
+    tile: int  # (operands, rows, centres, out): each listed row to each listed centre, as `real`
+    pairs: int  # (operands, rows, centres, out): the i-th row to the i-th centre, as float64
+    finish: int  # (values): replaces roots of costs by the distances to report; may be 0
+    params: DoubleMatrix
+    power: float
+    tolerance: float  # costs this little below zero are rounding; 0 if the metric cannot go wrong
+
+
+class Rows(NamedTuple):
+    """A block of data: dense, or compressed sparse rows whose values are one column."""
+
+    values: Matrix
+    columns: Indices = np.empty(0, np.int32)
+    starts: Counts = np.empty(0, np.int64)
+
+
+class Operands(NamedTuple):
+    metric: Routines
+    rows: Rows
+    centers: Matrix
+    baselines: Doubles = np.empty(0)  # for sparse rows: the cost of all zeros to each centre
+
+
+def tasks_for(rows: int, size: int = BLOCK) -> int:
+    return -(-rows // size)
+
+
+def padded(count: int, multiple: int = BATCH) -> int:
+    return tasks_for(count, multiple) * multiple
+
+
+def threads_for(work: int, threads: int) -> int:
+    """One thread for each 10 microseconds or so of work, counted in multiplications."""
+    return min(threads, 1 + work // 400_000)

@@ -1,0 +1,92 @@
+"""Assignment by brute force over the rows in doubt: the best way when distances are cheap."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..compiler.kernel import STEP, parallel, real
+from ..simd.lanes import greater, lesser, splat, where
+from ..simd.memory import load, store
+from ..simd.spans import stack
+from .arrays import BATCH, BLOCK, CHUNK, TILE, Indices, Operands, Reals
+from .bounds import Bounds, Groups, Reach, at_least, at_most, loosen
+from .measure import count_from, measure_tile, take_root
+
+ROW_LIST = BLOCK + 8  # `append_lanes` writes a little past the end
+
+
+class Podium(NamedTuple):
+    """For each row of a batch: its two lowest costs so far, and the place of the lowest."""
+
+    best: Reals
+    second: Reals
+    winner: Indices
+
+
+def clear(podium: Any) -> None:
+    for at in range(0, BATCH, STEP):
+        store(podium.best, at, splat(real(np.inf), STEP))
+        store(podium.second, at, splat(real(np.inf), STEP))
+        store(podium.winner, at, splat(np.int32(0), STEP))
+
+
+def rank(costs: Any, rows: int, first: int, centers: int, podium: Any) -> None:
+    """Enter a tile, whose centres have the places first, first + 1, ... The earlier wins a tie."""
+    for at in range(0, rows, STEP):
+        best, second = load(podium.best, at, STEP), load(podium.second, at, STEP)
+        winner = load(podium.winner, at, STEP)
+        for c in range(centers):
+            cost = load(costs, c * BATCH + at, STEP)
+            winner = where(cost < best, first + c, winner)
+            second = lesser(greater(cost, best), second)
+            best = lesser(cost, best)
+        store(podium.best, at, best)
+        store(podium.second, at, second)
+        store(podium.winner, at, winner)
+
+
+@parallel
+def assign_directly(
+    task: int,
+    thread: int,
+    operands: Operands,
+    reach: Reach,
+    groups: Groups,
+    bounds: Bounds,
+    labels: Indices,
+    afresh: int,
+) -> int:
+    """Label one block of rows, with all centres in one group. Return the distances computed.
+
+    With `afresh`, the bounds are only written, and may be empty.
+    """
+    start, stop = task * BLOCK, min((task + 1) * BLOCK, len(labels))
+    active, costs = stack(np.int32, ROW_LIST), stack(real, TILE)
+    podium = Podium(stack(real, BATCH), stack(real, BATCH), stack(np.int32, BATCH))
+    if afresh:
+        active = count_from(start, stop, active)
+    else:
+        active = active[: loosen(groups, bounds, labels, start, stop, active)]
+    for at in range(0, len(active), BATCH):
+        rows = active[at : at + BATCH]
+        clear(podium)
+        for first in range(0, len(groups.order), CHUNK):
+            centers = groups.order[first : first + CHUNK]
+            measure_tile(operands, rows, centers, costs)
+            rank(costs, len(rows), first, len(centers), podium)
+        for lane in range(len(rows)):
+            labels[rows[lane]] = podium.winner[lane]
+        if len(bounds.upper):
+            _tighten(bounds, rows, podium, reach)
+    return len(active) * len(groups.order)
+
+
+def _tighten(bounds: Any, rows: Any, podium: Any, reach: Any) -> None:
+    take_root(podium.best, reach.exponent)
+    take_root(podium.second, reach.exponent)
+    for at in range(0, len(rows), STEP):
+        store(podium.best, at, at_most(load(podium.best, at, STEP), reach))
+        store(podium.second, at, at_least(load(podium.second, at, STEP), reach))
+    for lane in range(len(rows)):
+        bounds.upper[rows[lane]] = podium.best[lane]
+        bounds.lower[0][rows[lane]] = podium.second[lane]

@@ -1,0 +1,121 @@
+"""Centroid reduction: each cluster's weighted sum, updated only by the rows that move.
+
+Sums are kept in two float64 each (Knuth's two-sum), so that adding a row and later taking it out
+leaves no trace, and a mean does not depend on the order of its rows. Rows are split into parts by
+the data's shape alone; the parts merge in order.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..compiler.kernel import STEP, parallel, real
+from ..simd.cpu import VECTOR_BYTES
+from ..simd.lanes import bits, convert, first_bit, fma, greater, largest, magnitude, splat
+from ..simd.memory import load, load_clipped, store, store_clipped
+from .arrays import Counts, DoubleMatrix, Doubles, Indices, Matrix, Rows
+
+DOUBLES = VECTOR_BYTES // 8
+
+# A ledger is one cluster's record in one part: these fields, then high and low halves by turns,
+# a vector at a time. A peak is the largest amount that was ever taken out.
+WEIGHT, WEIGHT_PEAK, MEMBERS, TOUCHED, PEAKS, HEADER = 0, 2, 3, 4, 8, 16
+
+# What `merge` reports for a cluster; the sum over all clusters counts each kind.
+EMPTY, SPOILT = 1, 1 << 32
+_SPOILING = 2.0**40  # a peak this far above the sum may have cost the low half its precision
+
+
+class Tally(NamedTuple):
+    ledgers: DoubleMatrix  # (parts * clusters, HEADER + 2 * padded columns); or no columns
+    members: Counts  # rows of positive weight in each cluster, as of the last merge
+    changed: Counts  # whether each cluster's members changed before that merge
+
+
+def _two_sum(high: Any, low: Any, amount: Any, remainder: Any) -> Any:
+    rounded = high + amount
+    taken = rounded - high
+    return rounded, low + (((high - (rounded - taken)) + (amount - taken)) + remainder)
+
+
+def _enter(ledger: Any, rows: Any, row: int, weight: float) -> None:
+    """Add a row to a ledger; a negative weight takes it out."""
+    ledger[WEIGHT], ledger[WEIGHT + 1] = _two_sum(ledger[WEIGHT], ledger[WEIGHT + 1], weight, 0.0)
+    ledger[WEIGHT_PEAK] = max(ledger[WEIGHT_PEAK], -weight)
+    ledger[MEMBERS] += 1.0 if weight > 0 else -1.0
+    ledger[TOUCHED] = 1.0
+    if len(ledger) == HEADER:
+        return
+    values, peaks = rows.values[row], splat(0.0, DOUBLES)
+    for j in range(0, len(values), DOUBLES):
+        x, at = convert(load_clipped(values, j, DOUBLES), np.float64), HEADER + 2 * j
+        amount, high, low = x * weight, load(ledger, at, DOUBLES), load(ledger, at + DOUBLES, DOUBLES)
+        high, low = _two_sum(high, low, amount, fma(x, weight, 0 - amount))
+        store(ledger, at, high)
+        store(ledger, at + DOUBLES, low)
+        peaks = greater(magnitude(amount), peaks)
+    if weight < 0:
+        store(ledger, PEAKS, greater(peaks, load(ledger, PEAKS, DOUBLES)))
+
+
+@parallel
+def follow_moves(
+    task: int,
+    thread: int,
+    rows: Rows,
+    weights: Doubles,
+    before: Indices,
+    after: Indices,
+    tally: Tally,
+    stripes: int,
+) -> int:
+    """Move one part's rows between ledgers, for one stripe of the clusters. Count the moves.
+
+    A label of -1 is no cluster. Stripes give work to more threads than there are parts.
+    """
+    k = len(tally.members)
+    part, stripe, parts = task // stripes, task % stripes, len(tally.ledgers) // k
+    low, high = k * stripe // stripes, k * (stripe + 1) // stripes
+    stop, moved = len(after) * (part + 1) // parts, 0
+    for at in range(len(after) * part // parts, stop, STEP):
+        lanes = bits(load_clipped(before[:stop], at, STEP) != load_clipped(after[:stop], at, STEP))
+        while lanes:
+            row, lanes, moved = at + first_bit(lanes), lanes & (lanes - 1), moved + 1
+            weight = weights[row] if len(weights) else 1.0
+            if weight > 0 and low <= before[row] < high:
+                _enter(tally.ledgers[part * k + before[row]], rows, row, -weight)
+            if weight > 0 and low <= after[row] < high:
+                _enter(tally.ledgers[part * k + after[row]], rows, row, weight)
+    return moved if stripe == 0 else 0
+
+
+@parallel
+def merge(task: int, thread: int, tally: Tally, means: Matrix) -> int:
+    """Merge one cluster's ledgers and, if it changed and has members, write its mean."""
+    ledgers, k = tally.ledgers, len(tally.members)
+    members = touched = weight = weight_low = weight_peak = 0.0
+    peaks = splat(0.0, DOUBLES)
+    for at in range(task, len(ledgers), k):
+        ledger = ledgers[at]
+        members, touched = members + ledger[MEMBERS], touched + ledger[TOUCHED]
+        weight, weight_low = _two_sum(weight, weight_low, ledger[WEIGHT], ledger[WEIGHT + 1])
+        weight_peak, ledger[TOUCHED] = max(weight_peak, ledger[WEIGHT_PEAK]), 0.0
+        peaks = greater(load(ledger, PEAKS, DOUBLES), peaks)
+    tally.members[task], tally.changed[task] = members, members > 0 and touched > 0
+    if members == 0:
+        return EMPTY
+    if touched == 0 or ledgers.width == HEADER:
+        return 0
+    weight, weight_low = _two_sum(weight, 0.0, weight_low, 0.0)
+    sizes = splat(0.0, DOUBLES)
+    for j in range(0, means.width, DOUBLES):
+        high = low = splat(0.0, DOUBLES)
+        for at in range(task, len(ledgers), k):
+            sums = ledgers[at][HEADER + 2 * j :]
+            high, low = _two_sum(high, low, load(sums, 0, DOUBLES), load(sums, DOUBLES, DOUBLES))
+        rough = (high + low) / weight
+        remainder = fma(rough, -weight, high) + fma(rough, -weight_low, low)
+        store_clipped(means[task], j, convert(rough + remainder / weight, real))
+        sizes = greater(magnitude(high + low), sizes)
+    spoilt = largest(peaks) > _SPOILING * largest(sizes) or weight_peak > _SPOILING * weight
+    return SPOILT if spoilt else 0

@@ -1,0 +1,86 @@
+"""Costs and distances with no pruning: each row to its own centre, or to every centre."""
+
+import numpy as np
+
+from ..compiler.kernel import LANES, parallel, real
+from ..simd.memory import load, store_clipped, transpose
+from ..simd.spans import as_matrix, stack
+from .arrays import BATCH, BLOCK, CHUNK, TILE, Counts, DoubleMatrix, Doubles, Indices, Matrix, Operands
+from .measure import count_from, measure_pairs, measure_tile, to_distances
+
+TABLE_BLOCK = 256
+
+
+@parallel
+def own_costs(task: int, thread: int, operands: Operands, labels: Indices, out: Doubles) -> int:
+    start = task * BLOCK
+    rows = count_from(start, len(labels), stack(np.int32, BLOCK))
+    measure_pairs(operands, rows, labels[start:], out[start:])
+    return 0
+
+
+@parallel
+def compare_centers(
+    task: int,
+    thread: int,
+    old: Operands,
+    new: Operands,
+    labels: Indices,
+    weights: Doubles,
+    changed: Counts,
+    totals: DoubleMatrix,
+) -> int:
+    """Add one part's cost in each changed cluster to `totals[task]`: old and new by turns."""
+    rows, owners = stack(np.int32, BATCH), stack(np.int32, BATCH)
+    before, after = stack(np.float64, BATCH), stack(np.float64, BATCH)
+    row, stop = len(labels) * task // len(totals), len(labels) * (task + 1) // len(totals)
+    while row < stop:
+        count = 0
+        while count < BATCH and row < stop:
+            rows[count], owners[count] = row, labels[row]
+            counts = labels[row] >= 0 and (len(weights) == 0 or weights[row] > 0)
+            count, row = count + (changed[labels[row]] if counts else 0), row + 1
+        measure_pairs(old, rows[:count], owners, before)
+        measure_pairs(new, rows[:count], owners, after)
+        for i in range(count):
+            weight = weights[rows[i]] if len(weights) else 1.0
+            totals[task][2 * owners[i]] += weight * before[i]
+            totals[task][2 * owners[i] + 1] += weight * after[i]
+    return 0
+
+
+@parallel
+def by_center(task: int, thread: int, operands: Operands, distances: int, out: Matrix) -> int:
+    """Fill the (centres, rows) table of costs, or of distances."""
+    listed, numbers, costs = stack(np.int32, BATCH), stack(np.int32, CHUNK), stack(real, TILE)
+    for at in range(task * TABLE_BLOCK, min((task + 1) * TABLE_BLOCK, out.width), BATCH):
+        rows = count_from(at, out.width, listed)
+        for first in range(0, len(out), CHUNK):
+            centers = count_from(first, len(out), numbers)
+            measure_tile(operands, rows, centers, costs)
+            if distances:
+                to_distances(costs[: len(centers) * BATCH], operands.metric)
+            for c in range(len(centers)):
+                store_clipped(out[first + c], at, load(costs, c * BATCH, BATCH))
+    return 0
+
+
+@parallel
+def by_row(task: int, thread: int, operands: Operands, out: Matrix) -> int:
+    """Fill the (rows, centres) table of distances."""
+    listed, numbers, costs = stack(np.int32, BATCH), stack(np.int32, CHUNK), stack(real, TILE)
+    places, turned = count_from(0, CHUNK, stack(np.int32, CHUNK)), stack(real, TILE)
+    for at in range(task * TABLE_BLOCK, min((task + 1) * TABLE_BLOCK, len(out)), BATCH):
+        rows = count_from(at, len(out), listed)
+        for first in range(0, out.width, CHUNK):
+            centers = count_from(first, out.width, numbers)
+            measure_tile(operands, rows, centers, costs)
+            to_distances(costs[: len(centers) * BATCH], operands.metric)
+            for c in range(0, len(centers), LANES):
+                for lane in range(0, len(rows), LANES):
+                    square = turned[lane * CHUNK + c :]
+                    transpose(as_matrix(costs, BATCH), places[c:], lane, square, CHUNK, LANES)
+            for lane in range(len(rows)):
+                for c in range(0, len(centers), LANES):
+                    store_clipped(out[at + lane], first + c, load(turned, lane * CHUNK + c, LANES))
+    return 0

@@ -1,0 +1,59 @@
+"""Byte arithmetic, which does four multiplications in the place of one in float32."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from .cpu import HAS_VNNI, VECTOR_BYTES
+from .lanes import LANE, broadcast, call_llvm, shuffle
+from .memory import write
+
+
+def _dot(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
+    count = sums.type.count
+    if count > (VECTOR_BYTES // 4 if HAS_VNNI else 8):
+        low, high = (
+            _dot(builder, *(shuffle(builder, v, v, half) for v in (sums, unsigned, signed)))
+            for half in (list(range(count // 2)), list(range(count // 2, count)))
+        )
+        return shuffle(builder, low, high, list(range(count)))
+    if HAS_VNNI:
+        # Newer LLVM takes bytes here, and upgrades this older form itself.
+        name = f"x86.avx512.vpdpbusd.{32 * count}"
+        return call_llvm(builder, name, sums.type, [sums, unsigned, signed])
+    octets, shorts = ir.VectorType(ir.IntType(8), 32), ir.VectorType(ir.IntType(16), 16)
+    factors = [builder.bitcast(v, octets) for v in (unsigned, signed)]
+    pairs = call_llvm(builder, "x86.avx2.pmadd.ub.sw", shorts, factors)
+    quads = call_llvm(builder, "x86.avx2.pmadd.wd", sums.type, [pairs, shorts([1] * 16)])
+    return builder.add(sums, quads)
+
+
+@intrinsic
+def add_byte_products(_: Any, sums: Any, unsigned: Any, signed: Any, table: Any, at: Any) -> Any:
+    """To each lane, add the dot product of its four unsigned bytes with four signed bytes.
+
+    It has the signature of a metric's `accumulate`, whose last two arguments it ignores.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _dot(builder, args[0], args[1], broadcast(builder, args[2], sums.width))
+
+    return sums(sums, unsigned, signed, table, at), emit
+
+
+# Added to a small float32, this rounds it to a whole number and leaves that in the low bits.
+ROUNDER = 1.5 * 2**23
+
+
+@intrinsic
+def store_low_bytes(_: Any, span: Any, offset: Any, value: Any) -> Any:
+    """Store the lowest byte of each float32 lane's bit pattern."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        words = builder.bitcast(args[2], ir.VectorType(LANE, value.width))
+        octets = builder.trunc(words, ir.VectorType(ir.IntType(8), value.width))
+        return write(context, builder, args[0], args[1], octets)
+
+    return types.void(span, types.int64, value), emit

@@ -1,0 +1,188 @@
+"""Moving lanes to and from spans. Offsets are flat, and no access leaves the elements it names."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from .lanes import LANE, Lanes, broadcast, call_llvm, pick, shuffle, suffix
+from .spans import INDEX, address
+
+
+def _pointer(context: Any, builder: Any, span: Any, offset: Any, count: Any, vector: Any) -> Any:
+    count = pick(builder, "<", count, INDEX(vector.count))
+    return builder.bitcast(address(context, builder, span, offset, count), vector.as_pointer())
+
+
+def _first_lanes(builder: Any, count: Any, width: int) -> Any:
+    count = builder.trunc(pick(builder, "<", count, INDEX(width)), LANE)
+    lanes = ir.VectorType(LANE, width)(list(range(width)))
+    return builder.icmp_signed("<", lanes, broadcast(builder, count, width))
+
+
+def read(context: Any, builder: Any, span: Any, offset: Any, vector: Any, count: Any = None) -> Any:
+    """Load a vector; with a count, only that many lanes, and zeros after them."""
+    if count is None:
+        whole = INDEX(vector.count)
+        return builder.load(_pointer(context, builder, span, offset, whole, vector), align=1)
+    pointer = _pointer(context, builder, span, offset, count, vector)
+    args = pointer, LANE(1), _first_lanes(builder, count, vector.count), vector(None)
+    return call_llvm(builder, f"masked.load.{suffix(vector)}.p0", vector, args)
+
+
+def write(context: Any, builder: Any, span: Any, offset: Any, value: Any, count: Any = None) -> Any:
+    """Store a vector; with a count, only that many lanes."""
+    vector = value.type
+    if count is None:
+        whole = INDEX(vector.count)
+        builder.store(value, _pointer(context, builder, span, offset, whole, vector), align=1)
+    else:
+        pointer = _pointer(context, builder, span, offset, count, vector)
+        args = value, pointer, LANE(1), _first_lanes(builder, count, vector.count)
+        call_llvm(builder, f"masked.store.{suffix(vector)}.p0", ir.VoidType(), args)
+    return context.get_dummy_value()
+
+
+def _rest(builder: Any, span: Any, offset: Any) -> Any:
+    return builder.sub(builder.extract_value(span, 1), offset)
+
+
+@intrinsic(prefer_literal=True)
+def load(_: Any, span: Any, offset: Any, width: Any) -> Any:
+    lanes = Lanes(span.dtype, width.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return read(context, builder, args[0], args[1], context.get_value_type(lanes))
+
+    return lanes(span, types.int64, width), emit
+
+
+@intrinsic(prefer_literal=True)
+def load_clipped(_: Any, span: Any, offset: Any, width: Any) -> Any:
+    """Like `load`, with zeros in the lanes past the end of a one-dimensional span."""
+    lanes = Lanes(span.dtype, width.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = context.get_value_type(lanes)
+        return read(context, builder, args[0], args[1], vector, _rest(builder, *args[:2]))
+
+    return lanes(span, types.int64, width), emit
+
+
+@intrinsic
+def store(_: Any, span: Any, offset: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return write(context, builder, *args)
+
+    return types.void(span, types.int64, Lanes(span.dtype, value.width)), emit
+
+
+@intrinsic
+def store_clipped(_: Any, span: Any, offset: Any, value: Any) -> Any:
+    """Like `store`, dropping the lanes past the end of a one-dimensional span."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return write(context, builder, args[0], args[1], args[2], _rest(builder, *args[:2]))
+
+    return types.void(span, types.int64, Lanes(span.dtype, value.width)), emit
+
+
+@intrinsic
+def gather(_: Any, span: Any, indices: Any) -> Any:
+    lanes = Lanes(span.dtype, indices.width)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        result = context.get_value_type(lanes)(None)
+        for lane in map(LANE, range(lanes.width)):
+            index = builder.zext(builder.extract_element(args[1], lane), INDEX)
+            value = builder.load(address(context, builder, args[0], index, INDEX(1)))
+            result = builder.insert_element(result, value, lane)
+        return result
+
+    return lanes(span, indices), emit
+
+
+def _transposed(builder: Any, vectors: list[Any]) -> list[Any]:
+    """Transpose a square of vectors by swapping ever smaller blocks across the diagonal."""
+    width = block = len(vectors)
+    while (block := block // 2) > 0:
+        low = [width + i - block if i & block else i for i in range(width)]
+        high = [width + i if i & block else i + block for i in range(width)]
+        vectors = [
+            shuffle(builder, vectors[i & ~block], vectors[i | block], high if i & block else low)
+            for i in range(width)
+        ]
+    return vectors
+
+
+@intrinsic(prefer_literal=True)
+def transpose(
+    _: Any, matrix: Any, rows: Any, column: Any, out: Any, stride: Any, width: Any
+) -> Any:
+    """Copy a square of `width` listed rows and columns so that each column becomes one vector.
+
+    Column `column + j` lands at `out[j * stride]`. Columns past the matrix's last read as zero.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        source, listed, first, target, step, _ = args
+        vector = context.get_value_type(Lanes(matrix.dtype, width.literal_value))
+        columns, vectors = builder.extract_value(source, 2), []
+        for lane in range(vector.count):
+            row = builder.load(address(context, builder, listed, INDEX(lane), INDEX(1)))
+            offset = builder.add(builder.mul(builder.zext(row, INDEX), columns), first)
+            count = builder.sub(columns, first)
+            vectors.append(read(context, builder, source, offset, vector, count))
+        for j, value in enumerate(_transposed(builder, vectors)):
+            write(context, builder, target, builder.mul(step, INDEX(j)), value)
+        return context.get_dummy_value()
+
+    return types.void(matrix, rows, types.int64, out, types.int64, width), emit
+
+
+_SET_BITS = bytearray(
+    position
+    for byte in range(256)
+    for position in ([bit for bit in range(8) if byte >> bit & 1] + [0] * 8)[:8]
+)
+
+
+@intrinsic
+def append_lanes(_: Any, out: Any, count: Any, first: Any, mask: Any) -> Any:
+    """Append `first + i` for each set lane i to a list of `count` int32; return the new count.
+
+    It may write up to eight elements past that count.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        target, filled, start, lanes = args
+        byte, eight = ir.IntType(8), ir.VectorType(ir.IntType(8), 8)
+        contents = cgutils.make_bytearray(_SET_BITS)
+        table = context.insert_unique_const(builder.module, ".set_bits", contents)
+        table = builder.bitcast(table, eight.as_pointer())
+        packed = builder.zext(builder.bitcast(lanes, ir.IntType(mask.width)), INDEX)
+        for shift in range(0, mask.width, 8):
+            index = builder.zext(builder.trunc(builder.lshr(packed, INDEX(shift)), byte), INDEX)
+            positions = builder.load(builder.gep(table, [index]), align=1)
+            base = broadcast(builder, builder.trunc(builder.add(start, INDEX(shift)), LANE), 8)
+            numbers = builder.add(builder.zext(positions, base.type), base)
+            write(context, builder, target, filled, numbers)
+            filled = builder.add(filled, builder.ctpop(index))
+        return filled
+
+    return types.int64(out, types.int64, types.int64, mask), emit
+
+
+@intrinsic
+def prefetch(_: Any, span: Any, offset: Any) -> Any:
+    """Ask for a cache line. It is a hint that never faults, so the offset is not checked."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        element = builder.gep(builder.extract_value(args[0], 0), [args[1]])
+        pointer = builder.bitcast(element, cgutils.voidptr_t)
+        call_llvm(builder, "prefetch.p0", ir.VoidType(), [pointer, LANE(0), LANE(2), LANE(1)])
+        return context.get_dummy_value()
+
+    return types.void(span, types.int64), emit

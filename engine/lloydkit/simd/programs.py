@@ -1,0 +1,112 @@
+"""Turns a traced term, a straight-line program over scalars, into vector instructions."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from .lanes import Lanes, broadcast, compare, math_call, max_or_nan, pick, resize
+from .memory import read
+from .spans import INDEX, address
+
+# A step is an operation and the positions of earlier steps; the last step is the result. The leaves
+# are ("x",), ("c",), ("param", number) and ("const", the float in hexadecimal).
+Program = tuple[tuple[Any, ...], ...]
+
+_DOUBLE = ir.DoubleType()
+_WHOLE = 2.0**52  # at this magnitude a float64's low bits are its integer part
+
+
+def _constant(like: Any, value: float) -> Any:
+    return like([like.element(value)] * like.count)
+
+
+def _exponent(builder: Any, value: Any) -> Any:
+    """floor(log2(value)), for positive normal float64."""
+    words = ir.VectorType(INDEX, value.type.count)
+    biased = builder.lshr(builder.bitcast(value, words), _constant(words, 52))
+    whole = builder.or_(biased, builder.bitcast(_constant(value.type, _WHOLE), words))
+    return builder.fsub(builder.bitcast(whole, value.type), _constant(value.type, _WHOLE + 1023))
+
+
+def _power_of_two(builder: Any, value: Any) -> Any:
+    """2 ** value, for whole float64 from -1022 to 1023."""
+    words = ir.VectorType(INDEX, value.type.count)
+    biased = builder.bitcast(builder.fadd(value, _constant(value.type, _WHOLE + 1023)), words)
+    return builder.bitcast(builder.shl(biased, _constant(words, 52)), value.type)
+
+
+def _through(function: Callable[..., Any], name: str) -> Callable[..., Any]:
+    return lambda builder, *args: function(builder, name, *args)
+
+
+_OPERATIONS: dict[str, Callable[..., Any]] = {
+    **{name: getattr(ir.IRBuilder, f"f{name}") for name in ("add", "sub", "mul", "div", "neg")},
+    **{name: getattr(ir.IRBuilder, f"{name}_") for name in ("and", "or")},
+    **{sign: _through(compare, sign) for sign in ("<", "<=", "==", "!=")},
+    **{
+        name: _through(math_call, name)
+        for name in ("fabs", "sqrt", "floor", "ceil", "trunc", "rint", "copysign", "fmuladd")
+    },
+    "min": _through(pick, "<"),
+    "max": _through(pick, ">"),
+    "select": ir.IRBuilder.select,
+    "exponent": _exponent,
+    "power_of_two": _power_of_two,
+}
+
+
+def _evaluate(builder: Any, program: Program, x: Any, c: Any, param: Callable[[int], Any]) -> Any:
+    """The value of every step. Logarithms and exponentials make the whole term float64."""
+    wide = any(step[0] in ("exponent", "power_of_two") for step in program)
+    element = _DOUBLE if wide else x.type.element
+    points = {"x": resize(builder, x, element), "c": resize(builder, c, element)}
+    values = []
+    for name, *operands in program:
+        if name in points:
+            values.append(points[name])
+        elif name == "const":
+            values.append(_constant(points["x"].type, float.fromhex(operands[0])))
+        elif name == "param":
+            values.append(resize(builder, param(operands[0]), element))
+        else:
+            values.append(_OPERATIONS[name](builder, *(values[at] for at in operands)))
+    return values
+
+
+def _fold(builder: Any, program: Program, fold: str, so_far: Any, values: list[Any]) -> Any:
+    name, *operands = program[-1]
+    if fold != "max" and name == "mul" and values[-1].type == so_far.type:
+        return math_call(builder, "fmuladd", *(values[at] for at in operands), so_far)
+    term = resize(builder, values[-1], so_far.type.element)
+    return builder.fadd(so_far, term) if fold != "max" else max_or_nan(builder, term, so_far)
+
+
+def accumulator(program: Program, fold: str) -> Any:
+    """Make `accumulate(so_far, x, c, params, column)`, which folds one more term into each lane.
+
+    If `c` is a number, the lanes are rows and share one column. If it is a vector, the lanes are
+    consecutive columns of one row. `params` has a padded row for each parameter.
+    """
+
+    @intrinsic
+    def accumulate(_: Any, so_far: Any, x: Any, c: Any, params: Any, column: Any) -> Any:
+        def param(context: Any, builder: Any, table: Any, at: Any, number: int) -> Any:
+            offset = builder.add(builder.mul(builder.extract_value(table, 2), INDEX(number)), at)
+            if isinstance(c, Lanes):
+                return read(context, builder, table, offset, ir.VectorType(_DOUBLE, x.width))
+            value = builder.load(address(context, builder, table, offset, INDEX(1)))
+            return broadcast(builder, value, x.width)
+
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            center = args[2] if isinstance(c, Lanes) else broadcast(builder, args[2], x.width)
+            fetch = partial(param, context, builder, args[3], args[4])
+            values = _evaluate(builder, program, args[1], center, fetch)
+            return _fold(builder, program, fold, args[0], values)
+
+        return so_far(so_far, x, c, params, types.int64), emit
+
+    return accumulate

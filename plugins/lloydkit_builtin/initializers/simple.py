@@ -1,0 +1,37 @@
+"""The initialisers of a few lines. Where fewer than k rows have weight, rows repeat."""
+
+from typing import Any
+
+import numpy as np
+
+import lloydkit as lk
+
+
+def first_rows(data: lk.Data, k: int, rng: np.random.Generator) -> Any:
+    """The first k rows of positive weight."""
+    count = k
+    while count < data.shape[0] and np.count_nonzero(data.weights[:count]) < k:
+        count *= 2
+    return data.rows(np.resize(np.flatnonzero(data.weights[:count]), k))
+
+
+def random_rows(data: lk.Data, k: int, rng: np.random.Generator) -> Any:
+    """k different rows, drawn by weight."""
+    weights = data.weights
+    shares = None if weights.min() == weights.max() else weights / weights.sum()
+    count = k if shares is None else min(k, int(np.count_nonzero(shares)))
+    return data.rows(np.resize(rng.choice(len(weights), count, replace=False, p=shares), k))
+
+
+def in_bounds(data: lk.Data, k: int, rng: np.random.Generator) -> Any:
+    """Uniform in the bounding box of the data."""
+    return rng.uniform(*data.bounds(), size=(k, data.shape[1]))
+
+
+def farthest(data: lk.Data, k: int, rng: np.random.Generator) -> Any:
+    """A random row, then each time the row farthest from those chosen (Gonzalez, 1985)."""
+    cover = data.cover()
+    cover.add(cover.draw(1, rng))
+    while len(cover) < k:
+        cover.add(np.argmax(np.where(cover.weights > 0, cover.costs, -1)))
+    return cover.centers()

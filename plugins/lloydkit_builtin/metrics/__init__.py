@@ -1,0 +1,22 @@
+"""The catalogue of metrics, each with the centre that minimises its cost."""
+
+from typing import Any
+
+from . import angles, divergences, hamming, norms, periodic, quadratic
+
+METRICS: dict[str, Any] = {
+    "euclidean": quadratic.euclidean,
+    "weighted_euclidean": quadratic.weighted_euclidean,
+    "mahalanobis": quadratic.mahalanobis,
+    "manhattan": norms.manhattan,
+    "chebyshev": norms.chebyshev,
+    "minkowski": norms.minkowski,
+    "cosine": angles.cosine,
+    "correlation": angles.correlation,
+    "haversine": angles.haversine,
+    "periodic": periodic.periodic,
+    "hamming": hamming.hamming,
+    "kl": divergences.kullback_leibler,
+    "kullback_leibler": divergences.kullback_leibler,
+    "jensenshannon": divergences.jensen_shannon,
+}

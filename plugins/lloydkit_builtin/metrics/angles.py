@@ -1,0 +1,93 @@
+"""Metrics on directions. Rows become unit vectors, and the best centre is their mean direction."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+import lloydkit as lk
+
+from .quadratic import squared_difference
+
+
+def _half_square(x: float, c: float) -> float:
+    return 0.5 * (x - c) * (x - c)  # between unit vectors, these sum to 1 - cos and cannot cancel
+
+
+def _unit(rows: Any) -> Any:
+    """Written for sparse arrays as well as dense ones."""
+    squares = (rows * rows).sum(axis=1)
+    if np.any((squares < 1e-280) | (squares > 1e280)):
+        rows = rows * (1 / (abs(rows) / rows.shape[1]).sum(axis=1))[:, None]
+        squares = (rows * rows).sum(axis=1)
+    return rows * (1 / np.sqrt(squares))[:, None]
+
+
+def _is_nonzero(rows: Any) -> Any:
+    return abs(rows).sum(axis=1) > 0
+
+
+cosine = lk.Metric(
+    term=_half_square,
+    center="mean",
+    triangle="sqrt",
+    prepare=_unit,
+    domain={"not be all zeros": _is_nonzero},
+)
+
+
+def _standardised(rows: Any) -> Any:
+    return _unit(rows - rows.mean(axis=1)[:, None])
+
+
+def _varies(rows: Any) -> Any:
+    return rows.max(axis=1) > rows.min(axis=1)
+
+
+correlation = lk.Metric(
+    term=_half_square,
+    center="mean",
+    triangle="sqrt",
+    prepare=_standardised,
+    domain={"not be constant": _varies},
+)
+
+
+def _to_sphere(places: Any) -> Any:
+    latitude, longitude = np.radians(places).T
+    ring = np.cos(latitude)
+    return np.stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)], axis=1)
+
+
+def _to_degrees(points: Any) -> Any:
+    x, y, z = points.T
+    return np.degrees(np.stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)], axis=1))
+
+
+def _arc(chord: float) -> float:
+    return 2 * math.asin(min(chord / 2, 1.0))
+
+
+def _is_pair(rows: Any) -> bool:
+    return bool(rows.shape[1] == 2)
+
+
+def _is_place(rows: Any) -> Any:
+    return (abs(rows[:, 0]) <= 90) & (abs(rows[:, 1]) <= 360)
+
+
+# The distance is the great-circle angle in radians. The cost is the squared chord, which has the
+# same nearest centres, and whose best centre is known exactly.
+haversine = lk.Metric(
+    term=squared_difference,
+    power=2,
+    center="mean",
+    triangle=True,
+    prepare=_to_sphere,
+    restore=_to_degrees,
+    finish=_arc,
+    domain={
+        "have two columns, latitude and longitude": _is_pair,
+        "be in degrees, with latitude within ±90 and longitude within ±360": _is_place,
+    },
+)

@@ -1,0 +1,23 @@
+"""The share of columns that differ, for categories coded as numbers."""
+
+from typing import Any
+
+import numpy as np
+
+import lloydkit as lk
+
+
+def _differs(x: float, c: float) -> float:
+    return x != c
+
+
+def _mode(points: Any, weights: Any) -> Any:
+    """The heaviest value in each column; the lowest on a tie."""
+    center = np.empty(points.shape[1])
+    for j, column in enumerate(points.T):
+        values, places = np.unique(column, return_inverse=True)
+        center[j] = values[np.argmax(np.bincount(places, weights))]
+    return center
+
+
+hamming = lk.Metric(term=_differs, center=_mode, triangle=True, fold="mean", scalable=False)

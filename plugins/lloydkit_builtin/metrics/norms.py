@@ -1,0 +1,57 @@
+"""The other p-norms of the difference."""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import lloydkit as lk
+
+from .quadratic import euclidean
+
+
+def _absolute_difference(x: float, c: float) -> float:
+    return abs(x - c)
+
+
+manhattan = lk.Metric(term=_absolute_difference, center="median", triangle=True)
+
+# Its best centre has no closed form, so it keeps the default, the medoid.
+chebyshev = lk.Metric(term=_absolute_difference, fold="max", triangle=True)
+
+
+def _powered(x: float, c: float, p: float) -> float:
+    return abs(x - c) ** p
+
+
+def _least_powers(p: float, points: Any, weights: Any) -> Any:
+    """The cost is convex in each column: Newton's method, which bisects where that is slow."""
+    low, span = points.min(axis=0), np.ptp(points, axis=0)
+    scaled = (points - low) / np.where(span > 0, span, 1)
+    center = np.average(scaled, axis=0, weights=weights)
+    left, right, last = np.zeros_like(center), np.ones_like(center), np.ones_like(center)
+    for _ in range(100):
+        gaps = center - scaled
+        curves = weights[:, None] * np.maximum(abs(gaps), 1e-100) ** (p - 2)
+        slope = np.einsum("ij,ij->j", curves, gaps)
+        left, right = np.where(slope <= 0, center, left), np.where(slope >= 0, center, right)
+        step = slope / np.maximum((p - 1) * curves.sum(axis=0), 1e-300)
+        # For p < 2 the curvature is unbounded at each point, so a tiny step proves nothing.
+        on_point = (p < 2) & (abs(gaps).min(axis=0) < 1e-12)
+        trusted = (left <= center - step) & (center - step <= right) & (abs(step) <= last / 2 + 1e-14)
+        step = np.where(trusted & ~on_point, step, center - (left + right) / 2)
+        center, last = center - step, abs(step)
+        if last.max() < 1e-13:
+            break
+    return low + span * center
+
+
+def minkowski(*, p: float = 2.0) -> lk.Metric:
+    """The p-norm, for p of at least 1. The cost is its p-th power."""
+    if not p >= 1:
+        raise ValueError(f"p must be at least 1, not {p}")
+    if p in (1, 2, math.inf):
+        return {1: manhattan, 2: euclidean, math.inf: chebyshev}[p]
+    center = partial(_least_powers, p)
+    return lk.Metric(term=_powered, params={"p": p}, power=p, center=center, triangle=True)
