@@ -1,0 +1,105 @@
+"""The data that asv and the race share. What is slow to make is kept in a temporary folder."""
+
+import gzip
+import os
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+# From Debian's dataset-fashion-mnist (Xiao, Rasul and Vollgraf, 2017; MIT licence).
+FASHION = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
+STORE = Path(tempfile.gettempdir()) / "lloydkit-workloads"
+
+
+def blobs(n, d, count, spread, dtype=np.float64, seed=0):
+    rng = np.random.default_rng(seed)
+    centers = rng.normal(scale=spread, size=(count, d))
+    return (centers[rng.integers(count, size=n)] + rng.normal(size=(n, d))).astype(dtype)
+
+
+def fashion():
+    with gzip.open(FASHION / "train-images-idx3-ubyte.gz") as file:
+        return np.frombuffer(file.read(), np.uint8, offset=16).reshape(-1, 784).astype(np.float32)
+
+
+def fpca50():
+    X = load("fashion").astype(np.float64)
+    X -= X.mean(axis=0)
+    return X @ np.linalg.eigh(X.T @ X)[1][:, :-51:-1]
+
+
+def pixels():
+    from skimage import data
+
+    return data.hubble_deep_field().reshape(-1, 3).astype(np.float32)
+
+
+def patches():
+    from skimage import data
+
+    windows = np.lib.stride_tricks.sliding_window_view(data.camera(), (8, 8)).reshape(-1, 64)
+    rows = np.random.default_rng(0).choice(len(windows), 200_000, replace=False)
+    return windows[rows].astype(np.float32)
+
+
+def text(n=100_000, d=50_000, topics=50, words=130):
+    """Unit rows of about 100 entries: Zipf's law, with half of the words from the row's topic."""
+    from scipy import sparse
+
+    rng = np.random.default_rng(0)
+    ranks = (d ** rng.random((n, words))).astype(np.int32) - 1
+    offsets = rng.integers(d, size=topics)[rng.integers(topics, size=(n, 1))]
+    columns = ((ranks + offsets * (rng.random((n, words)) < 0.5)) % d).astype(np.int32)
+    starts = np.arange(0, n * words + 1, words, dtype=np.int32)
+    X = sparse.csr_matrix((np.ones(n * words), columns.ravel(), starts), (n, d))
+    X.sum_duplicates()
+    X.data = 1 + np.log(X.data)
+    return sparse.csr_matrix(X.multiply(1 / np.sqrt(X.multiply(X).sum(axis=1))))
+
+
+MAKERS = {
+    "small": lambda: blobs(1000, 4, 5, 2.0),
+    "plane": lambda: blobs(1_000_000, 2, 100, 20.0),
+    "pixels": pixels,
+    "table": lambda: blobs(500_000, 16, 30, 1.2),
+    "fpca50": fpca50,
+    "patches": patches,
+    "noise": lambda: np.random.default_rng(0).standard_normal((100_000, 128), np.float32),
+    "fashion": fashion,
+}
+
+# Each is a data set and k.
+WORKLOADS = [
+    *("small:5", "plane:100", "pixels:64", "table:8", "table:64", "fpca50:100", "patches:256"),
+    *("noise:256", "fashion:10", "fashion:256", "fashion:1024"),
+]
+
+
+def load(name):
+    """A named set, or blobs by their shape, such as 20000x6, 20000x6f (float32) or 20000x6u.
+
+    With u they are uniform instead, and so have no clusters.
+    """
+    if name == "text":
+        return text()
+    if name not in MAKERS:
+        n, d = map(int, name.rstrip("fu").split("x"))
+        if name.endswith("u"):
+            return np.random.default_rng(0).random((n, d))
+        return blobs(n, d, 30, 1.2 + 8 / d, np.float32 if name.endswith("f") else np.float64)
+    path = STORE / f"{name}.npy"
+    if not path.exists():
+        STORE.mkdir(exist_ok=True)
+        np.save(path, np.ascontiguousarray(MAKERS[name]()))
+    return np.load(path)
+
+
+def workload(label):
+    """X, k, and a start of k different rows."""
+    name, k = label.split(":")
+    X, k = load(name), int(k)
+    rows = X[np.random.default_rng(1).permutation(X.shape[0])[: k if name == "text" else 4 * k]]
+    if name == "text":
+        return X, k, rows.toarray()
+    return X, k, rows[np.sort(np.unique(rows, axis=0, return_index=True)[1])[:k]]

@@ -1,0 +1,109 @@
+"""Who races whom, on what."""
+
+from typing import NamedTuple
+
+from ..benchmarks.workloads import WORKLOADS
+from . import entrants as e
+
+
+class Contest(NamedTuple):
+    workloads: list
+    ours: object
+    peers: dict  # by name; the first is the one whose cost ours is compared with
+    cost: str = "sqeuclidean"  # the SciPy distance that the printed cost sums
+    to_cost: str = ""  # ours gets the lowest value of this option that reaches the peer's cost
+
+
+LARGE = WORKLOADS[1:]
+_SAME_START = {
+    "scikit-learn": e.sklearn(from_start=True),
+    "faiss": e.faiss_from_start,
+    "intelex": e.sklearn(intel=True, from_start=True),
+    "scikit-learn Elkan": e.sklearn(from_start=True, algorithm="elkan"),
+}
+_DEFAULT = {"scikit-learn": e.sklearn(), "intelex": e.sklearn(intel=True)}
+
+
+def _applying(method, workloads, libraries=("scikit-learn", "faiss", "intelex"), rows=None):
+    peers = {library: e.applying(method, library, rows) for library in libraries}
+    return Contest(workloads, e.applying(method, "lloydkit", rows), peers)
+
+
+def _silhouette(metric):
+    peers = {"scikit-learn": e.silhouette("scikit-learn", metric)}
+    return Contest(["20000x50:10"], e.silhouette("lloydkit", metric), peers)
+
+
+def _own_term(lk):
+    return lk.Metric(term=lambda x, c: (x - c) ** 2, power=2, center="mean", triangle=True)
+
+
+def _own_distance(lk):
+    return lk.Metric(distance=e.own_distance, power=2, center="mean", triangle=True)
+
+
+def _to_convergence(X, k, start):
+    return e.ours(metric=_own_distance, init=start, stop="labels", max_iter=10_000)(X, k, start)
+
+
+CONTESTS = {
+    "same-start": Contest(WORKLOADS, e.ours(from_start=True), _SAME_START),
+    "default": Contest(WORKLOADS, e.ours(), _DEFAULT),
+    "equal-cost": Contest(
+        ["patches:256", "fashion:256", "fashion:1024"],
+        e.ours(refine=None),
+        {"SuperKMeans": e.superkmeans(full=True)},
+        to_cost="max_iter",
+    ),
+    "predict": _applying("predict", WORKLOADS),
+    "transform": _applying("transform", WORKLOADS),
+    "one-row": _applying("predict", ["small:5", "table:64", "fashion:256"], ["scikit-learn"], 1),
+    "tiny-fit": Contest(["100x4:3", "100x4:8"], e.ours(), {"scikit-learn": e.sklearn()}),
+    "two-threads": Contest(
+        LARGE, e.ours(from_start=True), {"lloydkit, 1 thread": e.ours(from_start=True, threads=1)}
+    ),
+    "own-term": Contest(
+        ["pixels:64", "table:64", "patches:256"],
+        e.ours(from_start=True, metric=_own_term),
+        {"lloydkit, built-in": e.ours(from_start=True)},
+    ),
+    "k-medians": Contest(
+        ["100000x16:32"],
+        e.ours(from_start=True, metric="manhattan"),
+        {"SciPy": e.scipy_medians},
+        cost="cityblock",
+    ),
+    "own-distance": Contest(["100000x16:32"], _to_convergence, {"plain Numba": e.plain_numba}),
+    "thorough": Contest(
+        ["10000x2u:100", "10000x8u:100", "20000x16:100"],
+        e.ours(refine="thorough"),
+        {"bkmeans": e.bkmeans},
+    ),
+    "silhouette": _silhouette("euclidean"),
+    "silhouette-manhattan": _silhouette("manhattan"),
+    "choose-k": Contest(["20000x8:30"], e.our_sweep, {"scikit-learn": e.sklearn_sweep}),
+    "k-medoids": Contest(
+        ["10000x50:20"], e.ours("kmedoids"), {"kmedoids": e.fasterpam}, cost="euclidean"
+    ),
+    "fuzzy": Contest(
+        ["100000x16:16"],
+        e.ours("fuzzy_cmeans", from_start=True, stop=[]),
+        {"scikit-fuzzy": e.scikit_fuzzy},
+    ),
+    "mini-batch": Contest(
+        ["table:64", "pixels:64", "fashion:256"],
+        e.ours("minibatch_kmeans"),
+        {"scikit-learn": e.sklearn_minibatch},
+    ),
+    "mini-batch-defaults": Contest(
+        ["fashion:256", "fashion:1024"],
+        e.ours("minibatch_kmeans"),
+        {"faiss": e.faiss_default, "SuperKMeans": e.superkmeans(full=False)},
+    ),
+    "sparse": Contest(
+        ["text:50"], e.ours(from_start=True), {"scikit-learn": e.sklearn(from_start=True)}
+    ),
+    "estimator": Contest(
+        ["small:5", "table:64"], e.our_estimator, {"lloydkit": e.ours(), "scikit-learn": e.sklearn()}
+    ),
+}
