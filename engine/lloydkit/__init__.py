@@ -11,6 +11,11 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "algorithms.kmeans": ["kmeans"],
+    "algorithms.kmedoids": ["kmedoids", "MedoidFit"],
+    "algorithms.fuzzy": ["fuzzy_cmeans", "FuzzyFit"],
+    "algorithms.minibatch": ["minibatch_kmeans", "Stream"],
+    "algorithms.choose_k": ["choose_k", "Choice"],
+    "algorithms.silhouette": ["silhouette", "silhouette_samples"],
     "algorithms.fit": ["Fit"],
     "algorithms.history": ["Iteration"],
     "contract.metric": ["Metric"],

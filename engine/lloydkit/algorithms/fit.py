@@ -40,6 +40,11 @@ class Fit:
         That run's iterations.
     n_distances : int
         The distances that its assignments computed or screened. Without pruning, n k a pass.
+    cutoff : float
+        Under `trim`, rows that cost more than this are outliers: they are labelled -1, here and by
+        `predict`, and count in neither the centres nor `cost`. Otherwise infinite.
+    columns : tuple or None
+        The column names, if X was a data frame. A frame given to `predict` is matched by them.
 
     Examples
     --------
@@ -60,6 +65,7 @@ class Fit:
     stop_reason: str
     history: tuple[Iteration, ...]
     n_distances: int
+    cutoff: float
     columns: tuple[Any, ...] | None
     _space: Space
     _points: NDArray[Any]  # the centres in the metric's space, which decide every label
@@ -81,39 +87,59 @@ class Fit:
     @functools.cached_property
     def sizes(self) -> NDArray[np.int64]:
         """The number of rows in each cluster, of shape (k,)."""
-        return read_only(np.bincount(self.labels + 1, minlength=len(self.centers) + 1)[1:])
+        return read_only(np.asarray(np.bincount(self.labels + 1, minlength=len(self.centers) + 1))[1:])
 
     def predict(self, Y: Any) -> NDArray[np.int32]:
         """The nearest centre to each row of Y, of shape (m,)."""
-        return self._open(Y).nearest(self._points)
+        return self._open(Y).nearest(self._points, self.cutoff)
 
     def transform(self, Y: Any) -> NDArray[Any]:
         """The distance from each row of Y to every centre, of shape (m, k)."""
         return self._open(Y).distances(self._points)
 
-    def _open(self, Y: Any) -> Any:
-        return open_like(Y, self._space, self.columns, self._threads)
+    def _open(self, Y: Any, **job: str) -> Any:
+        return open_like(Y, self._space, self.columns, self._threads, **job)
+
+    def save(self, path: Any) -> None:
+        """Write the fit to a `.npz` file, atomically and with no pickle. `load` reads it."""
+        from .saving import save
+
+        save(self, path)
+
+    def __repr__(self) -> str:
+        (k, width), n = self.centers.shape, len(self.labels)
+        sizes = np.array2string(self.sizes, threshold=16, edgeitems=5, separator=", ", max_line_width=999)
+        outliers = f" and {n - self.sizes.sum()} outliers" if self.cutoff < np.inf else ""
+        ending = "converged" if self.converged else "not converged"
+        return (
+            f"{type(self).__name__}: k={k} on {n} rows x {width} columns, metric {self.metric.name!r}\n"
+            f"  cost   {self.cost:.6g}\n"
+            f"  sizes  {sizes}{outliers}\n"
+            f"  stop   {self.stop_reason!r} after {self.n_iter} iterations, {ending}"
+        )
 
 
-def summarise(run: Run) -> Fit:
-    partition, table = run.partition, run.partition.table
-    costs, cost, k = partition.point_costs(), partition.cost(), len(partition.centers)
-    check_outcome(table, partition.centers, partition.labels, costs, cost)
-    if (occupied := partition.occupied()) < k:
+def summarise(run: Run, kind: Any = Fit, *, expect_all: bool = True, **extra: Any) -> Any:
+    """The result of a run, as a `kind` of fit that has the extra fields."""
+    state, table, k = run.partition, run.partition.table, len(run.partition.centers)
+    check_outcome(table, state.centers, state.labels, state.cost())
+    if expect_all and (occupied := state.occupied()) < k:
         message = f"only {occupied} distinct points exist, so {k - occupied} of {k} clusters are empty"
         warn(message, ClusteringWarning)
-    return Fit(
-        centers=table.space.restore(partition.centers),
-        labels=partition.labels,
-        cost=cost,
-        point_costs=costs,
+    fields = dict(
+        centers=table.space.restore(state.centers),
+        labels=state.labels,
+        cost=state.cost(),
+        point_costs=state.point_costs(),
         n_iter=len(run.history),
         converged=run.verdict.converged,
         stop_reason=run.verdict.reason,
         history=run.history,
-        n_distances=partition.n_distances,
+        n_distances=state.n_distances,
+        cutoff=state.cutoff,
         columns=table.source.columns,
         _space=table.space,
-        _points=partition.centers,
+        _points=state.centers,
         _threads=table.threads,
     )
+    return kind(**(fields | extra))

@@ -16,6 +16,14 @@ def read_only(array: Any) -> Any:
     return array
 
 
+def require_unchanged(table: Any) -> Any:
+    if table is None:
+        raise RuntimeError("this needs the data, which a pickled or loaded fit does not have")
+    if not table.is_unchanged():
+        raise RuntimeError("X has changed since the fit, so this can no longer be computed")
+    return table
+
+
 class Iteration:
     """One assignment and one centre update, as stopping rules, callbacks and `Fit.history` see it.
 
@@ -37,7 +45,7 @@ class Iteration:
     """
 
     __slots__ = (
-        *("_cost", "_live", "_points", "_previous", "_space", "_table"),
+        *("_cost", "_live", "_points", "_previous", "_respawn", "_space", "_table"),
         *("elapsed", "moved", "n_rows", "number", "shift"),
     )
 
@@ -49,7 +57,10 @@ class Iteration:
         self._table, self._space = partition.table, partition.table.space
         self.n_rows: int = partition.table.n
         self._live, self._previous, self._points = partition, previous, partition.centers
-        self._cost: float | None = None if previous else math.inf
+        # A state that cannot repeat its steps knows its cost anyway.
+        self._respawn, self._cost = partition.respawn, None if previous else math.inf
+        if previous and not self._respawn:
+            self._cost = partition.cost()
 
     @property
     def centers(self) -> NDArray[Any]:
@@ -76,7 +87,7 @@ class Iteration:
     def retire(self) -> None:
         """Let go of the run's state, which is about to change."""
         self._live = None
-        if self.number * self._points.nbytes > CENTERS_BUDGET:
+        if self._respawn and self.number * self._points.nbytes > CENTERS_BUDGET:
             self._points = None
 
     def _centers(self) -> NDArray[Any]:
@@ -88,23 +99,23 @@ class Iteration:
         """The run's state in this iteration, repeated from the last centres that were kept."""
         if self._live is not None:
             return self._live
-        if self._table is None:
-            raise RuntimeError("this needs the data, which a pickled or loaded fit does not have")
-        if not self._table.is_unchanged():
-            raise RuntimeError("X has changed since the fit, so this can no longer be computed")
+        table = require_unchanged(self._table)
+        if not self._respawn:
+            partition = table.partition(self._points, keep_bounds=False)
+            partition.label()
+            return partition
         steps: list[Any] = [self]
         while steps[-1]._previous._points is None:
             steps.append(steps[-1]._previous)
-        partition = self._table.partition(steps[-1]._previous._points)
+        partition = self._respawn(steps[-1]._previous._points)
         for step in reversed(steps):
-            partition.assign()
-            partition.update()
+            partition.step()
             step._points = partition.centers if step._points is None else step._points
         return partition
 
     def __getstate__(self) -> Any:
         state = {name: getattr(self, name) for name in self.__slots__}
-        return None, state | dict(_live=None, _table=None)
+        return None, state | dict(_live=None, _respawn=None, _table=None)
 
     def __repr__(self) -> str:
         return f"<Iteration {self.number}: {self.moved} rows moved, shift {self.shift:.3g}>"

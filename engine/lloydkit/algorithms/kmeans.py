@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ..data.inputs import whole_number
 from ..data.opening import open_table
 from .fit import Fit, summarise
-from .lloyd import Control, lloyd
+from .lloyd import Control, best_of, lloyd
+from .refinement import as_level, refined
 from .starts import as_generator, cluster_count, is_given, start
 
 
@@ -22,19 +22,70 @@ def kmeans(
     rng: Any = None,
     threads: int | None = None,
     callback: Any = None,
+    progress: bool | None = None,
+    refine: str | None = "auto",
+    scale: str | None = None,
+    trim: float = 0.0,
 ) -> Fit:
-    """Cluster the rows of X around k centres."""
-    control = Control.from_arguments(stop, max_iter, callback)
-    n_init = whole_number("n_init", n_init)
-    table = open_table(X, metric, weights, threads)
+    """Cluster the rows of X around k centres.
+
+    Parameters
+    ----------
+    X : array-like of shape (n, d) or (n,)
+        Or a data frame, a SciPy sparse matrix, a memory map, a list of 2-D arrays or a Dask array.
+        float32 and float16 are clustered in float32, and all else in float64.
+    k : int
+    metric : str, Metric or callable ``(x, c) -> distance``
+    init : str, callable ``(data, k, rng) -> centres`` or array-like of shape (k, d)
+        With an array, label j is the cluster grown from its row j, and "auto" refines nothing.
+    stop : str, callable ``(iteration) -> bool`` or a list of them
+        The first to fire ends a run. "auto" stops when no label changes or, above 10,000 rows,
+        when hardly any does.
+    max_iter : int
+        The most iterations in each run.
+    n_init : int
+        The number of starts. The cheapest result is then refined.
+    weights : array-like of shape (n,), optional
+        A weight acts as that many copies of its row.
+    rng : int or numpy.random.Generator, optional
+        A seed gives the same bits at any number of threads.
+    threads : int, optional
+        An upper limit; by default, all that Numba has.
+    callback : callable ``(iteration)``, optional
+        Sees each `Iteration` of each run on the full data. Its result is ignored.
+    progress : bool, optional
+        By default, a bar appears after a second on a terminal or in a notebook.
+    refine : "auto", "thorough" or None
+        How hard to search beyond the first local minimum. It never raises the cost.
+    scale : "standard", "minmax" or "robust", optional
+        Rescale the columns first. Centres stay in the units of X; costs are in the scaled units.
+    trim : float
+        At most this share of the weight, the costliest rows, is left out and labelled -1.
+
+    Returns
+    -------
+    Fit
+
+    Examples
+    --------
+    >>> import lloydkit as lk
+    >>> fit = lk.kmeans([[1, 1], [2, 1], [4, 3], [5, 4]], 2, init=[[2, 1], [1, 1]])
+    >>> fit.centers
+    array([[4.5, 3.5],
+           [1.5, 1. ]])
+    >>> fit.labels, fit.cost
+    (array([1, 1, 0, 0], dtype=int32), 1.5)
+    """
+    control, level = Control.of(stop, max_iter, callback, progress), as_level(refine)
+    if is_given(init) and level != "thorough":
+        level = None
+    else:
+        rng = as_generator(rng)
+    table = open_table(X, metric, weights, threads, scale, trim)
     k = cluster_count(k, table.n)
-    if is_given(init):
-        return summarise(lloyd(table.partition(start(table, k, init, None)), control))
-    rng, best = as_generator(rng), None
-    for _ in range(n_init):
-        run = lloyd(table.partition(start(table, k, init, rng)), control)
-        if best is None or run.partition.cost() < best.partition.cost():
-            best = run
-        if control.out_of_budget:
-            break
-    return summarise(best)
+
+    def attempt() -> Any:
+        return lloyd(table.partition(start(table, k, init, rng)), control)
+
+    with control.progress:
+        return summarise(refined(best_of(attempt, n_init, init, control), level, control, rng))

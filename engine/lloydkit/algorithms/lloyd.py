@@ -1,4 +1,8 @@
-"""The one driver: Lloyd's iteration (Lloyd, "Least squares quantization in PCM", 1982)."""
+"""The one driver: Lloyd's iteration (Lloyd, "Least squares quantization in PCM", 1982).
+
+It runs any state that has `step`, `settle`, `cost`, `labels` and `centers`. For k-means that is a
+partition, whose step assigns the rows, refills empty clusters and updates the centres.
+"""
 
 import dataclasses
 import time
@@ -9,32 +13,8 @@ from ..contract.lookup import as_stopping_rules
 from ..contract.stopping import StoppingRule
 from ..data.inputs import whole_number
 from .history import Iteration
-
-
-@dataclasses.dataclass
-class Control:
-    """When runs stop and who watches them, over one whole fit."""
-
-    rules: list[StoppingRule]
-    max_iter: int
-    callback: Callable[[Iteration], Any] | None = None
-    began: float = dataclasses.field(default_factory=time.perf_counter)
-    out_of_budget: bool = False
-
-    @classmethod
-    def from_arguments(cls, stop: Any, max_iter: Any, callback: Any) -> "Control":
-        if callback is not None and not callable(callback):
-            raise TypeError(f"callback must be a function of one iteration, not {callback!r}")
-        return cls(as_stopping_rules(stop), whole_number("max_iter", max_iter), callback)
-
-    def review(self, step: Iteration) -> "Verdict | None":
-        if self.callback:
-            self.callback(step)
-        for rule in self.rules:
-            if answer := rule.test(step):
-                self.out_of_budget |= rule.budget
-                return Verdict(answer if isinstance(answer, str) else rule.name, not rule.budget)
-        return Verdict("max_iter", False) if step.number == self.max_iter else None
+from .progress import progress_bar
+from .starts import is_given
 
 
 class Verdict(NamedTuple):
@@ -48,16 +28,66 @@ class Run(NamedTuple):
     verdict: Verdict
 
 
-def lloyd(partition: Any, control: Control) -> Run:
+def lloyd(partition: Any, control: "Control") -> Run:
     """Iterate from the partition's centres. Afterwards its labels are those of its centres."""
     history, verdict = [Iteration(partition, None, 0, 0.0, 0.0)], None
     while verdict is None:
         history[-1].retire()
-        moved = partition.assign()
-        shift = partition.update()
+        moved, shift = partition.step()
         elapsed = time.perf_counter() - control.began
         history.append(Iteration(partition, history[-1], moved, shift, elapsed))
         verdict = control.review(history[-1])
     history[-1].retire()
     partition.settle()
     return Run(partition, tuple(history[1:]), verdict)
+
+
+def best_of(attempt: Callable[[], Run], n_init: Any, init: Any, control: "Control") -> Run:
+    """The cheapest of several runs. Given centres would only repeat themselves, so they get one."""
+    restarts, best = whole_number("n_init", n_init) - 1, attempt()
+    for _ in range(0 if is_given(init) else restarts):
+        if not control.out_of_budget:
+            best = min(best, attempt(), key=lambda run: run.partition.cost())
+    return best
+
+
+@dataclasses.dataclass
+class Control:
+    """When runs stop and who watches them, over one whole fit."""
+
+    rules: list[StoppingRule]
+    max_iter: int
+    callback: Callable[[Iteration], Any] | None = None
+    progress: progress_bar = dataclasses.field(default_factory=progress_bar)
+    began: float = dataclasses.field(default_factory=time.perf_counter)
+    spent: list[StoppingRule] = dataclasses.field(default_factory=list)  # budgets that have fired
+
+    @classmethod
+    def of(cls, stop: Any, max_iter: Any, callback: Any, progress: Any, auto: Any = None) -> "Control":
+        """From a caller's arguments. `auto` is what "auto" means, if not the rule of that name."""
+        if callback is not None and not callable(callback):
+            raise TypeError(f"callback must be a function of one iteration, not {callback!r}")
+        rules = [auto if auto and rule.name == "auto" else rule for rule in as_stopping_rules(stop)]
+        return cls(rules, whole_number("max_iter", max_iter), callback, progress_bar(progress))
+
+    @property
+    def out_of_budget(self) -> bool:
+        return bool(self.spent)
+
+    def for_trials(self, share: float, max_iter: int) -> "Control":
+        """For unseen runs, which end once that share of the rows moves. Only budgets carry over."""
+        settled = StoppingRule(lambda step: step.moved <= share * step.n_rows, name="settled")
+        rules = [*(rule for rule in self.rules if rule.budget), settled]
+        return Control(rules, min(max_iter, self.max_iter), None, self.progress, self.began, self.spent)
+
+    def review(self, step: Iteration) -> Verdict | None:
+        self.progress.advance(step)
+        if self.callback:
+            self.callback(step)
+        verdict = None
+        for rule in self.rules:
+            if (verdict is None or rule.budget) and (answer := rule.test(step)):
+                self.spent += [rule] * rule.budget
+                reason = answer if isinstance(answer, str) else rule.name
+                verdict = verdict or Verdict(reason, not rule.budget)
+        return verdict or (Verdict("max_iter", False) if step.number == self.max_iter else None)

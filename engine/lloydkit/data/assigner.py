@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels import screen
+from ..kernels import screen, sparse
 from ..kernels.arrays import BLOCK, Rows, padded, tasks_for
 from ..kernels.assign import assign_directly
 from ..kernels.bounds import Bounds, Reach, measure_moves
@@ -19,13 +19,13 @@ if TYPE_CHECKING:
 
 
 class Assigner:
-    def __init__(self, table: "Table", centers: NDArray[Any], *, keep_bounds: bool) -> None:
+    def __init__(self, table: "Table", centers: NDArray[Any], keep_bounds: bool) -> None:
         space, k = table.space, len(centers)
         self.table, self.centers, self.n_distances = table, centers, 0
         self.prunes = keep_bounds and bool(space.metric.triangle)
-        count = strategy.group_count(space, table.n, k) if self.prunes else 1
+        count = strategy.group_count(space, table.n, k) if self.prunes and not table.is_sparse else 1
         self.groups = strategy.make_groups(centers, count)
-        self.screen = _screen(table, centers) if strategy.wants_screen(space, table.n, k) else None
+        self.screen = _screen(table, centers) if not table.is_sparse and strategy.wants_screen(space, table.n, k) else None
         self.by_groups = count > 1 or self.screen is not None
         self.reach = _reach(space, centers) if self.prunes or self.by_groups else _no_reach(space.dtype)
         self._bounds: dict[int, Bounds] = {}
@@ -39,8 +39,9 @@ class Assigner:
         self._moves_since_bounds += 1
         return space.run(measure_moves, operands, self.reach, self.groups)
 
-    def assign(self, labels: NDArray[np.int32]) -> None:
-        """Update the labels in place. They must be valid, and as the last call left them."""
+    def assign(self, labels: NDArray[np.int32] | None = None) -> NDArray[np.int32]:
+        """Label the rows. After the first call, pass its result, which is updated in place."""
+        labels = np.zeros(self.table.n, np.int32) if labels is None else labels
         table, space, k = self.table, self.table.space, len(self.centers)
         afresh = not self.prunes or self._moves_since_bounds != 1
         kernel, extra = assign_directly, []
@@ -49,11 +50,12 @@ class Assigner:
         if self.screen:
             space.kernels[screen.pack_centers](self.screen, self.centers)
         for span, rows in table.blocks():
-            operands, bounds = space.operands(rows, self.centers), self._bounds_of(span)
+            operands, bounds = table.operands(rows, self.centers), self._bounds_of(span)
             job = operands, self.reach, self.groups, bounds, labels[span], afresh, *extra
             tasks = tasks_for(span.stop - span.start)
             self.n_distances += space.run(kernel, tasks, table.threads_for(span, k), *job)
         self._moves_since_bounds = 0
+        return labels
 
     def _bounds_of(self, span: slice) -> Bounds:
         if span.start in self._bounds:
@@ -73,7 +75,7 @@ def _reach(space: Space, centers: NDArray[Any]) -> Reach:
     epsilon, tiny, largest = limits(space.dtype)
     metric = space.metric
     exponent = float(space.degree or metric.power * (2 if metric.triangle == "sqrt" else 1))
-    margin = (space.width + 16) * epsilon / min(exponent, 1)
+    margin = max((space.width + 16) * epsilon / min(exponent, 1), sparse.PRECISION)
     slack = (space.width * tiny) ** min(1 / exponent, 1)
     if space.degree is None:
         # Its own arithmetic may cancel. Allow for half the digits of the centres' spread, and for

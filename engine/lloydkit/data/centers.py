@@ -6,22 +6,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import PluginError
-from ..kernels import medians, tables
+from ..kernels import medians
 from ..kernels.arrays import threads_for
 from .medoid import medoid
 from .space import limits
 
 if TYPE_CHECKING:
-    from .partition import Partition
+    from .membership import Membership
     from .table import Table
 
 _PROVEN = {("mean", 2), ("median", 1)}  # a rule, and the degree of the cost that it minimises
 
 
-def improved(partition: "Partition", means: NDArray[Any]) -> NDArray[Any]:
-    """The new centres. `means` is a copy of the old ones, with means in it if that is the rule."""
+def improved(partition: "Membership") -> NDArray[Any]:
+    """The new centres."""
     space, changed = partition.table.space, partition.ledger.changed
-    rule, centers = space.metric.center, means
+    rule = space.metric.center
+    centers = means = partition.means  # a copy of the old centres, with means if that is the rule
     if rule != "mean":
         _apply_rule(partition, centers)
     is_proven = (rule, space.degree) in _PROVEN
@@ -33,7 +34,8 @@ def improved(partition: "Partition", means: NDArray[Any]) -> NDArray[Any]:
             return keep_better(space, partition.centers, centers, before, after)
     elif is_proven:
         return centers
-    return keep_better(space, partition.centers, centers, *_cluster_costs(partition, centers))
+    before, after = partition.table.compare(partition.centers, centers, partition.labels, changed)
+    return keep_better(space, partition.centers, centers, before, after)
 
 
 def projected(space: Any, centers: NDArray[Any], old: NDArray[Any], changed: Any) -> NDArray[Any]:
@@ -61,28 +63,20 @@ def keep_better(space: Any, old: Any, new: Any, before: Any, after: Any) -> NDAr
     return np.where(worse[:, None], old, new)
 
 
-def _cluster_costs(partition: "Partition", centers: NDArray[Any]) -> NDArray[np.float64]:
-    """Each changed cluster's cost under its old centre, and under its new one."""
-    table, ledger, space = partition.table, partition.ledger, partition.table.space
-    totals = np.zeros((max(1, min(64, table.n // (64 * len(centers)))), 2 * len(centers)))
-    for span, rows in table.blocks():
-        old, new = space.operands(rows, partition.centers), space.operands(rows, centers)
-        job = old, new, partition.labels[span], table.weights_of(span), ledger.changed, totals
-        space.run(tables.compare_centers, len(totals), table.threads_for(span, 32), *job)
-    return totals.sum(axis=0).reshape(-1, 2).T
-
-
-def members_by_cluster(table: "Table", labels: Any, counts: Any) -> tuple[Any, Any]:
+def members_by_cluster(table: "Table", labels: Any, k: int) -> tuple[Any, Any]:
     """The rows of positive weight in cluster c are `order[edges[c]:edges[c + 1]]`."""
-    edges = np.concatenate([[0], np.cumsum(counts)])
+    counted = labels if table.weights is None else labels[table.weights > 0]
+    edges = np.bincount(counted + 1, minlength=k + 1)
+    edges[0] = 0
+    edges = edges.cumsum()
     order, weights = np.empty(edges[-1], np.int64), table.weights_of(slice(None))
     table.space.kernels[medians.list_members](labels, weights, edges[:-1].copy(), order)
     return order, edges
 
 
-def _apply_rule(partition: "Partition", centers: NDArray[Any]) -> None:
+def _apply_rule(partition: "Membership", centers: NDArray[Any]) -> None:
     table, changed, rule = partition.table, partition.ledger.changed, partition.table.space.metric.center
-    order, edges = members_by_cluster(table, partition.labels, partition.ledger.members)
+    order, edges = members_by_cluster(table, partition.labels, len(centers))
     if rule == "median" and table.matrix is not None:
         _medians(table, order, edges, changed, centers)
         return
@@ -92,8 +86,10 @@ def _apply_rule(partition: "Partition", centers: NDArray[Any]) -> None:
         members, out = table.subset(rows, weights), centers[cluster : cluster + 1]
         if rule == "median":
             _medians(members, np.arange(len(rows)), np.array([0, len(rows)]), changed[[cluster]], out)
+        elif rule == "medoid":
+            out[:] = members.points(np.array([medoid(members)]))
         else:
-            out[:] = medoid(members) if rule == "medoid" else _call_rule(members, rule)
+            out[:] = _call_rule(members, rule)
 
 
 def _medians(table: "Table", order: Any, edges: Any, changed: Any, out: NDArray[Any]) -> None:

@@ -13,15 +13,25 @@ if TYPE_CHECKING:
 
 
 class Ledger:
-    def __init__(self, table: "Table", k: int, *, with_sums: bool) -> None:
+    def __init__(self, table: "Table", k: int) -> None:
         self.table = table
-        columns = padded(table.space.width, sums.DOUBLES) if with_sums else 0
+        columns = padded(table.space.width, sums.DOUBLES) * (table.space.metric.center == "mean")
         # Up to 64 parts, but so few that their sums stay far smaller than the data.
-        self.parts = max(1, min(64, table.n // (k * 512)))
+        self.parts = max(1, min(64, table.n // (k * 512))) if table.is_local and not table.is_sparse else 1
         ledgers, counts = np.zeros((self.parts * k, sums.HEADER + 2 * columns)), np.zeros((2, k), int)
         self.tally = sums.Tally(ledgers, counts[0], counts[1])
         self.members, self.changed = self.tally.members, self.tally.changed
-        self.counted = np.full(table.n, -1, np.int32)
+        self.counted: Any = self._nowhere()  # the labels as of the last commit
+
+    def _nowhere(self) -> Any:
+        return np.full(self.table.n, -1, np.int32)
+
+    def commit(self, labels: NDArray[np.int32]) -> None:
+        """Note that the sums now hold these labels."""
+        self.counted[:] = labels
+
+    def clear(self) -> None:
+        self.tally.ledgers[:], self.counted = 0, self._nowhere()
 
     def enter(self, labels: NDArray[np.int32]) -> int:
         """Move the rows whose label differs from `counted`, and say how many there were."""
@@ -33,17 +43,14 @@ class Ledger:
             moved += table.space.kernels[sums.follow_moves](self.parts * stripes, threads, *job)
         return moved
 
-    def restart(self, labels: NDArray[np.int32]) -> None:
-        self.tally.ledgers[:], self.counted[:] = 0, -1
-        self.enter(labels)
-
     def merge(self, labels: NDArray[np.int32], means: NDArray[Any]) -> bool:
         """Bring `members`, `changed` and the changed means up to date. Say if a cluster is empty."""
         threads = threads_for(8 * self.tally.ledgers.size, self.table.threads)
         report = self.table.space.kernels[sums.merge](len(means), threads, self.tally, means)
         if report >= sums.SPOILT:
-            counted = self.counted.copy()
-            self.restart(labels)
+            counted = self.counted
+            self.clear()
+            self.enter(labels)
             self.counted = counted
             return self.merge(labels, means)
         return report > 0

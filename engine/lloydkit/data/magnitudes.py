@@ -30,11 +30,11 @@ def _widest_gap(space: Space) -> float:
     return room ** (1 / _growth(space))
 
 
-def diagnose(space: Space, name: str, rows: Any, points: Any, first_row: int) -> None:
+def diagnose(space: Space, name: str, rows: Any, points: Any, first_row: int, origin: Any) -> None:
     """Raise for the first bad value in rows that `survey` doubted. A mere offset is fine."""
     require_finite(name, rows, first_row)
     with np.errstate(all="ignore"):
-        gaps = abs(points - space.anchor).max(axis=1)
+        gaps = abs(points - origin).max(axis=1)
     row = int(np.argmin(gaps < _widest_gap(space) / 2))
     if gaps[row] < _widest_gap(space) / 2:
         return
@@ -52,20 +52,24 @@ def _remedy(space: Space) -> str:
     return "rescale it" + (" or convert it to float64" if space.dtype == np.float32 else "")
 
 
-def check_outcome(table: Any, centers: Any, labels: Any, costs: Any, cost: float) -> None:
+def check_outcome(table: Any, centers: Any, labels: Any, cost: float) -> None:
     """Refuse a result whose total overflowed, or whose costs were too small to tell rows apart."""
-    space = table.space
     if not math.isfinite(cost):
         raise ValueError(
-            f"the cost under metric {space.metric.name!r} is infinite: a distance is, or the "
+            f"the cost under metric {table.space.metric.name!r} is infinite: a distance is, or the "
             "magnitude of X or of the weights overflows float64"
         )
-    epsilon, tiny, _ = limits(space.dtype)
-    if costs[0] > tiny / epsilon or costs.max() > tiny / epsilon:
-        return
-    for start in range(0, len(labels), 256):
-        points = table.points(np.arange(start, min(start + 256, len(labels))))
-        gaps = abs(points - centers[labels[start : start + 256]])
+    epsilon, tiny, _ = limits(table.space.dtype)
+    if cost <= table.total_weight * tiny / epsilon:
+        table.each(_check_underflow, centers, labels)
+
+
+def _check_underflow(table: Any, centers: Any, labels: Any) -> None:
+    space, (epsilon, tiny, _) = table.space, limits(table.space.dtype)
+    rows, size = np.flatnonzero((labels >= 0) & (table.all_weights > 0)), 1 + (1 << 18) // space.width
+    for start in range(0, len(rows), size):
+        points = table.points(rows[start : start + size])
+        gaps = abs(points - centers[labels[rows[start : start + size]]])
         gap = float(gaps[gaps > 8 * epsilon * abs(points)].max(initial=0))
         if 0 < gap < (tiny / epsilon) ** (1 / _growth(space)):
             raise ValueError(

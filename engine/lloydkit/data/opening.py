@@ -6,35 +6,70 @@ import numpy as np
 
 from ..compiler import threads as thread_pool
 from ..contract.lookup import as_metric
-from .inputs import as_weights, whole_number
-from .sources import as_source
+from . import sources
+from .inputs import as_rows, numeric_array, whole_number
+from .scaling import find_scaling
 from .space import Space
+from .sparse import SparseSource, SparseTable
 from .table import Table
+from .trimming import as_trim
 
 _FIRST_ROW = np.zeros(1, np.intp)
 _MOST_ROWS = 2**31 - 2048  # kernels number rows in int32
 
 
-def thread_count(threads: int | None) -> int:
+def _thread_count(threads: int | None) -> int:
     return thread_pool.available(None if threads is None else whole_number("threads", threads))
 
 
-def open_table(X: Any, metric: Any, weights: Any, threads: int | None) -> Table:
+def _recognise(
+    name: str, X: Any, columns: Any, local_for: str = "", dense_for: str = ""
+) -> tuple[sources.Source, type[Table]]:
+    """A container's source and its kind of table. The last two name a job that cannot take all."""
+    if type(X) is not np.ndarray:
+        if hasattr(X, "__dask_graph__"):
+            if job := local_for or dense_for:
+                raise TypeError(
+                    f"{job} cannot be reduced across the chunks of a Dask array; use kmeans, or "
+                    "compute a sample of the rows"
+                )
+            from .distributed import DaskSource, DaskTable
+
+            return DaskSource(name, X), DaskTable
+        if hasattr(X, "tocsr"):
+            if dense_for:
+                raise TypeError(f"{dense_for} needs dense rows, and does not make sparse {name} dense")
+            return SparseSource(name, X), SparseTable
+        if hasattr(X, "columns") and hasattr(X, "to_numpy"):
+            return sources.from_frame(name, X, columns), Table
+        if sources.is_list_of_pieces(X):
+            return sources.from_pieces(name, X), Table
+    return sources.Source(name, [as_rows(name, numeric_array(name, X))]), Table
+
+
+def open_table(
+    X: Any, metric: Any, weights: Any, threads: Any, scale: Any = None, trim: Any = 0.0, **job: str
+) -> Table:
     """Data to fit."""
-    source = as_source("X", X)
+    metric, threads, trim = as_metric(metric), _thread_count(threads), trim and as_trim(trim)
+    source, kind = _recognise("X", X, None, **job)
     n, width = source.shape
     if n == 0 or width == 0:
         raise ValueError(f"X has no {'columns' if n else 'rows'}: its shape is {source.shape}")
-    if n > _MOST_ROWS:
+    if n > _MOST_ROWS and kind.is_local:
         raise ValueError(f"X has {n} rows; above {_MOST_ROWS}, pass it as a Dask array")
-    space = Space(as_metric(metric), source.dtype, source.take(_FIRST_ROW))
-    return Table(source, space, as_weights(weights, n), thread_count(threads))
+    kind.require_supported(metric, scale, trim)
+    weights = source.as_weights(weights)
+    scaling = find_scaling(source, weights, scale, metric)
+    space = Space(metric, source.dtype, source.take(_FIRST_ROW), scaling)
+    return kind(source, space, weights, threads, trim or 0.0)
 
 
-def open_like(Y: Any, space: Space, columns: Any, threads: int | None) -> Table:
+def open_like(Y: Any, space: Space, columns: Any, threads: Any, weights: Any = None, **job: str) -> Table:
     """New data, in the space of an earlier fit."""
-    source, width = as_source("Y", Y), space.example.shape[1]
+    (source, kind), width = _recognise("Y", Y, columns, **job), space.example.shape[1]
     if source.shape[1] != width:
         hint = "; pass one row as shape (1, d)" if source.shape == (width, 1) else ""
         raise ValueError(f"Y has {source.shape[1]} columns, but the fit has {width}{hint}")
-    return Table(source, space, None, thread_count(threads))
+    # A Dask array is checked as its results are computed.
+    return kind(source, space, source.as_weights(weights), _thread_count(threads), is_checked=not kind.is_local)

@@ -1,78 +1,57 @@
-"""The state of one run: centres, labels, and the two steps that improve them."""
+"""The state of one k-means run: centres, labels, and the steps that improve them."""
 
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import centers as center_rules
+from . import trimming
 from .assigner import Assigner
-from .ledger import Ledger
+from .membership import Membership
 
 if TYPE_CHECKING:
     from .table import Table
 
 
-class Partition:
-    def __init__(self, table: "Table", centers: NDArray[Any]) -> None:
-        self.table, self.centers = table, centers
-        self.nearest = self.labels = np.zeros(table.n, np.int32)
-        self.cutoff = np.inf
-        self.assigner = Assigner(table, centers, keep_bounds=True)
-        self.ledger = Ledger(table, len(centers), with_sums=table.space.metric.center == "mean")
-        self._means = centers
+class Partition(Membership):
+    def __init__(self, table: "Table", centers: NDArray[Any], keep_bounds: bool = True) -> None:
+        super().__init__(table, centers)
+        self.assigner: Assigner = table.assigner(centers, keep_bounds)
+        self.cutoff, self.respawn = np.inf, table.partition
+        self._nearest: Any = None  # the labels before trimming and refilling
         self._is_settled = False  # whether the labels are those that the centres imply
-        self._costs: NDArray[np.float64] | None = None
+        self._costs: Any = None
+        self._cost: float | None = None
 
     @property
     def n_distances(self) -> int:
         return self.assigner.n_distances
 
+    def step(self) -> tuple[int, float]:
+        """One iteration. Returns the rows that moved, and the farthest that a centre did."""
+        return self.assign(), self.update()
+
     def assign(self) -> int:
         """Label each row by its nearest centre, refill empty clusters, and count the moves."""
-        ledger = self.ledger
         moved, has_empty = self._relabel()
         if has_empty and (refills := self._refills()):
-            self.labels = self.labels.copy()
-            self.labels[list(refills.values())] = list(refills)
-            moved = int(np.count_nonzero(self.labels != ledger.counted))
-            ledger.restart(self.labels)
-            ledger.merge(self.labels, self._means)
-            self._is_settled, self._costs = False, None
-        np.copyto(ledger.counted, self.labels)
+            labels = self.table.relabelled(self.labels, refills)
+            moved = int((labels != self.ledger.counted).sum())
+            self.ledger.clear()
+            self.count(labels)
+            self._unsettle()
+        self.ledger.commit(self.labels)
         return moved
-
-    def _relabel(self) -> tuple[int, bool]:
-        self.assigner.assign(self.nearest)
-        self.labels, self._costs, self._is_settled = self.nearest, None, True
-        self._means = self.centers.copy()
-        return self.ledger.enter(self.labels), self.ledger.merge(self.labels, self._means)
-
-    def _refills(self) -> dict[int, int]:
-        """For each empty cluster, the costliest row of positive weight that another can spare."""
-        costs, weights, members = self.point_costs(), self.table.weights, self.ledger.members.copy()
-        usable = (costs > 0) & (self.labels >= 0)
-        rows = np.flatnonzero(usable if weights is None else usable & (weights > 0))
-        if len(rows) > len(members):  # each cluster withholds at most one row, so k are enough
-            rows = rows[costs[rows] >= np.partition(costs[rows], -len(members))[-len(members)]]
-        refills, empty = {}, np.flatnonzero(members == 0).tolist()[::-1]
-        for row in rows[np.argsort(-costs[rows], kind="stable")[: len(members)]]:
-            if empty and members[self.labels[row]] > 1:
-                members[self.labels[row]] -= 1
-                refills[empty.pop()] = int(row)
-        return refills
 
     def update(self) -> float:
         """Move each centre to the best place for its members. Return the farthest move."""
-        return self.move_to(center_rules.improved(self, self._means))
+        return self._move_to(self.improved())
 
-    def move_to(self, centers: NDArray[Any]) -> float:
-        shift = self.assigner.move_to(centers)
-        if shift > 0 or not np.array_equal(centers, self.centers):
-            self._is_settled, self._costs = False, None
-        self.centers, metric = centers, self.table.space.metric
-        distance = shift ** (1 / metric.power)
-        return float(metric.finish(distance)) if metric.finish else distance
+    def label(self) -> bool:
+        """Label each row by its nearest centre, and no more. Say whether a cluster is empty."""
+        has_empty = self._relabel()[1]
+        self.ledger.commit(self.labels)
+        return has_empty
 
     def settle(self) -> None:
         """Make the labels those of the centres, putting each empty cluster's centre on a row."""
@@ -80,21 +59,62 @@ class Partition:
         for rounds_left in range(2 * len(self.centers), -1, -1):
             if self._is_settled:
                 return
-            has_empty = self._relabel()[1]
-            np.copyto(self.ledger.counted, self.labels)
-            if has_empty and rounds_left and (refills := self._refills()):
+            if self.label() and rounds_left and (refills := self._refills()):
                 centers = self.centers.copy()
-                centers[list(refills)] = self.table.points(np.array(list(refills.values())))
-                self.move_to(centers)
+                centers[list(refills.values())] = self.table.points(np.array(list(refills)))
+                self._move_to(centers)
+
+    def _relabel(self) -> tuple[int, bool]:
+        table = self.table
+        self._unsettle()
+        labels = self._nearest = self.assigner.assign(self._nearest)
+        if table.trim:
+            self._costs = table.own_costs(self.centers, labels)
+            self.cutoff = trimming.cutoff(self._costs, table.weights, table.trim)
+            labels = np.where(self._costs > self.cutoff, -1, labels)
+        self._is_settled = True
+        return self.count(labels)
+
+    def _refills(self) -> dict[int, int]:
+        """The costliest rows that their clusters can spare, each with the empty cluster it fills."""
+        members, refills = self.ledger.members.copy(), {}
+        empty = np.flatnonzero(members == 0).tolist()[::-1]
+        # Each cluster withholds at most one row, so k candidates are enough.
+        for _, row, label in self.table.costliest(self.point_costs(), self.labels, len(members)):
+            if empty and members[label] > 1:
+                members[label] -= 1
+                refills[row] = empty.pop()
+        return refills
+
+    def _move_to(self, centers: NDArray[Any]) -> float:
+        shift = self.assigner.move_to(centers)
+        if shift > 0 or centers.tobytes() != self.centers.tobytes():
+            self._unsettle()
+        self.centers = centers
+        return self.table.space.as_distance(shift)
+
+    def _unsettle(self) -> None:
+        self._is_settled, self._costs, self._cost = False, None, None
 
     def point_costs(self) -> NDArray[np.float64]:
         """Each row's unweighted cost, under the present labels and centres."""
         if self._costs is None:
-            self._costs = self.table.own_costs(self.centers, self.labels)
+            labels = self.labels
+            labels = np.where(labels < 0, self._nearest, labels) if self.table.trim else labels
+            self._costs = self.table.own_costs(self.centers, labels)
         return self._costs
 
     def cost(self) -> float:
-        return self.table.total(self.point_costs())
+        if self._cost is None:
+            costs = self.point_costs()
+            self._cost = self.table.total(np.where(self.labels < 0, 0, costs) if self.table.trim else costs)
+        return self._cost
 
-    def occupied(self) -> int:
-        return int(np.count_nonzero(self.ledger.members))
+    def stand_in(self, size: int, rng: np.random.Generator) -> "Partition":
+        """This partition if it is small and in memory, or else its centres on a weighted sample."""
+        if self.table.is_local and self.table.n <= 2 * size:
+            return self
+        costs = np.minimum(self.point_costs(), self.cutoff) if self.table.trim else self.point_costs()
+        state = self.table.sample_by(size, rng, self._nearest, costs).partition(self.centers)
+        state.label()
+        return state

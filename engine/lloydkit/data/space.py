@@ -49,7 +49,7 @@ class Space:
         self.routines = Routines(
             self.compiled.tile,
             self.compiled.pairs,
-            self._finish(),
+            self._finish(dtype),
             rowwise.pack_params(values, by_column) if values else _NO_PARAMS,
             float(metric.power),
             0.0 if self.degree else 256 * limits(dtype)[0],
@@ -76,6 +76,32 @@ class Space:
         operands = self.operands(Rows(points), centers)
         self.run(tables.own_costs, tasks_for(len(points)), 1, operands, numbers, costs)
         return costs
+
+    def between(self, points: NDArray[Any], centers: NDArray[Any], *, distances: bool = False) -> Any:
+        """Costs or distances, of shape (centres, points)."""
+        out = np.empty((len(centers), len(points)), self.dtype)
+        job = self.operands(Rows(points), centers), distances, out
+        self.run(tables.by_center, tasks_for(len(points), tables.TABLE_BLOCK), 1, *job)
+        return out
+
+    def neighbours(self, centers: NDArray[Any]) -> NDArray[np.intp]:
+        """For each of two or more centres, the nearest of the others."""
+        nearest = []
+        for start in range(0, len(centers), 256):
+            costs = np.minimum(self.between(centers[start : start + 256], centers), limits(self.dtype)[2])
+            np.fill_diagonal(costs[start:], np.inf)
+            nearest.append(costs.argmin(axis=0))
+        return np.concatenate(nearest)
+
+    def as_distance(self, cost: float) -> float:
+        distance, finish = cost ** (1 / self.metric.power), self.metric.finish
+        return float(finish(distance)) if finish else distance
+
+    def as_distances(self, costs: NDArray[np.float64]) -> NDArray[np.float64]:
+        distances = costs ** (1 / self.metric.power)
+        if self.metric.finish:
+            plain(costs.dtype)[tables.finish](self._finish(costs.dtype), distances)
+        return distances
 
     def warn_once(self, message: str) -> None:
         if not self._has_warned:
@@ -173,9 +199,9 @@ class Space:
         is_valid = all(0 <= gain < math.inf for gain in gains) and any(gains)
         return (gains, self.compiled.degree) if is_valid else ([1.0], None)
 
-    def _finish(self) -> int:
+    def _finish(self, dtype: np.dtype[Any]) -> int:
         try:
-            return compile_finish(self.metric.finish, self.dtype) if self.metric.finish else 0
+            return compile_finish(self.metric.finish, dtype) if self.metric.finish else 0
         except CompileError as error:
             message = f"Numba cannot compile the finish of metric {self.metric.name!r}: {error}"
             raise PluginError(message) from None

@@ -1,16 +1,17 @@
 """Checked rows in a metric's space, served to the kernels one block at a time."""
 
-import copy
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels import tables
-from ..kernels.arrays import BLOCK, NO_WEIGHTS, Rows, tasks_for, threads_for
-from . import magnitudes, sampling
+from ..kernels.arrays import BLOCK, NO_WEIGHTS, Operands, Rows, tasks_for, threads_for
+from . import magnitudes, sampling, trimming
 from .assigner import Assigner
+from .ledger import Ledger
+from .memory import require_memory
 from .partition import Partition
 from .sources import Source
 from .space import Space
@@ -21,50 +22,63 @@ _CONVERT_VALUES = 1 << 16  # small enough for a plugin's temporary arrays to sta
 class Table:
     """One array, or several, or a file. `weights` is None for all ones.
 
-    `trim` is the share of the weight that partitions leave out as outliers.
+    `trim` is the share of the weight that partitions leave out as outliers. `is_checked` says that
+    these very values have passed the checks before.
     """
+
+    is_local, is_sparse = True, False
 
     def __init__(
         self,
         source: Source,
         space: Space,
-        weights: NDArray[np.float64] | None = None,
+        weights: Any = None,
         threads: int = 1,
         trim: float = 0.0,
+        *,
+        is_checked: bool = False,
     ) -> None:
         self.source, self.space, self.weights = source, space, weights
         self.threads, self.trim, self.n = threads, trim, source.shape[0]
         self._held = self._hold()
-        self.checksum = self._survey()
+        self.checksum = None if is_checked else self.survey()
+
+    @staticmethod
+    def require_supported(metric: Any, scale: Any, trim: float) -> None:
+        """Refuse, before any work, the options that this kind of table cannot serve."""
 
     def _hold(self) -> list[tuple[slice, Rows]] | None:
         """Use the arrays in place, or convert one in memory once, or else convert on each pass."""
         source, space, pieces = self.source, self.space, self.source.pieces
         if not space.changes_rows and all(_is_ready(piece, space.dtype) for piece in pieces):
             for start, chunk in source.chunks(_CONVERT_VALUES) if space.metric.domain else ():
-                space.embed(source.name, chunk, start)
+                space.embed(source.name, chunk, source.first_row + start)
             edges = source.edges
             return [(slice(*edges[i : i + 2]), Rows(p)) for i, p in enumerate(pieces) if len(p)]
         if not source.resident:
             return None
         points = np.empty((self.n, space.width), space.dtype)
         for start, chunk in source.chunks(_CONVERT_VALUES):
-            points[start : start + len(chunk)] = space.embed(source.name, chunk, start)
+            points[start : start + len(chunk)] = space.embed(source.name, chunk, source.first_row + start)
         return [(slice(0, self.n), Rows(points))]
 
-    def _survey(self) -> float:
+    def survey(self) -> float:
         total = 0.0
         for _, rows in self.blocks():
             is_safe, checksum = magnitudes.survey(self.space, rows.values, self.threads)
             total += checksum
             if not is_safe:
-                for start, chunk in self.source.chunks():
-                    points = self.space.embed(self.source.name, chunk, start)
-                    magnitudes.diagnose(self.space, self.source.name, chunk, points, start)
+                self._diagnose()
         return total
 
+    def _diagnose(self) -> None:
+        name, space = self.source.name, self.space
+        for start, chunk in self.source.chunks():
+            start += self.source.first_row
+            magnitudes.diagnose(space, name, chunk, space.embed(name, chunk, start), start, space.anchor)
+
     def is_unchanged(self) -> bool:
-        return repr(self._survey()) == repr(self.checksum)
+        return repr(self.survey()) == repr(self.checksum)
 
     def blocks(self) -> Iterable[tuple[slice, Rows]]:
         """The same blocks on every pass, each with the rows that it covers."""
@@ -87,26 +101,72 @@ class Table:
             return matrix.take(indices, axis=0)
         return self.space.embed(self.source.name, self.source.take(indices))
 
+    def like(self, rows: NDArray[Any]) -> "Table":
+        """Other rows, in the user's coordinates, under the same settings."""
+        return Table(Source("X", [rows]), self.space, None, self.threads, self.trim)
+
+    def reweighted(self, weights: Any) -> "Table":
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), weights=weights)
+        return twin
+
     def subset(self, indices: NDArray[Any], weights: NDArray[np.float64] | None) -> "Table":
         """Some rows, copied into memory and given new weights."""
-        part = copy.copy(self)
-        part.source, part.weights, part.n = self.source.subset(indices), weights, len(indices)
-        part._held = [(slice(0, part.n), Rows(self.points(indices)))]
+        part = self.reweighted(weights)
+        part._hold_subset(indices)
+        part.source, part.n = self.source.subset(indices), len(indices)
         return part
 
+    def after(self, points: NDArray[Any], weights: NDArray[np.float64]) -> "Table":
+        """These weighted points, followed by the table's own. It has no rows in the user's units."""
+        joined = self.reweighted(np.concatenate([weights, self.all_weights]))
+        joined._hold_after(points)
+        joined.n += len(points)
+        return joined
+
+    def _hold_subset(self, indices: NDArray[Any]) -> None:
+        self._held = [(slice(0, len(indices)), Rows(self.points(indices)))]
+
+    def _hold_after(self, points: NDArray[Any]) -> None:
+        points = np.concatenate([points, *(rows.values for _, rows in self.blocks())])
+        self._held = [(slice(0, len(points)), Rows(points))]
+
     def sample(self, size: int, rng: np.random.Generator, guide: Any = None) -> "Table":
-        labels = None if guide is None else self.nearest(guide)
-        costs = None if labels is None else self.own_costs(guide, labels)
+        if guide is None:
+            return self.sample_by(size, rng, None, None)
+        labels = self.nearest(guide)
+        return self.sample_by(size, rng, labels, self._inlier_costs(guide, labels))
+
+    def sample_by(self, size: int, rng: np.random.Generator, labels: Any, costs: Any) -> "Table":
         return self.subset(*sampling.coreset(self.weights, self.n, size, rng, labels, costs))
 
+    def for_seeding(self) -> "Table":
+        """Rows that can be passed over k times."""
+        return self
+
+    def _inlier_costs(self, centers: NDArray[Any], labels: Any) -> NDArray[np.float64]:
+        return trimming.inlier_costs(self.own_costs(centers, labels), self.weights, self.trim)
+
+    def masses(self, centers: Any) -> NDArray[np.float64]:
+        """Weight times cost to the nearest centre; or weight alone, given no centres."""
+        if centers is None:
+            return self.all_weights
+        return sampling.bounded(self._inlier_costs(centers, self.nearest(centers)), self.weights)
+
     def draw(self, size: int, rng: np.random.Generator, centers: Any = None) -> NDArray[np.intp]:
-        masses = weights = np.ones(self.n) if self.weights is None else self.weights
-        if centers is not None:
-            masses = sampling.bounded(self.own_costs(centers, self.nearest(centers)), weights)
-        return sampling.draw(masses if masses.any() else weights, rng.random(size))
+        masses = self.masses(centers)
+        return sampling.draw(masses if masses.any() else self.all_weights, rng.random(size))
 
     def cluster_weights(self, centers: NDArray[Any]) -> NDArray[np.float64]:
-        return np.bincount(self.nearest(centers), self.weights, len(centers)).astype(np.float64)
+        return np.bincount(self.nearest(centers), self.all_weights, len(centers))
+
+    @property
+    def all_weights(self) -> NDArray[np.float64]:
+        return np.broadcast_to(1.0, self.n) if self.weights is None else self.weights
+
+    @property
+    def total_weight(self) -> float:
+        return self.n if self.weights is None else float(self.weights.sum())
 
     def weights_of(self, span: slice) -> NDArray[np.float64]:
         return NO_WEIGHTS if self.weights is None else self.weights[span]
@@ -115,19 +175,58 @@ class Table:
         work = (span.stop - span.start) * (centers + 8) * (self.space.width + 4)
         return threads_for(work, self.threads)
 
-    def partition(self, centers: NDArray[Any]) -> Partition:
-        return Partition(self, centers)
+    def operands(self, rows: Rows, centers: NDArray[Any]) -> Operands:
+        return Operands(self.space.routines, rows, centers)
 
-    def nearest(self, centers: NDArray[Any]) -> NDArray[np.int32]:
-        labels = np.zeros(self.n, np.int32)
-        Assigner(self, centers, keep_bounds=False).assign(labels)
+    def each(self, function: Callable[..., Any], *args: Any) -> list[Any]:
+        """The results of `function(table, *args)` on each part that is held in one place."""
+        return [function(self, *args)]
+
+    def partition(self, centers: NDArray[Any], keep_bounds: bool = True) -> Partition:
+        return Partition(self, centers, keep_bounds)
+
+    def assigner(self, centers: NDArray[Any], keep_bounds: bool) -> Assigner:
+        return Assigner(self, centers, keep_bounds)
+
+    def ledger(self, k: int) -> Ledger:
+        return Ledger(self, k)
+
+    def nearest(self, centers: NDArray[Any], cutoff: float = np.inf) -> NDArray[np.int32]:
+        """Each row's nearest centre, or -1 if it costs more than the cut-off there."""
+        labels = Assigner(self, centers, False).assign()
+        if cutoff < np.inf:
+            labels[self.own_costs(centers, labels) > cutoff] = -1
         return labels
+
+    def costliest(self, costs: Any, labels: Any, count: int) -> list[tuple[float, int, int]]:
+        """The negated cost, number and label of the costliest rows that count, in that order."""
+        rows = np.flatnonzero((costs > 0) & (labels >= 0) & (self.all_weights > 0))
+        if len(rows) > count:
+            rows = rows[costs[rows] >= np.partition(costs[rows], -count)[-count]]
+        rows = rows[np.argsort(-costs[rows], kind="stable")[:count]]
+        return [(-costs[row], self.source.first_row + int(row), labels[row]) for row in rows]
+
+    def relabelled(self, labels: Any, changes: dict[int, int]) -> NDArray[np.int32]:
+        labels = labels.copy()
+        for row, label in changes.items():
+            if 0 <= row - self.source.first_row < self.n:
+                labels[row - self.source.first_row] = label
+        return labels
+
+    def compare(self, old: Any, new: Any, labels: Any, changed: Any) -> NDArray[np.float64]:
+        """Each changed cluster's cost under its old centre, and under its new one: (2, k)."""
+        totals = np.zeros((max(1, min(64, self.n // (64 * len(new)))), 2 * len(new)))
+        for span, rows in self.blocks():
+            both = self.operands(rows, old), self.operands(rows, new)
+            job = *both, labels[span], self.weights_of(span), changed, totals
+            self.space.run(tables.compare_centers, len(totals), self.threads_for(span, 32), *job)
+        return totals.sum(axis=0).reshape(-1, 2).T
 
     def own_costs(self, centers: NDArray[Any], labels: NDArray[np.int32]) -> NDArray[np.float64]:
         """Each row's cost to the centre that its label names."""
         costs, space = np.empty(self.n), self.space
         for span, rows in self.blocks():
-            job = space.operands(rows, centers), labels[span], costs[span]
+            job = self.operands(rows, centers), labels[span], costs[span]
             tasks = tasks_for(span.stop - span.start, BLOCK)
             space.run(tables.own_costs, tasks, self.threads_for(span, 16), *job)
         return costs
@@ -141,11 +240,12 @@ class Table:
 
     def distances(self, centers: NDArray[Any]) -> NDArray[Any]:
         """Shape (rows, centres)."""
+        require_memory("the distances", (self.n, len(centers)), self.space.dtype)
         out, space = np.empty((self.n, len(centers)), self.space.dtype), self.space
         for span, rows in self.blocks():
             tasks = tasks_for(span.stop - span.start, tables.TABLE_BLOCK)
             threads = self.threads_for(span, 4 * len(centers))
-            space.run(tables.by_row, tasks, threads, space.operands(rows, centers), out[span])
+            space.run(tables.by_row, tasks, threads, self.operands(rows, centers), out[span])
         return out
 
     def by_center(self, centers: NDArray[Any], *, distances: bool = False) -> NDArray[Any]:
@@ -154,7 +254,7 @@ class Table:
         for span, rows in self.blocks():
             parts.append(np.empty((len(centers), span.stop - span.start), space.dtype))
             tasks = tasks_for(span.stop - span.start, tables.TABLE_BLOCK)
-            job = space.operands(rows, centers), distances, parts[-1]
+            job = self.operands(rows, centers), distances, parts[-1]
             space.run(tables.by_center, tasks, self.threads_for(span, len(centers)), *job)
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..kernels.choosing import choose
-from . import sampling
+from . import sampling, trimming
 from .inputs import as_rows, as_weights, numeric_array, whole_number
 from .sources import Source
 from .space import limits
@@ -54,8 +54,7 @@ class Data:
 
     @property
     def weights(self) -> NDArray[np.float64]:
-        weights = self._table.weights
-        return np.broadcast_to(1.0 if weights is None else weights, self.shape[:1])
+        return np.broadcast_to(np.asarray(self._table.all_weights), self.shape[:1])
 
     def rows(self, indices: ArrayLike) -> NDArray[Any]:
         """Copies of the rows with these numbers, in the working type."""
@@ -71,11 +70,11 @@ class Data:
         """Each row's nearest of these centres, and its unweighted cost there."""
         points = embed_centers(self._table, "centers", centers)
         labels = self._table.nearest(points)
-        return labels, self._table.own_costs(points, labels)
+        return np.asarray(labels), np.asarray(self._table.own_costs(points, labels))
 
     def distances(self, centers: ArrayLike) -> NDArray[Any]:
         """The distance from each row to each of a few centres, of shape (n, len(centers))."""
-        return self._table.distances(embed_centers(self._table, "centers", centers))
+        return np.asarray(self._table.distances(embed_centers(self._table, "centers", centers)))
 
     def cluster_weights(self, centers: ArrayLike) -> NDArray[np.float64]:
         """The total weight of the rows nearest to each of these centres."""
@@ -101,8 +100,8 @@ class Data:
         return Data(self._table.sample(whole_number("size", size), rng, points))
 
     def cover(self) -> "Cover":
-        """Start choosing rows as centres, one after another."""
-        return Cover(self._table)
+        """Start choosing rows as centres, one after another; for a Dask array, from a sample."""
+        return Cover(self._table.for_seeding())
 
 
 class Cover:
@@ -112,26 +111,26 @@ class Cover:
     ----------
     weights : ndarray of shape (n,)
     costs : ndarray of shape (n,)
-        Unweighted; infinite while nothing is chosen. Under `trim`, no higher than the cut-off.
+        Unweighted; infinite while nothing is chosen. Under `trim`, 0 for an outlier.
     chosen : list of int
         The row numbers, in order. ``len(cover)`` counts them.
     """
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, costs: Any = None) -> None:
         self._table, dtype = table, table.space.dtype
         self.chosen: list[int] = []
-        self._costs = np.full(table.n, np.inf, dtype)
+        self._costs = np.full(table.n, np.inf if costs is None else costs, dtype)
         weights = table.weights
         self._weights = np.ones(table.n, dtype) if weights is None else weights / weights.max()
         self._weights = self._weights.astype(dtype, copy=False)
-        self._cap = limits(dtype)[2] / (4 * table.n)
+        self._ceiling = limits(dtype)[2] / (4 * table.n)  # keeps sums of costs finite
 
     def __len__(self) -> int:
         return len(self.chosen)
 
     @property
     def costs(self) -> NDArray[Any]:
-        return self._costs.copy()
+        return np.array(trimming.inlier_costs(self._costs, self._table.weights, self._table.trim))
 
     @property
     def weights(self) -> NDArray[np.float64]:
@@ -143,7 +142,7 @@ class Cover:
 
     def draw(self, size: int | tuple[int, ...], rng: np.random.Generator) -> NDArray[np.intp]:
         """Row numbers, drawn in proportion to weight times cost; by weight alone if that is all 0."""
-        masses = np.minimum(self._costs, self._cap) * self._weights
+        masses = np.minimum(self.costs, self._ceiling) * self._weights
         return sampling.draw(masses if masses.any() else self._weights, rng.random(size))
 
     def add(self, candidates: ArrayLike) -> None:
@@ -153,5 +152,6 @@ class Cover:
         chosen, flat = np.empty(len(numbers), np.int64), _row_numbers(numbers, table.n).ravel()
         if len(flat):
             costs = table.by_center(table.points(flat))
-            table.space.kernels[choose](costs, self._weights, self._cap, self._costs, chosen)
+            cap = min(self._ceiling, trimming.cutoff(self._costs, table.weights, table.trim))
+            table.space.kernels[choose](costs, self._weights, cap, self._costs, chosen)
             self.chosen += flat[chosen].tolist()

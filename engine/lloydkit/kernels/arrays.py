@@ -44,7 +44,7 @@ class Operands(NamedTuple):
     metric: Routines
     rows: Rows
     centers: Matrix
-    baselines: Doubles = np.empty(0)  # for sparse rows: the cost of all zeros to each centre
+    transposed: DoubleMatrix = np.empty((0, 0))  # for sparse rows: the centres, then their norms
 
 
 def tasks_for(rows: int, size: int = BLOCK) -> int:

@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..compiler.kernel import STEP, parallel, real
-from ..simd.cpu import VECTOR_BYTES
 from ..simd.lanes import bits, convert, first_bit, fma, greater, largest, magnitude, splat
 from ..simd.memory import load, load_clipped, store, store_clipped
 from .arrays import Counts, DoubleMatrix, Doubles, Indices, Matrix, Rows
 
-DOUBLES = VECTOR_BYTES // 8
+DOUBLES = 8  # the same on every CPU, so that ledgers can travel between machines
 
 # A ledger is one cluster's record in one part: these fields, then high and low halves by turns,
 # a vector at a time. A peak is the largest amount that was ever taken out.
@@ -46,7 +45,18 @@ def _enter(ledger: Any, rows: Any, row: int, weight: float) -> None:
     ledger[TOUCHED] = 1.0
     if len(ledger) == HEADER:
         return
-    values, peaks = rows.values[row], splat(0.0, DOUBLES)
+    if len(rows.starts):
+        for at in range(rows.starts[row], rows.starts[row + 1]):
+            x, j = np.float64(rows.values[at][0]), rows.columns[at]
+            cell, amount = ledger[HEADER + 2 * j - j % DOUBLES :], x * weight
+            cell[0], cell[DOUBLES] = _two_sum(cell[0], cell[DOUBLES], amount, fma(x, weight, -amount))
+            ledger[PEAKS] = max(ledger[PEAKS], abs(amount) if weight < 0 else 0.0)
+        return
+    _enter_dense(ledger, rows.values[row], weight)
+
+
+def _enter_dense(ledger: Any, values: Any, weight: float) -> None:
+    peaks = splat(0.0, DOUBLES)
     for j in range(0, len(values), DOUBLES):
         x, at = convert(load_clipped(values, j, DOUBLES), np.float64), HEADER + 2 * j
         amount, high, low = x * weight, load(ledger, at, DOUBLES), load(ledger, at + DOUBLES, DOUBLES)
@@ -119,3 +129,16 @@ def merge(task: int, thread: int, tally: Tally, means: Matrix) -> int:
         sizes = greater(magnitude(high + low), sizes)
     spoilt = largest(peaks) > _SPOILING * largest(sizes) or weight_peak > _SPOILING * weight
     return SPOILT if spoilt else 0
+
+
+def combined(ledgers: list[Any]) -> Any:
+    """Add ledger arrays of one shape, outside any kernel."""
+    result, k = ledgers[0].copy(), len(ledgers[0])
+    for other in ledgers[1:]:
+        ours, theirs = (a[:, HEADER:].reshape(k, -1, 2, DOUBLES).transpose(2, 0, 1, 3) for a in (result, other))
+        result[:, HEADER:] = np.stack(_two_sum(*ours, *theirs), axis=2).reshape(k, -1)
+        result.T[:WEIGHT_PEAK] = _two_sum(*result.T[:WEIGHT_PEAK], *other.T[:WEIGHT_PEAK])
+        result[:, [MEMBERS, TOUCHED]] += other[:, [MEMBERS, TOUCHED]]
+        peaks = [WEIGHT_PEAK, *range(PEAKS, HEADER)]
+        result[:, peaks] = np.maximum(result[:, peaks], other[:, peaks])
+    return result

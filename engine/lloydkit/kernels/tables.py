@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ..compiler.kernel import LANES, parallel, real
+from ..compiler.kernel import LANES, parallel, real, serial
+from ..simd.calls import call
 from ..simd.memory import load, store_clipped, transpose
 from ..simd.spans import as_matrix, stack
-from .arrays import BATCH, BLOCK, CHUNK, TILE, Counts, DoubleMatrix, Doubles, Indices, Matrix, Operands
+from .arrays import BATCH, BLOCK, CHUNK, TILE, Counts, DoubleMatrix, Doubles, Indices, Matrix, Operands, Reals
 from .measure import count_from, measure_pairs, measure_tile, to_distances
 
 TABLE_BLOCK = 256
@@ -84,3 +85,8 @@ def by_row(task: int, thread: int, operands: Operands, out: Matrix) -> int:
                 for c in range(0, len(centers), LANES):
                     store_clipped(out[at + lane], first + c, load(turned, lane * CHUNK + c, LANES))
     return 0
+
+
+@serial
+def finish(routine: int, values: Reals) -> None:
+    call(routine, (values,))

@@ -1,0 +1,133 @@
+"""Choosing the number of clusters."""
+
+import dataclasses
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ..data.inputs import whole_number
+from ..data.opening import open_table
+from ..errors import ClusteringWarning, warn
+from .criteria import CRITERIA
+from .fit import Fit, summarise
+from .lloyd import Control, Run
+from .progress import progress_bar
+from .refinement import as_level
+from .starts import as_generator, cluster_count, is_given
+from .sweep import sweep
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Choice:
+    """The result of `choose_k`.
+
+    Attributes
+    ----------
+    k : int
+    best : Fit
+        The fit with that k.
+    scores : dict from k to float
+        NaN where the method is undefined, as the silhouette is for k=1. Higher is better, except
+        for "davies_bouldin".
+    costs : dict from k to float
+        They never rise with k.
+    method : str
+    at_edge : bool
+        Whether k is the first or last one tried, and not 1, so a wider range might choose another.
+    sample_size : int or None
+        The rows in the silhouette's sample or in the gap's reference sets; None if not fewer than n.
+    """
+
+    k: int
+    best: Fit
+    scores: dict[int, float]
+    costs: dict[int, float]
+    method: str
+    at_edge: bool
+    sample_size: int | None
+
+    def __repr__(self) -> str:
+        notes = [f"k={self.k} by {self.method}, of {min(self.scores)} to {max(self.scores)}"]
+        notes += [f"on a sample of {self.sample_size} rows"] * bool(self.sample_size)
+        return f"<Choice: {', '.join(notes + ['at the edge of the range'] * self.at_edge)}>"
+
+
+def choose_k(
+    X: Any,
+    ks: Iterable[int] | None = None,
+    method: str = "silhouette",
+    *,
+    metric: Any = "euclidean",
+    init: Any = "k-means++",
+    stop: Any = "auto",
+    max_iter: int = 300,
+    weights: Any = None,
+    rng: Any = None,
+    threads: int | None = None,
+    progress: bool | None = None,
+    refine: str | None = "auto",
+    scale: str | None = None,
+    trim: float = 0.0,
+    sample_size: int | None = 20_000,
+) -> Choice:
+    """Fit each k, each from the fit before it, and pick the best.
+
+    Parameters
+    ----------
+    X : array-like of shape (n, d)
+    ks : iterable of int, optional
+        By default up to 20, from the least that the method can score.
+    method : "silhouette", "elbow", "calinski_harabasz", "davies_bouldin" or "gap"
+        Only "gap" can answer 1.
+    metric, init, stop, max_iter, weights, rng, threads, progress, refine, scale, trim
+        As in `kmeans`. `init` cannot be an array.
+    sample_size : int or None
+        The most rows that the silhouette uses; None for all.
+
+    Examples
+    --------
+    >>> import lloydkit as lk
+    >>> lk.choose_k([0, 1, 10, 11, 20, 21], range(2, 6), rng=0)
+    <Choice: k=3 by silhouette, of 2 to 5>
+    """
+    name = str(method).lower().replace("-", "_")
+    if name not in CRITERIA:
+        raise ValueError(f"method must be one of {tuple(CRITERIA)}, not {method!r}")
+    if is_given(init):
+        raise ValueError("init cannot be an array in choose_k, as k varies")
+    control, refine, rng = Control.of(stop, max_iter, None, False), as_level(refine), as_generator(rng)
+    table = open_table(X, metric, weights, threads, scale, trim, local_for="choose_k")
+    counts = _counts(range(CRITERIA[name].least_k, min(20, table.n) + 1) if ks is None else ks, table.n)
+    size = None if sample_size is None else whole_number("sample_size", sample_size, 2)
+
+    def costs_of(other: Any) -> Any:
+        return np.array([r.partition.cost() for r in sweep(other, counts, init, refine, control, rng)])
+
+    criterion, ends, costs = CRITERIA[name](table, size, rng, costs_of), [], []
+    with progress_bar(progress, "choose_k", len(counts)) as advance:
+        for run in sweep(table, counts, init, refine, control, rng):
+            criterion.see(run.partition)
+            ends.append(run._replace(partition=run.partition.centers))  # per-row state is large
+            costs.append(run.partition.cost())
+            advance()
+        scores = criterion.scores(np.array(counts), np.array(costs))
+    if np.isnan(scores).all():
+        raise ValueError(f"{name} is undefined for every k in {counts}: X has too few distinct rows")
+    at = criterion.pick(scores)
+    k, best = counts[at], table.partition(ends[at].partition)
+    best.settle()
+    at_edge = k > 1 and at in (0, len(counts) - 1)
+    if at_edge and len(counts) > 1 and (at > 0 or k > criterion.least_k) and costs[at] > 0:
+        warn(f"the best k, {k}, is at the edge of the range; try a wider one", ClusteringWarning)
+    fit = summarise(Run(best, ends[at].history, ends[at].verdict))
+    by_k = [dict(zip(counts, values, strict=True)) for values in (scores.tolist(), costs)]
+    return Choice(k, fit, by_k[0], by_k[1], name, at_edge, criterion.sample_size)
+
+
+def _counts(ks: Any, n: int) -> list[int]:
+    if not isinstance(ks, Iterable):
+        raise TypeError(f"ks must list the values of k to try, as range(2, 21) does, not {ks!r}")
+    if not (counts := sorted({cluster_count(k, n) for k in ks})):
+        raise ValueError("ks is empty")
+    return counts

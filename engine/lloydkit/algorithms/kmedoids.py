@@ -1,0 +1,156 @@
+"""k-medoids: centres that are rows, chosen to minimise the sum of distances."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data import precomputed
+from ..data.centers import members_by_cluster
+from ..data.inputs import whole_number
+from ..data.medoid import medoid
+from ..data.opening import open_table
+from ..data.swapping import Swapping
+from .fit import Fit, summarise
+from .lloyd import Control, Run, best_of, lloyd
+from .starts import as_generator, cluster_count, is_given, start
+
+_MOST_ROWS = 16_384
+_MEDOID_TABLE = 1 << 24  # distances from the working rows to the medoids: 128 MB
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class MedoidFit(Fit):
+    """The result of `kmedoids`: a `Fit` whose `point_costs` are distances.
+
+    Attributes
+    ----------
+    medoids : ndarray of shape (k,)
+        The row numbers of the centres.
+    sample_size : int or None
+        The rows that the swaps, and so `history`, worked on; None if they worked on all.
+    """
+
+    medoids: NDArray[np.intp]
+    sample_size: int | None
+
+
+def kmedoids(
+    X: Any,
+    k: int,
+    *,
+    metric: Any = "euclidean",
+    init: Any = "k-means++",
+    stop: Any = "labels",
+    max_iter: int = 300,
+    n_init: int = 1,
+    weights: Any = None,
+    rng: Any = None,
+    threads: int | None = None,
+    callback: Any = None,
+    progress: bool | None = None,
+    scale: str | None = None,
+    sample_size: int | None = None,
+) -> MedoidFit:
+    """Choose k rows so that the weighted sum of distances to the nearest of them is least.
+
+    An iteration offers every row in exchange for every medoid, and takes each swap that helps. No
+    n-by-n matrix is made. Arguments that are not described here are as in `kmeans`.
+
+    Parameters
+    ----------
+    metric : str, Metric or callable
+        With "precomputed", ``X[i, j]`` is the distance from row i to row j, and `predict` takes
+        distances to the rows of X.
+    init : str, callable or array-like
+        Centres start at their nearest rows. With "precomputed": "k-means++", or k row numbers.
+    sample_size : int, optional
+        With more rows than this, the swaps work on a weighted sample, and each medoid is then
+        chosen again from its whole cluster. By default 16,384, or fewer for k above 1,024, which
+        keeps the working table within 128 MB.
+
+    Examples
+    --------
+    >>> import lloydkit as lk
+    >>> fit = lk.kmedoids([0, 1, 2, 3, 20], 1)
+    >>> fit.medoids, fit.cost
+    (array([2]), 22.0)
+    """
+    control, rng = Control.of(stop, max_iter, callback, progress), as_generator(rng)
+    is_matrix = isinstance(metric, str) and metric == "precomputed"
+    metric = precomputed.METRIC if is_matrix else metric
+    table = open_table(X, metric, weights, threads, scale, dense_for="kmedoids")
+    k = cluster_count(k, table.n)
+    if table.weights is not None and np.count_nonzero(table.weights) < k:
+        raise ValueError(f"k is {k}, but only {np.count_nonzero(table.weights)} rows have weight")
+    size = min(_MOST_ROWS, _MEDOID_TABLE // k) if sample_size is None else sample_size
+    size = max(whole_number("sample_size", size), 4 * k)
+
+    def attempt() -> Run:
+        if is_matrix:
+            state = Swapping(table, *precomputed.operations(table, k, init, rng))
+        else:
+            state = _swapping(table, start(table, k, init, rng), size, rng)
+        if not is_given(init):
+            state.try_all()
+        run = lloyd(state, control)
+        return run._replace(partition=_Outcome(table, state))
+
+    with control.progress:
+        run = best_of(attempt, n_init, init, control)
+    outcome = run.partition
+    rows = table.source.take(outcome.medoids).astype(table.space.dtype)
+    return summarise(run, MedoidFit, centers=rows, medoids=outcome.medoids, sample_size=outcome.size)
+
+
+def _swapping(table: Any, centers: NDArray[Any], size: int, rng: Any) -> Swapping:
+    if table.n > size:
+        sample = table.sample(size, rng, centers)
+        table = sample if sample.n >= len(centers) else table
+    closeness = table.by_center(centers)
+    if table.weights is not None:
+        closeness[:, table.weights == 0] = np.nan
+    medoids = np.empty(len(centers), np.intp)
+    for j, costs in enumerate(closeness):
+        medoids[j] = np.nanargmin(np.minimum(costs, np.finfo(costs.dtype).max))
+        closeness[:, medoids[j]] = np.nan  # a medoid never repeats
+    return Swapping(table, lambda rows: table.distances(table.points(rows)), table.points, medoids)
+
+
+class _Outcome:
+    """A run's medoids, applied to all the rows."""
+
+    cutoff = np.inf
+
+    def __init__(self, table: Any, state: Swapping) -> None:
+        self.table, self.n_distances, self.size = table, state.n_distances, None
+        self._apply(state.medoids, state.centers)
+        if state.table is not table:
+            self.size, self.medoids = state.table.n, state.table.source.indices[state.medoids]
+            self._reconsider()
+
+    def _apply(self, medoids: NDArray[np.intp], centers: NDArray[Any]) -> None:
+        self.medoids, self.centers, self.labels = medoids, centers, self.table.nearest(centers)
+        self._costs = self.table.space.as_distances(self.table.own_costs(centers, self.labels))
+
+    def _reconsider(self) -> None:
+        table, medoids = self.table, self.medoids.copy()
+        order, edges = members_by_cluster(table, self.labels, len(medoids))
+        for cluster in np.flatnonzero(np.diff(edges)):
+            rows = order[edges[cluster] : edges[cluster + 1]]
+            members = table.subset(rows, None if table.weights is None else table.weights[rows])
+            best = medoid(members, distances=True)
+            offered = members.by_center(members.points(np.array([best])), distances=True)[0]
+            if members.total(offered) < members.total(self._costs[rows]) and rows[best] not in medoids:
+                medoids[cluster] = rows[best]
+        self._apply(medoids, table.points(medoids))
+
+    def point_costs(self) -> NDArray[np.float64]:
+        return self._costs
+
+    def cost(self) -> float:
+        return self.table.total(self._costs)
+
+    def occupied(self) -> int:
+        return int(np.count_nonzero(np.bincount(self.labels, self.table.weights)))

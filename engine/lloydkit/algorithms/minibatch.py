@@ -1,0 +1,180 @@
+"""Mini-batch k-means: on all the data at once, or on a stream."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..contract.lookup import as_metric
+from ..contract.stopping import StoppingRule
+from ..data.inputs import whole_number
+from ..data.opening import open_like, open_table
+from ..data.running import MiniBatches, absorb, absorbed
+from .fit import Fit, summarise
+from .lloyd import Control, Run, Verdict, best_of, lloyd
+from .refinement import as_level, relocate
+from .starts import as_generator, cluster_count, is_given, start
+
+_SEEN_PER_CENTER = 16
+_POLISH_ROWS_PER_CENTER = 512
+
+
+def minibatch_kmeans(
+    X: Any,
+    k: int,
+    *,
+    batch_size: int | None = None,
+    polish: bool = True,
+    metric: Any = "euclidean",
+    init: Any = "k-means++",
+    stop: Any = "auto",
+    max_iter: int = 300,
+    n_init: int = 1,
+    weights: Any = None,
+    rng: Any = None,
+    threads: int | None = None,
+    callback: Any = None,
+    progress: bool | None = None,
+    scale: str | None = None,
+) -> Fit:
+    """k-means from random batches, in a time that hardly grows with n.
+
+    An iteration is one batch, and its `cost` is an estimate from that batch. The result's labels
+    and cost are exact for all rows. Arguments that are not described here are as in `kmeans`.
+
+    Parameters
+    ----------
+    batch_size : int, optional
+        By default 1024 rows, or 4 k if that is more.
+    polish : bool
+        After the batches, run Lloyd's iteration on a sample of 512 rows a centre until under 1% of
+        them move. Callbacks and `history` do not see this.
+    metric : str or Metric
+        Its centre must be the mean.
+    stop : str, callable or list
+        "auto" stops after 16 rows a centre or, without `polish`, 1024.
+
+    Examples
+    --------
+    >>> import lloydkit as lk
+    >>> lk.minibatch_kmeans([0, 1, 10, 11], 2, rng=0).cost
+    1.0
+    """
+    k = whole_number("k", k)
+    size = max(1024, 4 * k) if batch_size is None else whole_number("batch_size", batch_size)
+    enough = k * _SEEN_PER_CENTER * (1 if polish else 64) / size
+    auto = StoppingRule(lambda step: step.number >= enough, name="batches")
+    control, rng = Control.of(stop, max_iter, callback, progress, auto), as_generator(rng)
+    table = open_table(X, _with_mean(metric), weights, threads, scale, local_for="minibatch_kmeans")
+    cluster_count(k, table.n)
+
+    def attempt() -> Run:
+        run = lloyd(MiniBatches(table, start(table, k, init, rng), size, rng), control)
+        state = _polished(table, run.partition.centers, control, rng) if polish else None
+        if state is None or state.table is not table:
+            state = table.partition((state or run.partition).centers, keep_bounds=False)
+            state.settle()
+        return run._replace(partition=state)
+
+    with control.progress:
+        return summarise(best_of(attempt, n_init, init, control))
+
+
+def _polished(table: Any, centers: NDArray[Any], control: Control, rng: Any) -> Any:
+    if control.out_of_budget:
+        return None
+    size = max(16_384, _POLISH_ROWS_PER_CENTER * len(centers))
+    sample = table.sample(size, rng, centers) if table.n > 4 * size else table
+    return lloyd(sample.partition(centers), control.for_trials(0.01, 100)).partition
+
+
+def _with_mean(metric: Any) -> Any:
+    if (metric := as_metric(metric)).center != "mean":
+        raise ValueError(
+            "mini-batch k-means keeps running means, so it needs a metric whose centre is the "
+            f"mean, which that of {metric.name!r} is not; use kmeans"
+        )
+    return metric
+
+
+class Stream:
+    """k-means on batches that arrive one at a time, in memory that does not grow.
+
+    Parameters
+    ----------
+    k, metric, init, rng, threads
+        As in `minibatch_kmeans`. Batches are held back until there are k rows to start from.
+    refine : "auto" or None
+        With "auto", close centres merge when that frees one for a group that a later batch
+        brings, so the order of the batches matters less. It does nothing if `init` is an array.
+
+    Attributes
+    ----------
+    counts : ndarray of shape (k,)
+        The weight that each centre has absorbed.
+
+    Examples
+    --------
+    >>> import lloydkit as lk
+    >>> stream = lk.Stream(2, rng=0)
+    >>> for batch in [0, 1], [10, 11]:
+    ...     fit = stream.update(batch)
+    >>> sorted(fit.centers.ravel().tolist())
+    [0.5, 10.5]
+    """
+
+    def __init__(
+        self,
+        k: int,
+        *,
+        metric: Any = "euclidean",
+        init: Any = "k-means++",
+        refine: str | None = "auto",
+        rng: Any = None,
+        threads: int | None = None,
+    ) -> None:
+        self.k, self._metric, self._init = whole_number("k", k), _with_mean(metric), init
+        self._refines = as_level(refine) is not None and not is_given(init) and k > 1
+        self._rng, self._threads, self.counts = as_generator(rng), threads, np.zeros(self.k)
+        self._first: Any = None  # the space and the column names of the first batch
+        self._points: Any = None
+        self._waiting: Any = None
+
+    def update(self, batch: Any, weights: Any = None) -> Fit | None:
+        """Absorb rows of shape (m, d).
+
+        Returns the `Fit` of the new centres to this batch, which can `predict` and `save`; None
+        while there are too few rows to start, and for a batch with no rows.
+        """
+        if np.shape(batch)[:1] == (0,):
+            return None
+        if self._first is None:
+            table = open_table(batch, self._metric, weights, self._threads, local_for="Stream")
+            self._first = table.space, table.source.columns
+        else:
+            table = open_like(batch, *self._first, self._threads, weights, local_for="Stream")
+        rows = table if self._points is not None else self._start(table)
+        if rows is None:
+            return None
+        state = absorb(rows, self._points, self.counts)[0]
+        counts, centers = absorbed(state), state.centers
+        if self._refines and state.cost() > 0:
+            better = relocate(state, Control([], 100), self._rng)
+            if better is not None:
+                state = absorb(state.table, better, np.zeros(self.k))[0]
+                counts, centers = absorbed(state), state.centers
+        self._points, self.counts = centers, counts
+        view = table.partition(centers, keep_bounds=False)
+        view.label()
+        return summarise(Run(view, (), Verdict("batch", False)), expect_all=False)
+
+    def _start(self, table: Any) -> Any:
+        """Seed on all the rows so far and return them, if they are enough."""
+        if self._waiting is not None:
+            rows = np.concatenate([self._waiting[0], table.source.take(np.arange(table.n))])
+            table = table.like(rows).reweighted(np.concatenate([self._waiting[1], table.all_weights]))
+        if table.n < self.k and not is_given(self._init):
+            self._waiting = table.source.take(np.arange(table.n)), table.all_weights
+            return None
+        self._points, self._waiting = start(table, self.k, self._init, self._rng), None
+        return table

@@ -1,0 +1,101 @@
+"""Searches beyond the local minimum that Lloyd's iteration ends in."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .appraisal import Appraisal, Splits
+from .breathing import breathe
+from .lloyd import Control, Run, lloyd
+
+_LEVELS = ("auto", "thorough", None)
+_ROWS_PER_CLUSTER = 256  # in the sample that the search works on
+# After a move the neighbours settle, and win back about this much of the loss that was estimated.
+_RECOVERY = 0.6
+_WORTHWHILE = 0.002  # the share of the cost below which a gain does not pay for another run
+_FAILURES = 2
+
+
+def as_level(refine: Any) -> str | None:
+    if not isinstance(refine, str | None) or refine not in _LEVELS:
+        raise ValueError(f"refine must be one of {_LEVELS}, not {refine!r}")
+    return refine
+
+
+def refined(run: Run, level: str | None, control: Control, rng: Any) -> Run:
+    """The run itself, or a run to a lower cost from centres that a search has found."""
+    is_cut_short = level == "auto" and run.verdict.reason == "max_iter"
+    if level is None or is_cut_short or control.out_of_budget or len(run.partition.centers) < 2:
+        return run
+    state = run.partition
+    if not 0 < state.cost() < np.inf:
+        return run
+    size = max(8192, _ROWS_PER_CLUSTER * len(state.centers))
+    stand_in = state.stand_in(size if level == "auto" else 8 * size, rng)
+    centers = relocate(stand_in, control, rng)
+    if level == "thorough":
+        centers = breathe(stand_in.table, state.centers if centers is None else centers, control, rng)
+    if centers is None or control.out_of_budget:
+        return run
+    challenger = lloyd(state.table.partition(centers), control)
+    return challenger if challenger.partition.cost() < state.cost() else run
+
+
+def relocate(state: Any, control: Control, rng: Any) -> NDArray[Any] | None:
+    """Move centres from where they are least useful to where the error is greatest.
+
+    Returns better centres than the state's, or None.
+    """
+    table, trial_control, best, first_cost = state.table, control.for_trials(0.005, 20), None, None
+    while not control.out_of_budget:
+        for failures, centers in enumerate(_proposals(best or state, rng)):
+            if first_cost is None:  # a fair rival has had the same rows to settle on
+                state = lloyd(table.partition(state.centers), trial_control).partition
+                first_cost = cost = state.cost()
+            trial = lloyd(table.partition(centers), trial_control).partition
+            if trial.cost() < cost * (1 - _WORTHWHILE):
+                best, cost = trial, trial.cost()
+                break
+            if failures == _FAILURES or control.out_of_budget:
+                return best and best.centers
+        else:
+            break
+    return best and best.centers
+
+
+def _proposals(state: Any, rng: Any) -> Iterator[NDArray[Any]]:
+    """Centres after all the moves that are sure to gain, and then after each likely one alone."""
+    appraisal = Appraisal(state.table, state.centers, state.labels, state.point_costs())
+    losses, least_gain = appraisal.losses, _WORTHWHILE * appraisal.errors.sum()
+    if appraisal.errors.max() <= (1 - _RECOVERY) * losses.min():
+        return
+    splits = appraisal.splits(rng)
+    moves = list(_pairings(splits.gains, (1 - _RECOVERY) * losses, appraisal.neighbours))
+    sure = [(away, split) for away, split in moves if splits.gains[split] > losses[away]]
+    for batch in ([sure] if len(sure) > 1 else []) + [[move] for move in moves]:
+        if sum(splits.gains[split] - (1 - _RECOVERY) * losses[away] for away, split in batch) > least_gain:
+            yield _moved(state.centers, batch, splits)
+
+
+def _pairings(gains: Any, losses: Any, neighbours: Any) -> Iterator[tuple[int, int]]:
+    """Pair the cheapest centres to lose with the best clusters to split, while that pays."""
+    busy: set[int] = set()
+    takers = np.argsort(-gains, kind="stable").tolist()
+    for away in np.argsort(losses, kind="stable").tolist():
+        heir = int(neighbours[away])
+        if away in busy:
+            continue
+        split = next((c for c in takers if c not in busy and c not in (away, heir)), None)
+        if split is None or gains[split] <= losses[away]:
+            return
+        busy |= {away, heir, split}
+        yield away, split
+
+
+def _moved(centers: NDArray[Any], moves: list[tuple[int, int]], splits: Splits) -> NDArray[Any]:
+    centers = centers.copy()
+    for away, split in moves:
+        centers[[away, split]] = splits.halves[split]
+    return centers

@@ -1,0 +1,33 @@
+"""Rows in clusters, and the centres that suit those clusters."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import centers as center_rules
+
+if TYPE_CHECKING:
+    from .table import Table
+
+
+class Membership:
+    def __init__(self, table: "Table", centers: NDArray[Any]) -> None:
+        self.table, self.centers, self.means = table, centers, centers
+        self.ledger = table.ledger(len(centers))
+        self.labels: Any = None
+
+    def count(self, labels: NDArray[np.int32]) -> tuple[int, bool]:
+        """Take new labels. Say how many differ from the last committed, and if a cluster is empty."""
+        self.labels, self.means = labels, self.centers.copy()
+        return self.ledger.enter(labels), self.ledger.merge(labels, self.means)
+
+    def impose(self, labels: NDArray[np.int32]) -> None:
+        self.count(labels)
+        self.ledger.commit(labels)
+
+    def improved(self) -> NDArray[Any]:
+        return center_rules.improved(self)
+
+    def occupied(self) -> int:
+        return int(np.count_nonzero(self.ledger.members))

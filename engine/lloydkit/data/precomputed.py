@@ -1,0 +1,52 @@
+"""A matrix of distances, treated as data under a metric.
+
+A centre is a row of zeros with a 1 in its medoid's column, so the sum of x * c picks out that
+column. Labels, `predict` and saving then need nothing of their own.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..contract.metric import Metric
+from . import sampling
+
+
+def _picked(x: float, c: float) -> float:
+    return x * c
+
+
+def _has_no_negative(rows: Any) -> Any:
+    return rows.min(axis=1) >= 0
+
+
+METRIC = Metric(term=_picked, name="precomputed", domain={"have no negative": _has_no_negative})
+
+
+def operations(table: Any, k: int, init: Any, rng: np.random.Generator) -> tuple[Any, Any, Any]:
+    """What `Swapping` needs: distances to rows, rows as centres, and the first medoids."""
+    n, matrix = table.n, table.matrix
+    if table.source.shape != (n, n) or matrix is None:
+        raise ValueError(f'for metric="precomputed", X must be one square array, not {table.source.shape}')
+
+    def indicators(rows: NDArray[np.intp]) -> NDArray[Any]:
+        return (rows[:, None] == np.arange(n)).astype(matrix.dtype)
+
+    return lambda rows: matrix.take(rows, axis=1), indicators, _first_medoids(table, k, init, rng)
+
+
+def _first_medoids(table: Any, k: int, init: Any, rng: np.random.Generator) -> NDArray[np.intp]:
+    if not (isinstance(init, str) and init == "k-means++"):
+        rows = np.asarray(init)
+        if rows.dtype.kind not in "iu" or rows.shape != (k,) or len({*rows} & {*range(table.n)}) < k:
+            raise ValueError(f'for metric="precomputed", init must be {k} different row numbers')
+        return rows.astype(np.intp)
+    weights = np.ones(table.n) if table.weights is None else table.weights.copy()
+    nearest, medoids = np.ones(table.n), np.empty(k, np.intp)
+    for j in range(k):
+        masses = nearest * weights
+        medoids[j] = sampling.draw(masses if masses.any() else weights, rng.random(1))[0]
+        weights[medoids[j]], column = 0, table.matrix[:, medoids[j]]
+        nearest = np.minimum(nearest, column) if j else column
+    return medoids

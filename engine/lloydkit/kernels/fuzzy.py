@@ -1,0 +1,125 @@
+"""Fuzzy memberships and the sums that they weight, for one part of the rows at a time."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from ..compiler.kernel import Slot, Variant, parallel, real, routine
+from ..compiler.tracing import trace
+from ..simd.calls import call
+from ..simd.lanes import convert, fma, iota, splat, total, where
+from ..simd.memory import load, load_clipped, store, store_clipped
+from ..simd.programs import accumulator
+from ..simd.spans import stack
+from .arrays import BATCH, CHUNK, TILE, DoubleMatrix, Doubles, Indices, Operands
+from .assign import Podium, clear, rank
+from .measure import count_from, measure_tile
+from .sums import DOUBLES
+
+add_power: Any = Slot("add_power")
+_COLUMNS = 2 * DOUBLES
+
+
+@routine
+def _raise_to(values: Doubles, exponent: float, unused: DoubleMatrix) -> None:
+    for at in range(0, len(values), DOUBLES):
+        zero = splat(0.0, DOUBLES)
+        store(values, at, add_power(zero, load(values, at, DOUBLES), exponent, unused, 0))
+
+
+@functools.cache
+def power_routine() -> int:
+    """The address of a vector `values **= exponent`."""
+    return Variant(np.float64, add_power=accumulator(trace(pow, 0), "sum"))[_raise_to]
+
+
+@parallel
+def soft_assign(
+    task: int,
+    thread: int,
+    operands: Operands,
+    m: float,
+    power: int,
+    weights: Doubles,
+    labels: Indices,
+    point_costs: Doubles,
+    scratch: DoubleMatrix,
+    sums: DoubleMatrix,
+    memberships: DoubleMatrix,
+) -> int:
+    """Fill in labels and costs, and `memberships` if it has rows. Return the labels changed.
+
+    `sums[task]` gains, for each centre, the pull of the rows on it and then their total weight;
+    and at its very end the weighted sum of the squared memberships.
+    """
+    k, moved, listed = len(operands.centers), 0, stack(np.int32, BATCH)
+    podium = Podium(stack(real, BATCH), stack(real, BATCH), stack(np.int32, BATCH))
+    ratios, shares = scratch[thread][: k * BATCH], scratch[thread][k * BATCH :]
+    stop, own = len(labels) * (task + 1) // len(sums), sums[task]
+    for at in range(len(labels) * task // len(sums), stop, BATCH):
+        rows = count_from(at, stop, listed)
+        nearest = _ratios(operands, rows, podium, ratios)
+        for c in range(0, k * BATCH, BATCH):
+            store(shares, c, load(ratios, c, BATCH))
+        if m != 2:
+            call(power, (shares, 1 / (m - 1), operands.metric.params))
+        norm = squares = splat(0.0, BATCH)
+        for c in range(0, k * BATCH, BATCH):
+            share = load(shares, c, BATCH)
+            norm, squares = norm + share, fma(share, share, squares)
+        # u = share / norm, so u ** m = u * ratio * norm ** (1 - m), with no further powers of u.
+        damping = stack(np.float64, BATCH)
+        store(damping, 0, 1 / norm)
+        if m != 2:
+            call(power, (damping, m - 1, operands.metric.params))
+        weight = where(iota(BATCH) < len(rows), splat(1.0, BATCH), 0)
+        if len(weights):
+            weight = load_clipped(weights[:stop], at, BATCH)
+        own[len(own) - 1] += total(weight * squares / (norm * norm))
+        store_clipped(point_costs[:stop], at, nearest * load(damping, 0, BATCH))
+        inverse, damped = 1 / norm, weight * load(damping, 0, BATCH)
+        for c in range(0, k * BATCH, BATCH):
+            store(shares, c, load(shares, c, BATCH) * inverse)
+            store(ratios, c, load(shares, c, BATCH) * load(ratios, c, BATCH) * damped)
+        for lane in range(len(rows)):
+            moved += labels[at + lane] != podium.winner[lane]
+            labels[at + lane] = podium.winner[lane]
+            for c in range(k if len(memberships) else 0):
+                memberships[at + lane][c] = shares[c * BATCH + lane]
+        if len(memberships) == 0:
+            _pull(operands, rows, ratios, own)
+    return moved
+
+
+def _ratios(operands: Any, rows: Any, podium: Any, out: Any) -> Any:
+    """The lowest cost over each cost: at most 1, so that no power of it overflows."""
+    k, numbers, costs = len(operands.centers), stack(np.int32, CHUNK), stack(real, TILE)
+    clear(podium)
+    for first in range(0, k, CHUNK):
+        centers = count_from(first, k, numbers)
+        measure_tile(operands, rows, centers, costs)
+        rank(costs, len(rows), first, len(centers), podium)
+        for c in range(len(centers)):
+            store(out, (first + c) * BATCH, convert(load(costs, c * BATCH, BATCH), np.float64))
+    inside = iota(BATCH) < len(rows)
+    nearest = convert(load(podium.best, 0, BATCH), np.float64)
+    for c in range(0, k * BATCH, BATCH):
+        cost = load(out, c, BATCH)
+        store(out, c, where((cost > nearest) & inside, nearest / cost, 1))
+    return nearest
+
+
+def _pull(operands: Any, rows: Any, strengths: Any, sums: Any) -> None:
+    """Sum offsets from the centre rather than rows, so that a large offset costs no precision."""
+    stride = (len(sums) - 1) // len(operands.centers)
+    for c in range(len(operands.centers)):
+        own, strength = sums[c * stride :], strengths[c * BATCH :]
+        own[stride - 1] += total(load(strength, 0, BATCH))
+        for j in range(0, operands.centers.width, _COLUMNS):
+            center = convert(load_clipped(operands.centers[c], j, _COLUMNS), np.float64)
+            pull = splat(0.0, _COLUMNS)
+            for lane in range(len(rows)):
+                x = convert(load_clipped(operands.rows.values[rows[lane]], j, _COLUMNS), np.float64)
+                pull = fma(x - center, strength[lane], pull)
+            store(own, j, load(own, j, _COLUMNS) + pull)
