@@ -29,6 +29,7 @@ class Slot:
 
 real: Any = Slot("real")  # the working type
 EPSILON: Any = Slot("EPSILON")  # its relative precision
+ordinal: Any = Slot("ordinal")  # the quickest type whose order is that of costs with the same bits
 LANES: Any = Slot("LANES")  # how many of them fit in a register
 STEP: Any = Slot("STEP")  # rows in flight at once: two registers
 
@@ -43,7 +44,8 @@ class Variant:
         self.dtype = np.dtype(dtype)
         lanes = VECTOR_BYTES // self.dtype.itemsize
         epsilon = float(np.finfo(self.dtype).eps) if self.dtype.kind == "f" else 0.0
-        self.slots = dict(real=self.dtype.type, EPSILON=epsilon, LANES=lanes, STEP=2 * lanes) | slots
+        ordinal = {4: np.int32, 8: np.int64 if VECTOR_BYTES == 64 else np.float64}[self.dtype.itemsize]
+        self.slots = dict(ordinal=ordinal, real=self.dtype.type, EPSILON=epsilon, LANES=lanes, STEP=2 * lanes) | slots
         self.cache = identity is not None
         self.tag = digest(self.dtype.name, identity if self.cache else np.random.SeedSequence())
         self.options = OPTIONS | {"_nrt": allocates}

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels import screen, sparse
-from ..kernels.arrays import BLOCK, Rows, padded, tasks_for
+from ..kernels.arrays import BLOCK, Rows, aligned_zeros, padded, tasks_for
 from ..kernels.assign import assign_directly
 from ..kernels.bounds import Bounds, Reach, measure_moves
 from ..kernels.grouped import assign_by_groups
@@ -23,9 +23,11 @@ class Assigner:
         space, k = table.space, len(centers)
         self.table, self.centers, self.n_distances = table, centers, 0
         self.prunes = keep_bounds and bool(space.metric.triangle)
-        count = strategy.group_count(space, table.n, k) if self.prunes and not table.is_sparse else 1
+        screens = not table.is_sparse and strategy.wants_screen(space, table.n, k)
+        self.screen = _screen(table, centers) if screens else None
+        grouping = self.prunes and not table.is_sparse
+        count = strategy.group_count(space, table.n, k, screens) if grouping else 1
         self.groups = strategy.make_groups(centers, count)
-        self.screen = _screen(table, centers) if not table.is_sparse and strategy.wants_screen(space, table.n, k) else None
         self.by_groups = count > 1 or self.screen is not None
         self.reach = _reach(space, centers) if self.prunes or self.by_groups else _no_reach(space.dtype)
         self._bounds: dict[int, Bounds] = {}
@@ -46,7 +48,7 @@ class Assigner:
         afresh = not self.prunes or self._moves_since_bounds != 1
         kernel, extra = assign_directly, []
         if self.by_groups:
-            kernel, extra = assign_by_groups, [self.screen or screen.no_screen(space.dtype)]
+            kernel, extra = assign_by_groups, [space.compiled.quick_pairs, self.screen or screen.no_screen(space.dtype)]
         if self.screen:
             space.kernels[screen.pack_centers](self.screen, self.centers)
         for span, rows in table.blocks():
@@ -54,6 +56,9 @@ class Assigner:
             job = operands, self.reach, self.groups, bounds, labels[span], afresh, *extra
             tasks = tasks_for(span.stop - span.start)
             self.n_distances += space.run(kernel, tasks, table.threads_for(span, k), *job)
+        if self.screen:
+            if not strategy.screen_pays(int(self.screen.duels.sum()), self.n_distances):
+                self.screen = None
         self._moves_since_bounds = 0
         return labels
 
@@ -61,7 +66,7 @@ class Assigner:
         if span.start in self._bounds:
             return self._bounds[span.start]
         rows = padded(span.stop - span.start) if self.prunes or self.by_groups else 0
-        memory = np.zeros((1 + len(self.groups.drifts), rows), self.centers.dtype)
+        memory = aligned_zeros((1 + len(self.groups.drifts), rows), self.centers.dtype)
         bounds = Bounds(memory[0], memory[1:])
         return self._bounds.setdefault(span.start, bounds) if self.prunes else bounds
 
@@ -95,7 +100,7 @@ def _screen(table: "Table", centers: NDArray[Any]) -> screen.Screen | None:
     unit = float((gains * (some[-2] - some[1])).max())
     if not 1e-15 < unit < 1e15:
         return None
-    frame = np.zeros((2, padded(width)), space.dtype)
+    frame = aligned_zeros((2, padded(width)), space.dtype)
     frame[0, :width], frame[1, :width] = origin, gains / unit
     words, slots = padded(width, screen.FLOATS) // 4, table.threads * BLOCK
     return screen.Screen(
@@ -106,6 +111,7 @@ def _screen(table: "Table", centers: NDArray[Any]) -> screen.Screen | None:
         unit,
         np.empty((len(centers), words), np.int32),
         np.empty((len(centers), screen.NOTES), np.float32),
-        np.empty((slots, words), np.int32),
+        aligned_zeros((slots, words), np.int32),
         np.empty((slots, screen.NOTES), np.float32),
+        np.zeros(8 * table.threads, np.int64),
     )

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels import sums
-from ..kernels.arrays import padded, threads_for
+from ..kernels.arrays import aligned_zeros, padded, threads_for
 
 if TYPE_CHECKING:
     from .table import Table
@@ -18,7 +18,7 @@ class Ledger:
         columns = padded(table.space.width, sums.DOUBLES) * (table.space.metric.center == "mean")
         # Up to 64 parts, but so few that their sums stay far smaller than the data.
         self.parts = max(1, min(64, table.n // (k * 512))) if table.is_local and not table.is_sparse else 1
-        ledgers, counts = np.zeros((self.parts * k, sums.HEADER + 2 * columns)), np.zeros((2, k), int)
+        ledgers, counts = aligned_zeros((self.parts * k, sums.HEADER + 2 * columns), float), np.zeros((2, k), int)
         self.tally = sums.Tally(ledgers, counts[0], counts[1])
         self.members, self.changed = self.tally.members, self.tally.changed
         self.counted: Any = self._nowhere()  # the labels as of the last commit

@@ -1,7 +1,6 @@
 """Picks how to assign, from the shape of the problem. No choice here can change a label."""
 
 import functools
-import os
 from typing import Any
 
 import numpy as np
@@ -15,40 +14,46 @@ from .space import Space
 
 def wants_screen(space: Space, n: int, k: int) -> bool:
     """The screen pays once a row meets enough centres, in enough columns, to repay its packing."""
-    row_bytes = space.width * space.dtype.itemsize
     is_possible = space.degree == 2 and LARGEST_BYTE > 0 and space.width <= screen.WIDEST
-    return is_possible and n >= 256 and space.width >= int(os.environ.get("SW",32)) and k >= int(os.environ.get("SK",48))
+    return is_possible and n >= 256 and space.width >= 32 and k >= 48
 
 
-def group_count(space: Space, n: int, k: int) -> int:
+def screen_pays(duels: int, distances: int) -> bool:
+    """One byte is too coarse for some data, such as tight clusters inside far wider ones."""
+    return duels < distances // 6
+
+
+def group_count(space: Space, n: int, k: int, screens: bool) -> int:
     """More groups prune better, but each costs a bound for every row on every pass."""
     size = space.dtype.itemsize
     # Bounds get this much of the memory allowed: 128 bytes a row, or a quarter of the data.
     affordable = (max(128, space.width * size // 4) * 7 // 8 - 40) // size
     effort = (space.width + 3) * size * (1 if space.compiled.obstacle is None else 8)
-    if n * k < 1 << 18 or k * effort < int(os.environ.get("GE",8192)):
+    if n * k < 1 << 18 or k * effort < 12_000:
         return 1
-    return max(1, min(affordable, k // max(int(os.environ.get("GS",16)), int(os.environ.get("GD",2048)) // effort)))
+    # A visit to a group has a fixed price, which its distances must outweigh.
+    members = min(4096 // (space.width + 16) if screens else 3000 // effort, k // 4)
+    return max(1, min(affordable, k // max(16, members)))
 
 
 @functools.lru_cache(maxsize=64)
 def _in_order(k: int) -> tuple[NDArray[np.int32], ...]:
     order = np.arange(k, dtype=np.int32)
-    return order, np.array([0, k], np.int32), order, np.zeros(k, np.int32)
+    return order, np.array([0, k], np.int32), np.zeros(k, np.int32)
 
 
 def make_groups(centers: NDArray[Any], count: int) -> Groups:
     k = len(centers)
     moves = np.zeros(k + count, centers.dtype)
     if count == 1:
-        order, edges, place, group = _in_order(k)
+        order, edges, group = _in_order(k)
     else:
         members = _neighbours(centers.astype(np.float64), np.arange(k), count)
         sizes = [len(numbers) for numbers in members]
         order = np.concatenate(members).astype(np.int32)
-        edges, place = np.cumsum([0, *sizes], dtype=np.int32), np.argsort(order).astype(np.int32)
-        group = np.repeat(np.arange(count, dtype=np.int32), sizes)[place]
-    return Groups(order, edges, place, group, moves[:k], moves[k:])
+        edges = np.cumsum([0, *sizes], dtype=np.int32)
+        group = np.repeat(np.arange(count, dtype=np.int32), sizes)[np.argsort(order)]
+    return Groups(order, edges, group, moves[:k], moves[k:])
 
 
 def _neighbours(centers: NDArray[Any], numbers: NDArray[Any], count: int) -> list[NDArray[Any]]:

@@ -16,6 +16,7 @@ Counts = Annotated[Any, np.int64, 1]
 BATCH = 32  # the most rows in one call to a metric: a multiple of every CPU's STEP
 CHUNK = 64  # the most centres in one call to a metric
 BLOCK = 1024  # the rows in one task
+ROW_LIST = BLOCK + 8  # room to list them, as `append_lanes` writes a little past the end
 TILE = BATCH * CHUNK  # the costs from one call: row r to centre c is at [c * BATCH + r]
 
 NO_WEIGHTS = np.empty(0)
@@ -45,6 +46,16 @@ class Operands(NamedTuple):
     rows: Rows
     centers: Matrix
     transposed: DoubleMatrix = np.empty((0, 0))  # for sparse rows: the centres, then their norms
+
+
+def aligned_zeros(shape: tuple[int, int], dtype: Any) -> Any:
+    """A large array starts on a cache line, so that no vector in it straddles two."""
+    count = shape[0] * shape[1]
+    if count < 4096:
+        return np.zeros(shape, dtype)
+    memory = np.zeros(count + 16, dtype)
+    skip = -memory.ctypes.data % 64 // memory.itemsize
+    return memory[skip : skip + count].reshape(shape)
 
 
 def tasks_for(rows: int, size: int = BLOCK) -> int:

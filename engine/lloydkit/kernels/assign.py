@@ -4,15 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..compiler.kernel import STEP, parallel, real
+from ..compiler.kernel import STEP, ordinal, parallel, real
 from ..simd.lanes import greater, lesser, splat, where
 from ..simd.memory import load, store
-from ..simd.spans import stack
-from .arrays import BATCH, BLOCK, CHUNK, TILE, Indices, Operands, Reals
+from ..simd.spans import reinterpret, stack
+from .arrays import BATCH, BLOCK, CHUNK, ROW_LIST, TILE, Indices, Operands, Reals
 from .bounds import Bounds, Groups, Reach, at_least, at_most, loosen
-from .measure import count_from, measure_tile, take_root
-
-ROW_LIST = BLOCK + 8  # `append_lanes` writes a little past the end
+from .measure import count_from, fetch, measure_tile, take_root
 
 
 class Podium(NamedTuple):
@@ -32,16 +30,18 @@ def clear(podium: Any) -> None:
 
 def rank(costs: Any, rows: int, first: int, centers: int, podium: Any) -> None:
     """Enter a tile, whose centres have the places first, first + 1, ... The earlier wins a tie."""
+    costs, bests = reinterpret(costs, ordinal), reinterpret(podium.best, ordinal)
+    seconds = reinterpret(podium.second, ordinal)
     for at in range(0, rows, STEP):
-        best, second = load(podium.best, at, STEP), load(podium.second, at, STEP)
-        winner = load(podium.winner, at, STEP)
+        best, second = load(bests, at, STEP), load(seconds, at, STEP)
+        winner, place = load(podium.winner, at, STEP), splat(np.int32(first), STEP)
         for c in range(centers):
             cost = load(costs, c * BATCH + at, STEP)
-            winner = where(cost < best, first + c, winner)
+            winner, place = where(cost < best, place, winner), place + 1
             second = lesser(greater(cost, best), second)
             best = lesser(cost, best)
-        store(podium.best, at, best)
-        store(podium.second, at, second)
+        store(bests, at, best)
+        store(seconds, at, second)
         store(podium.winner, at, winner)
 
 
@@ -69,13 +69,14 @@ def assign_directly(
         active = active[: loosen(groups, bounds, labels, start, stop, active)]
     for at in range(0, len(active), BATCH):
         rows = active[at : at + BATCH]
+        if rows[len(rows) - 1] - rows[0] > 2 * BATCH or operands.centers.width > 4:
+            fetch(operands.rows.values, active[at + len(rows) : at + 2 * BATCH], 0)
         clear(podium)
         for first in range(0, len(groups.order), CHUNK):
             centers = groups.order[first : first + CHUNK]
             measure_tile(operands, rows, centers, costs)
             rank(costs, len(rows), first, len(centers), podium)
-        for lane in range(len(rows)):
-            labels[rows[lane]] = podium.winner[lane]
+        scatter(podium.winner, rows, labels)
         if len(bounds.upper):
             _tighten(bounds, rows, podium, reach)
     return len(active) * len(groups.order)
@@ -87,6 +88,14 @@ def _tighten(bounds: Any, rows: Any, podium: Any, reach: Any) -> None:
     for at in range(0, len(rows), STEP):
         store(podium.best, at, at_most(load(podium.best, at, STEP), reach))
         store(podium.second, at, at_least(load(podium.second, at, STEP), reach))
-    for lane in range(len(rows)):
-        bounds.upper[rows[lane]] = podium.best[lane]
-        bounds.lower[0][rows[lane]] = podium.second[lane]
+    scatter(podium.best, rows, bounds.upper)
+    scatter(podium.second, rows, bounds.lower[0])
+
+
+def scatter(values: Any, rows: Any, out: Any) -> None:
+    """Write a batch of values to rows that are listed in rising order."""
+    if len(rows) == BATCH and rows[BATCH - 1] - rows[0] == BATCH - 1:
+        store(out, rows[0], load(values, 0, BATCH))
+    else:
+        for lane in range(len(rows)):
+            out[rows[lane]] = values[lane]

@@ -28,6 +28,13 @@ class Compiled(NamedTuple):
     obstacle: str | None  # why it is not SIMD
     variant: Variant
 
+    @property
+    def quick_pairs(self) -> int:
+        """`pairs` in the working type, which only assignment by groups needs."""
+        if self.variant.dtype.itemsize == 8:
+            return self.pairs
+        return self.variant[(rowwise if self.obstacle else terms).quick_pairs]
+
 
 _known: dict[Any, Any] = {}
 

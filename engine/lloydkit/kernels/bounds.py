@@ -29,7 +29,6 @@ class Groups(NamedTuple):
 
     order: Indices  # group g holds the centres order[edges[g]:edges[g + 1]]
     edges: Indices
-    place: Indices  # of each centre in `order`
     group: Indices  # of each centre
     shifts: Reals  # of each centre
     drifts: Reals  # the largest shift in each group

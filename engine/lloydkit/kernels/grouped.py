@@ -1,8 +1,8 @@
 """Assignment by challenge: the best way when distances are dear.
 
 A row in doubt first measures its own centre. Then, for each group still within reach, a tile gives
-a lower bound to every centre in it, and those that might be nearer challenge the own centre, most
-promising first. As tiles only have to give lower bounds, a cheaper screen can stand in for them.
+a lower bound to every centre in it, and those that might be nearer challenge the own centre. As
+tiles only have to give lower bounds, a cheaper screen can stand in for them.
 """
 
 from typing import Any, NamedTuple
@@ -11,16 +11,16 @@ import numpy as np
 
 from ..compiler.kernel import STEP, parallel, real
 from ..simd.calls import call
-from ..simd.lanes import bits, first_bit, iota, lesser, splat
-from ..simd.memory import append_lanes, load, store
+from ..simd.lanes import bits, first_bit, greater, iota, lesser, splat, where
+from ..simd.memory import append_lanes, gather, load, load_clipped, store
 from ..simd.spans import stack
-from .arrays import BATCH, BLOCK, CHUNK, TILE, Doubles, Indices, Operands, Reals
-from .assign import ROW_LIST, Podium, clear, rank
+from .arrays import BATCH, BLOCK, CHUNK, ROW_LIST, TILE, Indices, Operands, Reals
+from .assign import Podium, clear, rank, scatter
 from .bounds import Bounds, Groups, Reach, at_least, at_most, loosen
-from .measure import count_from, measure_pairs, measure_tile, take_root
+from .measure import call_pairs, count_from, fetch, measure_tile, take_power, take_root
 from .screen import Screen
 
-_TILE_AND_SPARE = TILE + BATCH
+_QUEUE = TILE + 4 * BATCH
 
 
 class Contest(NamedTuple):
@@ -31,8 +31,11 @@ class Contest(NamedTuple):
     groups: Groups
     bounds: Bounds
     labels: Indices
+    pairs: int  # the metric's `quick_pairs`
     start: int
-    own: Doubles  # each row's reach to its own centre, from `start` on
+    own: Reals  # each row's reach to its own centre, from `start` on
+    challenged: Indices  # a queue of rows,
+    rivals: Indices  # each with the centre that challenges it
 
 
 @parallel
@@ -45,12 +48,13 @@ def assign_by_groups(
     bounds: Bounds,
     labels: Indices,
     afresh: int,
+    pairs: int,
     screen: Screen,
 ) -> int:
     """Label one block of rows. Return the distances computed or screened."""
     start, stop = task * BLOCK, min((task + 1) * BLOCK, len(labels))
-    contest = Contest(operands, reach, groups, bounds, labels, start, stack(np.float64, BLOCK))
-    listed = stack(np.int32, ROW_LIST)
+    queue, listed = (stack(np.int32, _QUEUE), stack(np.int32, _QUEUE)), stack(np.int32, ROW_LIST)
+    contest = Contest(operands, reach, groups, bounds, labels, pairs, start, stack(real, BLOCK), *queue)
     if afresh:
         work = len(count_from(start, stop, listed))
         for group in range(len(bounds.lower)):
@@ -60,112 +64,132 @@ def assign_by_groups(
         work = loosen(groups, bounds, labels, start, stop, listed)
     if work == 0:
         return 0
-    active = listed[:work]
+    active, slot = listed[:work], thread * BLOCK - start
     for at in range(0, len(active), BATCH):
         rows = active[at : at + BATCH]
+        fetch(operands.rows.values, active[at + len(rows) : at + 2 * BATCH], 0)
         _measure_own(contest, rows)
         if screen.pack:
-            call(screen.pack, (screen, operands, rows, thread * BLOCK - start))
+            call(screen.pack, (screen, operands, rows, slot))
     for group in range(len(bounds.lower)):
-        lower, count = bounds.lower[group], 0
+        count = 0
         for at in range(start, stop, STEP):
-            near = load(lower, at, STEP) <= load(bounds.upper, at, STEP)
-            count = append_lanes(listed, count, at, near & (iota(STEP) < stop - at))
-        for i in range(count):
-            lower[listed[i]] = reach.ceiling
-        end = groups.edges[group + 1]
-        for at in range(0, count, BATCH):
-            rows = listed[at : min(at + BATCH, count)]
-            for first in range(groups.edges[group], end, CHUNK):
-                size = min(CHUNK, end - first)
-                work += _visit(contest, screen, thread, rows, first, size, lower)
+            lower = load(bounds.lower[group], at, STEP)
+            near = (lower <= load(bounds.upper, at, STEP)) & (iota(STEP) < stop - at)
+            store(bounds.lower[group], at, where(near, reach.ceiling, lower))
+            count = append_lanes(listed, count, at, near)
+        members = groups.order[groups.edges[group] : groups.edges[group + 1]]
+        for first in range(0, len(members), CHUNK):
+            centers = members[first : first + CHUNK]
+            work += _visit(contest, screen, slot, listed[:count], centers, bounds.lower[group], afresh)
     return work
 
 
 def _measure_own(contest: Any, rows: Any) -> None:
-    owners, reaches = stack(np.int32, BATCH), stack(np.float64, BATCH)
+    owners, reaches = stack(np.int32, BATCH), stack(real, BATCH)
     for i in range(len(rows)):
         owners[i] = contest.labels[rows[i]]
-    measure_pairs(contest.operands, rows, owners, reaches)
+    call_pairs(contest.pairs, contest.operands, rows, owners, reaches)
     take_root(reaches, contest.reach.exponent)
     for i in range(len(rows)):
         contest.own[rows[i] - contest.start] = reaches[i]
-        contest.bounds.upper[rows[i]] = at_most(reaches[i], contest.reach)
+    store(reaches, 0, at_most(load(reaches, 0, BATCH), contest.reach))
+    scatter(reaches, rows, contest.bounds.upper)
 
 
-def _visit(
-    contest: Any, screen: Any, thread: int, rows: Any, first: int, size: int, lower: Any
-) -> int:
-    """Let the centres at `size` places from `first` challenge the rows. Return the work done."""
-    costs, errors, limits = stack(real, _TILE_AND_SPARE), stack(real, BATCH), stack(real, BATCH)
-    podium = Podium(stack(real, BATCH), stack(real, BATCH), stack(np.int32, BATCH))
-    centers, work = contest.groups.order[first : first + size], len(rows) * size
+def _visit(contest: Any, screen: Any, slot: int, listed: Any, centers: Any, lower: Any, afresh: int) -> int:
+    """Let up to CHUNK centres of one group challenge the listed rows. Return the work done."""
+    costs, errors, queued, duels = stack(real, TILE), stack(real, BATCH), 0, 0
+    store(errors, 0, splat(real(0), BATCH))
+    for at in range(0, len(listed), BATCH):
+        rows = listed[at : at + BATCH]
+        if screen.estimate:
+            call(screen.estimate, (screen, contest.operands, rows, slot, centers, costs, errors))
+        else:
+            measure_tile(contest.operands, rows, centers, costs)
+        # Against an arbitrary first label all would challenge, so there the favourite goes ahead.
+        for is_favourite in range(afresh, -1, -1):
+            limits = stack(real, BATCH)
+            numbers = where(iota(BATCH) < len(rows), load_clipped(rows, 0, BATCH), rows[0])
+            _find_limits(contest, numbers, errors, limits)
+            if is_favourite:
+                queued = _queue_favourites(contest, rows, centers, costs, limits, queued)
+            else:
+                queued = _queue_rivals(contest, rows, numbers, centers, costs, limits, queued)
+                _lower_to(contest.reach, rows, numbers, limits, errors, lower)
+            if is_favourite or queued >= 4 * BATCH or at + BATCH >= len(listed):
+                for first in range(0, queued, BATCH):
+                    _duel(contest, first, min(first + BATCH, queued))
+                duels, queued = duels + queued, 0
     if screen.estimate:
-        slot = thread * BLOCK - contest.start
-        call(screen.estimate, (screen, contest.operands, rows, slot, centers, costs, errors))
-    else:
-        measure_tile(contest.operands, rows, centers, costs)
-        store(errors, 0, splat(real(0), BATCH))
+        screen.duels[(slot + contest.start) // BLOCK * 8] += duels
+    return len(listed) * len(centers) + duels
+
+
+def _find_limits(contest: Any, numbers: Any, errors: Any, limits: Any) -> None:
+    """The cost in the tile above which a centre has certainly lost."""
+    upper = gather(contest.bounds.upper, numbers) + load(errors, 0, BATCH)
+    store(limits, 0, (upper + contest.reach.slack) * (1 + 2 * contest.reach.margin))
+    take_power(limits, contest.reach.exponent)
+
+
+def _queue_favourites(contest: Any, rows: Any, centers: Any, costs: Any, limits: Any, queued: int) -> int:
+    podium = Podium(stack(real, BATCH), stack(real, BATCH), stack(np.int32, BATCH))
+    clear(podium)
+    rank(costs, len(rows), 0, len(centers), podium)
     for lane in range(len(rows)):
-        own = contest.groups.place[contest.labels[rows[lane]]] - first
-        costs[(own if (own >= 0) & (own < size) else CHUNK) * BATCH + lane] = np.inf
-        limits[lane] = contest.bounds.upper[rows[lane]]
-    while True:
-        clear(podium)
-        rank(costs, len(rows), 0, size, podium)
-        lanes = _within_reach(podium.best, errors, limits, contest.reach) & ((1 << len(rows)) - 1)
-        if lanes == 0:
-            break
-        work += _challenge(contest, rows, lanes, centers, podium.winner, costs, limits)
-        if _within_reach(podium.second, errors, limits, contest.reach) & lanes == 0:
-            while lanes:
-                podium.best[first_bit(lanes)] = podium.second[first_bit(lanes)]
-                lanes &= lanes - 1
-            break
-    for lane in range(len(rows)):
-        lower[rows[lane]] = lesser(podium.best[lane], lower[rows[lane]])
-    return work
+        contest.challenged[queued], contest.rivals[queued] = rows[lane], centers[podium.winner[lane]]
+        queued += podium.best[lane] <= limits[lane]
+    return queued
 
 
-def _within_reach(values: Any, errors: Any, limits: Any, reach: Any) -> int:
-    """Turn costs into lower bounds, in place. Return a bit for each that is within its limit."""
-    lanes = 0
-    costs_are_finite = bits(load(values, 0, BATCH) < np.inf)
-    take_root(values, reach.exponent)
-    for at in range(0, BATCH, STEP):
-        bound = at_least(load(values, at, STEP), reach) - load(errors, at, STEP)
-        store(values, at, bound)
-        lanes |= bits(bound <= load(limits, at, STEP)) << at
-    return lanes & costs_are_finite
-
-
-def _challenge(
-    contest: Any, rows: Any, lanes: int, centers: Any, winners: Any, costs: Any, limits: Any
+def _queue_rivals(
+    contest: Any, rows: Any, numbers: Any, centers: Any, costs: Any, limits: Any, queued: int
 ) -> int:
-    """Measure each marked lane's best rival, strike it from the tile, and keep the nearer centre."""
-    challenged, rivals, count = stack(np.int32, BATCH), stack(np.int32, BATCH), 0
-    places, reaches = stack(np.int32, BATCH), stack(np.float64, BATCH)
-    while lanes:
-        lane = first_bit(lanes)
-        places[count], challenged[count], rivals[count] = lane, rows[lane], centers[winners[lane]]
-        costs[winners[lane] * BATCH + lane] = np.inf
-        count, lanes = count + 1, lanes & (lanes - 1)
-    measure_pairs(contest.operands, challenged[:count], rivals, reaches)
-    take_root(reaches, contest.reach.exponent)
-    for i in range(count):
-        row, rival, reach = challenged[i], rivals[i], contest.reach
+    """Queue each other centre within a row's limit; replace the limit by the lowest cost beyond it."""
+    owners, limit = gather(contest.labels, numbers), load(limits, 0, BATCH)
+    beyond, marks, marked = splat(real(np.inf), BATCH), stack(np.int64, CHUNK), 0
+    for c in range(len(centers)):
+        cost = load(costs, c * BATCH, BATCH)
+        beyond = lesser(where(cost <= limit, np.inf, cost), beyond)
+        lanes = bits((cost <= limit) & (owners != centers[c])) & ((1 << len(rows)) - 1)
+        marks[c], marked = lanes, marked | (lanes != 0) << c
+    store(limits, 0, beyond)
+    while marked:
+        c = first_bit(marked)
+        lanes = marks[c]
+        contest.challenged[queued], contest.rivals[queued] = rows[first_bit(lanes)], centers[c]
+        marks[c] = lanes = lanes & (lanes - 1)
+        queued, marked = queued + 1, marked ^ (lanes == 0) << c
+    return queued
+
+
+def _lower_to(reach: Any, rows: Any, numbers: Any, costs: Any, errors: Any, lower: Any) -> None:
+    take_root(costs, reach.exponent)
+    bound = at_least(load(costs, 0, BATCH), reach) - load(errors, 0, BATCH)
+    store(costs, 0, lesser(bound, gather(lower, numbers)))
+    scatter(costs, rows, lower)
+
+
+def _duel(contest: Any, first: int, stop: int) -> None:
+    """Measure a stretch of the queue. The nearer centre owns the row; the other bounds its group."""
+    rows, rivals, reach = contest.challenged[first:stop], contest.rivals[first:stop], contest.reach
+    reaches = stack(real, BATCH)
+    call_pairs(contest.pairs, contest.operands, rows, rivals, reaches)
+    take_root(reaches, reach.exponent)
+    for i in range(len(rows)):
+        row, rival = rows[i], rivals[i]
         owner, own = contest.labels[row], contest.own[row - contest.start]
-        near, far = lesser(reaches[i], own), own if reaches[i] < own else reaches[i]
-        wins = reaches[i] < own
+        if rival == owner:
+            continue
+        near, far, wins = lesser(reaches[i], own), greater(reaches[i], own), reaches[i] < own
         if at_most(near, reach) >= at_least(far, reach):
-            wins = _settle(contest.operands, challenged[i : i + 1], rival, owner)
-            near, far = far, near
-        contest.labels[row] = rival if wins else owner
+            wins, near, far = _settle(contest.operands, rows[i : i + 1], rival, owner), far, near
+        contest.labels[row] = owner + wins * (rival - owner)
         contest.own[row - contest.start] = reaches[i] if wins else own
-        contest.bounds.upper[row] = limits[places[i]] = at_most(near, reach)
-        lower = contest.bounds.lower[contest.groups.group[owner if wins else rival]]
+        contest.bounds.upper[row] = at_most(near, reach)
+        lower = contest.bounds.lower[contest.groups.group[rival + wins * (owner - rival)]]
         lower[row] = lesser(real(at_least(far, reach)), lower[row])
-    return count
 
 
 def _settle(operands: Any, row: Any, rival: int, owner: int) -> bool:

@@ -6,9 +6,11 @@ import numpy as np
 
 from ..compiler.kernel import STEP
 from ..simd.calls import call
-from ..simd.lanes import bits, greater, sqrt
-from ..simd.memory import load, store
+from ..simd.lanes import bits, greater, iota, sqrt
+from ..simd.memory import load, prefetch, store
 from .arrays import BATCH
+
+_FETCHED = 64  # columns
 
 
 class NotANumberError(Exception):
@@ -39,10 +41,14 @@ def measure_tile(operands: Any, rows: Any, centers: Any, out: Any) -> None:
 
 
 def measure_pairs(operands: Any, rows: Any, centers: Any, out: Any) -> None:
-    call(operands.metric.pairs, (operands, rows, centers, out))
+    call_pairs(operands.metric.pairs, operands, rows, centers, out)
+
+
+def call_pairs(routine: int, operands: Any, rows: Any, centers: Any, out: Any) -> None:
+    call(routine, (operands, rows, centers, out))
     if operands.metric.tolerance:
         for i in range(len(rows)):
-            _refuse(out[i], operands.metric.tolerance)
+            _refuse(np.float64(out[i]), operands.metric.tolerance)
             out[i] = max(out[i], 0.0)
 
 
@@ -56,6 +62,15 @@ def take_root(values: Any, exponent: float) -> None:
             values[i] = np.float64(values[i]) ** (1 / exponent)
 
 
+def take_power(values: Any, exponent: float) -> None:
+    """The inverse of `take_root`, on one batch."""
+    if exponent == 2:
+        store(values, 0, load(values, 0, BATCH) * load(values, 0, BATCH))
+    elif exponent != 1:
+        for i in range(BATCH):
+            values[i] = np.float64(values[i]) ** exponent
+
+
 def to_distances(values: Any, metric: Any) -> None:
     take_root(values, metric.power)
     if metric.finish:
@@ -65,6 +80,15 @@ def to_distances(values: Any, metric: Any) -> None:
 def count_from(first: int, stop: int, out: Any) -> Any:
     """List as many of first, first + 1, ... before `stop` as fit in `out`."""
     count = min(stop - first, len(out))
-    for i in range(count):
-        out[i] = first + i
+    for at in range(0, count, BATCH):
+        store(out, at, iota(BATCH) + (first + at))
     return out[:count]
+
+
+def fetch(matrix: Any, rows: Any, column: int) -> None:
+    """Start loading a stretch of rows that will be read next: the CPU cannot guess a list."""
+    stop = min(matrix.width, column + _FETCHED)
+    for i in range(len(rows)):
+        for j in range(column, stop, 64 // matrix.itemsize):
+            prefetch(matrix, rows[i] * matrix.width + j)
+        prefetch(matrix, rows[i] * matrix.width + stop - 1)

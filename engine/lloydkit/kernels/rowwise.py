@@ -20,7 +20,7 @@ def distance_cost(x: Any, c: Any, metric: Any) -> float:
         function(as_array(x, shape), as_array(c, shape), *arguments(metric.params, 0))
     )
     if metric.power == 1 or value < 0:  # a power must not hide a negative distance
-        return value
+        return value + 0.0  # never -0.0, as costs are ranked by their bits
     return value * value if metric.power == 2 else value**metric.power
 
 
@@ -54,11 +54,20 @@ def tile(operands: Operands, rows: Indices, centers: Indices, out: Reals) -> Non
             out[c * BATCH + i] = 0
 
 
-@routine
-def pairs(operands: Operands, rows: Indices, centers: Indices, out: Doubles) -> None:
+def _pairs(operands: Any, rows: Any, centers: Any, out: Any) -> None:
     for i in range(len(rows)):
         row, center = operands.rows.values[rows[i]], operands.centers[centers[i]]
         out[i] = cost(row, center, operands.metric)
+
+
+@routine
+def pairs(operands: Operands, rows: Indices, centers: Indices, out: Doubles) -> None:
+    _pairs(operands, rows, centers, out)
+
+
+@routine
+def quick_pairs(operands: Operands, rows: Indices, centers: Indices, out: Reals) -> None:
+    _pairs(operands, rows, centers, out)
 
 
 @routine

@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..compiler.kernel import STEP, parallel, real
-from ..simd.lanes import bits, convert, first_bit, fma, greater, largest, magnitude, splat
-from ..simd.memory import load, load_clipped, store, store_clipped
-from .arrays import Counts, DoubleMatrix, Doubles, Indices, Matrix, Rows
+from ..simd.lanes import convert, fma, greater, largest, magnitude, splat
+from ..simd.memory import append_lanes, load, load_clipped, store, store_clipped
+from ..simd.spans import stack
+from .arrays import BLOCK, ROW_LIST, Counts, DoubleMatrix, Doubles, Indices, Matrix, Rows
+from .measure import fetch
 
 DOUBLES = 8  # the same on every CPU, so that ledgers can travel between machines
 
@@ -22,6 +24,7 @@ WEIGHT, WEIGHT_PEAK, MEMBERS, TOUCHED, PEAKS, HEADER = 0, 2, 3, 4, 8, 16
 
 # What `merge` reports for a cluster; the sum over all clusters counts each kind.
 EMPTY, SPOILT = 1, 1 << 32
+_AHEAD = 8  # rows
 _SPOILING = 2.0**40  # a peak this far above the sum may have cost the low half its precision
 
 
@@ -87,15 +90,27 @@ def follow_moves(
     part, stripe, parts = task // stripes, task % stripes, len(tally.ledgers) // k
     low, high = k * stripe // stripes, k * (stripe + 1) // stripes
     stop, moved = len(after) * (part + 1) // parts, 0
-    for at in range(len(after) * part // parts, stop, STEP):
-        lanes = bits(load_clipped(before[:stop], at, STEP) != load_clipped(after[:stop], at, STEP))
-        while lanes:
-            row, lanes, moved = at + first_bit(lanes), lanes & (lanes - 1), moved + 1
-            weight = weights[row] if len(weights) else 1.0
-            if weight > 0 and low <= before[row] < high:
-                _enter(tally.ledgers[part * k + before[row]], rows, row, -weight)
-            if weight > 0 and low <= after[row] < high:
-                _enter(tally.ledgers[part * k + after[row]], rows, row, weight)
+    listed = stack(np.int32, ROW_LIST)
+    for start in range(len(after) * part // parts, stop, BLOCK):
+        count = 0
+        for at in range(start, min(start + BLOCK, stop), STEP):
+            differ = load_clipped(before[:stop], at, STEP) != load_clipped(after[:stop], at, STEP)
+            count = append_lanes(listed, count, at, differ)
+        moved += count
+        if stripes > 1:
+            candidates, count = listed[:count], 0
+            for i in range(len(candidates)):
+                row = listed[count] = candidates[i]
+                count += (low <= before[row] < high) | (low <= after[row] < high)
+        for i in range(-_AHEAD, count):
+            if i + _AHEAD < count and tally.ledgers.width > HEADER:
+                fetch(rows.values, listed[i + _AHEAD : i + _AHEAD + 1], 0)
+            if i >= 0 and (weight := weights[listed[i]] if len(weights) else 1.0) > 0:
+                row = listed[i]
+                if low <= before[row] < high:
+                    _enter(tally.ledgers[part * k + before[row]], rows, row, -weight)
+                if low <= after[row] < high:
+                    _enter(tally.ledgers[part * k + after[row]], rows, row, weight)
     return moved if stripe == 0 else 0
 
 

@@ -80,7 +80,7 @@ def by_row(task: int, thread: int, operands: Operands, out: Matrix) -> int:
             for c in range(0, len(centers), LANES):
                 for lane in range(0, len(rows), LANES):
                     square = turned[lane * CHUNK + c :]
-                    transpose(as_matrix(costs, BATCH), places[c:], lane, square, CHUNK, LANES)
+                    transpose(as_matrix(costs, BATCH), places[c:], lane, square, CHUNK, LANES, LANES)
             for lane in range(len(rows)):
                 for c in range(0, len(centers), LANES):
                     store_clipped(out[at + lane], first + c, load(turned, lane * CHUNK + c, LANES))

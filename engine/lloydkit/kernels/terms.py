@@ -11,9 +11,10 @@ import numpy as np
 from ..compiler.kernel import LANES, STEP, Slot, real, routine
 from ..simd.cpu import VECTOR_BYTES
 from ..simd.lanes import convert, iota, splat, where
-from ..simd.memory import load, load_clipped, store, transpose
+from ..simd.memory import load, load_clipped, prefetch, store, transpose
 from ..simd.spans import stack
 from .arrays import BATCH, Doubles, Indices, Operands, Reals
+from .measure import fetch
 
 accumulate: Any = Slot("accumulate")  # (so_far, x, c, params, column) -> so_far
 collapse: Any = Slot("collapse")  # folds the lanes of one vector
@@ -21,26 +22,31 @@ AVERAGES: Any = Slot("AVERAGES")  # whether to divide by the number of columns
 
 SLAB = 64  # columns transposed at a time: with the tile, they stay in the first-level cache
 _COLUMNS = SLAB * BATCH
-_TWO_REGISTERS = 2 * VECTOR_BYTES // 8
+_NARROW = 4
+_DOUBLES = 2 * VECTOR_BYTES // 8
 
 
 def sweep(matrix: Any, rows: Any, table: Any, centers: Any, params: Any, out: Any) -> None:
     """Fold the listed rows of `matrix` against the listed rows of `table`.
 
     Two registers of rows meet four centres at a time: eight independent sums hide the latency of
-    an addition and still fit the sixteen registers of AVX2. Short lists repeat their last entry.
+    an addition and still fit the sixteen registers of AVX2. Short lists repeat an entry.
     """
     columns, listed = stack(real, _COLUMNS), stack(np.int32, BATCH)
-    for lane in range(BATCH):
-        listed[lane] = rows[min(lane, len(rows) - 1)]
+    store(listed, 0, where(iota(BATCH) < len(rows), load_clipped(rows, 0, BATCH), rows[0]))
     last = len(centers) - 1
     for at in range(0, len(rows), STEP):
+        if table.width <= _NARROW:
+            _sweep_narrow(matrix, listed[at:], table, centers, params, out[at:])
+            continue
         for first in range(0, table.width, SLAB):
             count = min(SLAB, table.width - first)
             for half in range(0, STEP, LANES):
                 for j in range(0, count, LANES):
                     square = columns[j * STEP + half :]
-                    transpose(matrix, listed[at + half :], first + j, square, STEP, LANES)
+                    transpose(matrix, listed[at + half :], first + j, square, STEP, LANES, LANES)
+            if first + SLAB < table.width:
+                fetch(matrix, rows[at : at + STEP], first + SLAB)
             for c in range(0, len(centers), 4):
                 c0, c1 = table[centers[c]], table[centers[min(c + 1, last)]]
                 c2, c3 = table[centers[min(c + 2, last)]], table[centers[min(c + 3, last)]]
@@ -61,6 +67,26 @@ def sweep(matrix: Any, rows: Any, table: Any, centers: Any, params: Any, out: An
                 store(out, to + 3 * BATCH, s3)
 
 
+def _sweep_narrow(matrix: Any, rows: Any, table: Any, centers: Any, params: Any, out: Any) -> None:
+    """The same arithmetic for so few columns that they all stay in registers."""
+    columns = stack(real, _COLUMNS)
+    for half in range(0, STEP, LANES):
+        for j in range(0, _NARROW, LANES):
+            transpose(matrix, rows[half:], j, columns[j * STEP + half :], STEP, LANES, _NARROW)
+    x0, x1 = load(columns, 0, STEP), load(columns, STEP, STEP)
+    x2, x3 = load(columns, 2 * STEP, STEP), load(columns, 3 * STEP, STEP)
+    for c in range(len(centers)):
+        center = table[centers[c]]
+        so_far = accumulate(splat(real(0), STEP), x0, center[0], params, 0)
+        if table.width > 1:
+            so_far = accumulate(so_far, x1, center[1], params, 1)
+        if table.width > 2:
+            so_far = accumulate(so_far, x2, center[2], params, 2)
+        if table.width > 3:
+            so_far = accumulate(so_far, x3, center[3], params, 3)
+        store(out, c * BATCH, so_far)
+
+
 @routine
 def tile(operands: Operands, rows: Indices, centers: Indices, out: Reals) -> None:
     sweep(operands.rows.values, rows, operands.centers, centers, operands.metric.params, out)
@@ -68,20 +94,33 @@ def tile(operands: Operands, rows: Indices, centers: Indices, out: Reals) -> Non
         store(out, at, load(out, at, STEP) / operands.centers.width)
 
 
+def _pairs(operands: Any, rows: Any, centers: Any, out: Any, lanes: Any) -> None:
+    """Here the lanes run across columns, in the precision of `out`."""
+    params, width, step = operands.metric.params, operands.centers.width, len(lanes)
+    whole, values = width - width % step, operands.rows.values
+    for i in range(len(rows)):
+        row, center, so_far = values[rows[i]], operands.centers[centers[i]], lanes
+        ahead = values[rows[min(i + 2, len(rows) - 1)]]
+        for j in range(0, whole, step):
+            x, c = load(row, j, lanes), load(center, j, lanes)
+            so_far = accumulate(so_far, convert(x, out), convert(c, out), params, j)
+            prefetch(ahead, j)
+            prefetch(ahead, j + step // 2)
+        if whole < width:
+            x, c = load_clipped(row, whole, lanes), load_clipped(center, whole, lanes)
+            more = accumulate(so_far, convert(x, out), convert(c, out), params, whole)
+            so_far = where(iota(lanes) < width - whole, more, so_far)
+        out[i] = collapse(so_far) / width if AVERAGES else collapse(so_far)
+
+
 @routine
 def pairs(operands: Operands, rows: Indices, centers: Indices, out: Doubles) -> None:
-    """Here the lanes run across columns, in float64."""
-    params, width = operands.metric.params, operands.centers.width
-    whole = width - width % _TWO_REGISTERS
-    for i in range(len(rows)):
-        row, center = operands.rows.values[rows[i]], operands.centers[centers[i]]
-        so_far = splat(0.0, _TWO_REGISTERS)
-        for j in range(0, whole, _TWO_REGISTERS):
-            x, c = load(row, j, _TWO_REGISTERS), load(center, j, _TWO_REGISTERS)
-            so_far = accumulate(so_far, convert(x, np.float64), convert(c, np.float64), params, j)
-        if whole < width:
-            x = load_clipped(row, whole, _TWO_REGISTERS)
-            c = load_clipped(center, whole, _TWO_REGISTERS)
-            more = accumulate(so_far, convert(x, np.float64), convert(c, np.float64), params, whole)
-            so_far = where(iota(_TWO_REGISTERS) < width - whole, more, so_far)
-        out[i] = collapse(so_far) / width if AVERAGES else collapse(so_far)
+    if operands.centers.width <= _NARROW:
+        _pairs(operands, rows, centers, out, splat(0.0, _NARROW))
+    else:
+        _pairs(operands, rows, centers, out, splat(0.0, _DOUBLES))
+
+
+@routine
+def quick_pairs(operands: Operands, rows: Indices, centers: Indices, out: Reals) -> None:
+    _pairs(operands, rows, centers, out, splat(real(0), STEP))

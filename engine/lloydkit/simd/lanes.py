@@ -29,6 +29,21 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, kind, ir.VectorType(element, kind.width))
 
 
+def width_of(kind: Any) -> int:
+    """A width is given as a constant, or as any lanes that have it."""
+    return kind.width if isinstance(kind, Lanes) else kind.literal_value
+
+
+@type_callable(len)
+def _type_len(context: Any) -> Any:
+    return lambda lanes: types.int64 if isinstance(lanes, Lanes) else None
+
+
+@lower_builtin(len, Lanes)
+def _len(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return context.get_constant(types.int64, signature.args[0].width)
+
+
 def shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(LANE, len(order))(order))
 
@@ -178,15 +193,15 @@ def splat(_: Any, value: Any, width: Any) -> Any:
 @intrinsic(prefer_literal=True)
 def iota(_: Any, width: Any) -> Any:
     """The int32 lanes 0, 1, 2, ..."""
-    count = width.literal_value
+    count = width_of(width)
     constant = ir.VectorType(LANE, count)(list(range(count)))
     return Lanes(types.int32, count)(width), lambda *_: constant
 
 
 @intrinsic
 def convert(_: Any, value: Any, dtype: Any) -> Any:
-    """Convert integer or float lanes to a float type."""
-    lanes = Lanes(dtype.instance_type, value.width)
+    """Convert integer or float lanes to a float type, or to that of a span."""
+    lanes = Lanes(dtype.dtype, value.width)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         target = context.get_value_type(lanes)

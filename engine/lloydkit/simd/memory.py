@@ -1,5 +1,6 @@
 """Moving lanes to and from spans. Offsets are flat, and no access leaves the elements it names."""
 
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -7,7 +8,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .lanes import LANE, Lanes, broadcast, call_llvm, pick, shuffle, suffix
+from .lanes import LANE, Lanes, broadcast, call_llvm, pick, shuffle, suffix, width_of
 from .spans import INDEX, address
 
 
@@ -45,13 +46,26 @@ def write(context: Any, builder: Any, span: Any, offset: Any, value: Any, count:
     return context.get_dummy_value()
 
 
+def _whole_or_masked(builder: Any, count: Any, width: int, access: Any, rest: Any = None) -> Any:
+    """Masked accesses are slow on many CPUs, so use them only where `count` is short of `width`."""
+    results = []
+    with builder.if_else(builder.icmp_signed(">=", count, INDEX(width)), likely=True) as branches:
+        for branch, limit in zip(branches, (None, rest or count), strict=True):
+            with branch:
+                results.append((access(limit), builder.block))
+    merged = builder.phi(results[0][0].type)
+    for value, block in results:
+        merged.add_incoming(value, block)
+    return merged
+
+
 def _rest(builder: Any, span: Any, offset: Any) -> Any:
     return builder.sub(builder.extract_value(span, 1), offset)
 
 
 @intrinsic(prefer_literal=True)
 def load(_: Any, span: Any, offset: Any, width: Any) -> Any:
-    lanes = Lanes(span.dtype, width.literal_value)
+    lanes = Lanes(span.dtype, width_of(width))
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return read(context, builder, args[0], args[1], context.get_value_type(lanes))
@@ -62,11 +76,12 @@ def load(_: Any, span: Any, offset: Any, width: Any) -> Any:
 @intrinsic(prefer_literal=True)
 def load_clipped(_: Any, span: Any, offset: Any, width: Any) -> Any:
     """Like `load`, with zeros in the lanes past the end of a one-dimensional span."""
-    lanes = Lanes(span.dtype, width.literal_value)
+    lanes = Lanes(span.dtype, width_of(width))
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = context.get_value_type(lanes)
-        return read(context, builder, args[0], args[1], vector, _rest(builder, *args[:2]))
+        access = partial(read, context, builder, args[0], args[1], vector)
+        return _whole_or_masked(builder, _rest(builder, *args[:2]), lanes.width, access)
 
     return lanes(span, types.int64, width), emit
 
@@ -84,7 +99,8 @@ def store_clipped(_: Any, span: Any, offset: Any, value: Any) -> Any:
     """Like `store`, dropping the lanes past the end of a one-dimensional span."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return write(context, builder, args[0], args[1], args[2], _rest(builder, *args[:2]))
+        access = partial(write, context, builder, *args)
+        return _whole_or_masked(builder, _rest(builder, *args[:2]), value.width, access)
 
     return types.void(span, types.int64, Lanes(span.dtype, value.width)), emit
 
@@ -105,41 +121,58 @@ def gather(_: Any, span: Any, indices: Any) -> Any:
 
 
 def _transposed(builder: Any, vectors: list[Any]) -> list[Any]:
-    """Transpose a square of vectors by swapping ever smaller blocks across the diagonal."""
-    width = block = len(vectors)
+    """Transpose each square that the vectors hold side by side, by swapping ever smaller blocks."""
+    block, width = len(vectors), vectors[0].type.count
     while (block := block // 2) > 0:
         low = [width + i - block if i & block else i for i in range(width)]
         high = [width + i if i & block else i + block for i in range(width)]
         vectors = [
             shuffle(builder, vectors[i & ~block], vectors[i | block], high if i & block else low)
-            for i in range(width)
+            for i in range(len(vectors))
         ]
     return vectors
 
 
+def _joined(builder: Any, vectors: list[Any]) -> Any:
+    if (half := len(vectors) // 2) == 0:
+        return vectors[0]
+    low, high = _joined(builder, vectors[:half]), _joined(builder, vectors[half:])
+    return shuffle(builder, low, high, list(range(2 * low.type.count)))
+
+
 @intrinsic(prefer_literal=True)
 def transpose(
-    _: Any, matrix: Any, rows: Any, column: Any, out: Any, stride: Any, width: Any
+    _: Any, matrix: Any, rows: Any, column: Any, out: Any, stride: Any, lanes: Any, columns: Any
 ) -> Any:
-    """Copy a square of `width` listed rows and columns so that each column becomes one vector.
+    """Copy some `columns` of as many listed rows as `lanes`, so that each becomes one vector.
 
-    Column `column + j` lands at `out[j * stride]`. Columns past the matrix's last read as zero.
+    Column `column + j` lands at `out[j * stride]`. Those past the matrix's last hold any value.
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        source, listed, first, target, step, _ = args
-        vector = context.get_value_type(Lanes(matrix.dtype, width.literal_value))
-        columns, vectors = builder.extract_value(source, 2), []
-        for lane in range(vector.count):
-            row = builder.load(address(context, builder, listed, INDEX(lane), INDEX(1)))
-            offset = builder.add(builder.mul(builder.zext(row, INDEX), columns), first)
-            count = builder.sub(columns, first)
-            vectors.append(read(context, builder, source, offset, vector, count))
-        for j, value in enumerate(_transposed(builder, vectors)):
-            write(context, builder, target, builder.mul(step, INDEX(j)), value)
-        return context.get_dummy_value()
+        source, listed, first, target, step = args[:5]
+        size = min(columns.literal_value, lanes.literal_value)
+        vector = context.get_value_type(Lanes(matrix.dtype, size))
+        _, length, width = cgutils.unpack_tuple(builder, source, 3)
+        numbers = read(context, builder, listed, INDEX(0), ir.VectorType(LANE, lanes.literal_value))
+        name = f"vector.reduce.umax.{suffix(numbers.type)}"
+        below = builder.sub(length, builder.zext(call_llvm(builder, name, LANE, [numbers]), INDEX))
+        room = builder.sub(builder.mul(below, width), first)
 
-    return types.void(matrix, rows, types.int64, out, types.int64, width), emit
+        def copy(count: Any) -> Any:
+            pieces = []
+            for lane in range(lanes.literal_value):
+                row = builder.load(address(context, builder, listed, INDEX(lane), INDEX(1)))
+                offset = builder.add(builder.mul(builder.zext(row, INDEX), width), first)
+                pieces.append(read(context, builder, source, offset, vector, count))
+            vectors = [_joined(builder, pieces[i::size]) for i in range(size)]
+            for j, value in enumerate(_transposed(builder, vectors)):
+                write(context, builder, target, builder.mul(step, INDEX(j)), value)
+            return context.get_dummy_value()
+
+        return _whole_or_masked(builder, room, size, copy, builder.sub(width, first))
+
+    return types.void(matrix, rows, types.int64, out, types.int64, lanes, columns), emit
 
 
 _SET_BITS = bytearray(
@@ -182,7 +215,7 @@ def prefetch(_: Any, span: Any, offset: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         element = builder.gep(builder.extract_value(args[0], 0), [args[1]])
         pointer = builder.bitcast(element, cgutils.voidptr_t)
-        call_llvm(builder, "prefetch.p0", ir.VoidType(), [pointer, LANE(0), LANE(2), LANE(1)])
+        call_llvm(builder, "prefetch.p0", ir.VoidType(), [pointer, LANE(0), LANE(3), LANE(1)])
         return context.get_dummy_value()
 
     return types.void(span, types.int64), emit

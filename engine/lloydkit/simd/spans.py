@@ -16,6 +16,7 @@ from numba.extending import (
     lower_builtin,
     make_attribute_wrapper,
     models,
+    overload_attribute,
     register_model,
     type_callable,
     unbox,
@@ -43,6 +44,16 @@ class _SpanModel(models.StructModel):
 
 
 make_attribute_wrapper(Span, "width", "width")
+
+
+@overload_attribute(Span, "itemsize", inline="always")
+def _itemsize(span: Span) -> Any:
+    size = span.dtype.bitwidth // 8
+
+    def constant(span: Span) -> Any:
+        return size
+
+    return constant
 
 
 def _pack(context: Any, builder: Any, kind: Span, data: Any, length: Any, width: Any) -> Any:
@@ -130,7 +141,10 @@ def _setitem(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     kind, index_kind, value_kind = signature.args
     index = context.cast(builder, args[1], index_kind, types.int64)
     value = context.cast(builder, args[2], value_kind, kind.dtype)
-    builder.store(value, address(context, builder, args[0], index, INDEX(1)))
+    # An unordered store is a plain one that LLVM will not vectorise. Left alone it turns short
+    # scalar loops into gathers and scatters, which are slower to compile and to run.
+    pointer = address(context, builder, args[0], index, INDEX(1))
+    builder.store_atomic(value, pointer, "unordered", kind.dtype.bitwidth // 8)
     return context.get_dummy_value()
 
 

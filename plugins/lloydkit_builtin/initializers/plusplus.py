@@ -18,8 +18,8 @@ def kmeans_plusplus(
     """
     if trials is not None and trials < 1:
         raise ValueError(f"trials must be at least 1, not {trials}")
-    size = max(4096, 16 * k)
-    if data.shape[0] > 4 * size:
+    size = max(4096, 8 * k)
+    if data.shape[0] > 3 * size:
         rough = _grow(data.sample(size // 4, rng), min(k, 64), rng, 4)
         data = data.sample(size, rng, guide=rough)
     return _grow(data, k, rng, trials or 2 + int(math.log(k)))
