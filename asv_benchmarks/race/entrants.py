@@ -130,25 +130,29 @@ def plain_numba(X, k, start):
     distance = numba.njit(own_distance)
 
     @numba.njit(parallel=True)
+    def assign(X, centers, labels):
+        moved = 0
+        for i in numba.prange(len(X)):
+            best, label = np.inf, 0
+            for c in range(len(centers)):
+                value = distance(X[i], centers[c])
+                if value < best:
+                    best, label = value, c
+            moved += 1 if label != labels[i] else 0
+            labels[i] = label
+        return moved
+
+    @numba.njit
     def lloyd(X, centers):
         labels = np.full(len(X), -1)
-        while True:
-            moved = 0
-            for i in numba.prange(len(X)):
-                best, label = np.inf, 0
-                for c in range(len(centers)):
-                    if (value := distance(X[i], centers[c])) < best:
-                        best, label = value, c
-                moved += label != labels[i]
-                labels[i] = label
-            if moved == 0:
-                return centers
+        while assign(X, centers, labels):
             sums, counts = np.zeros(centers.shape), np.zeros((len(centers), 1))
             for i in range(len(X)):
                 counts[labels[i], 0] += 1
                 for j in range(X.shape[1]):
                     sums[labels[i], j] += X[i, j]
             centers = sums / counts
+        return centers
 
     return lambda seed: lloyd(X, start)
 

@@ -16,6 +16,8 @@ _HOMES = {
     "algorithms.minibatch": ["minibatch_kmeans", "Stream"],
     "algorithms.choose_k": ["choose_k", "Choice"],
     "algorithms.silhouette": ["silhouette", "silhouette_samples"],
+    "algorithms.saving": ["load"],
+    "interfaces.estimators": ["KMeans", "MiniBatchKMeans", "KMedoids", "FuzzyCMeans"],
     "algorithms.fit": ["Fit"],
     "algorithms.history": ["Iteration"],
     "contract.metric": ["Metric"],
@@ -26,7 +28,8 @@ _HOMES = {
     "data.view": ["Data", "Cover"],
     "errors": ["ClusteringWarning", "PluginError", "PluginWarning"],
 }
-__all__ = [name for names in _HOMES.values() for name in names]
+# The estimators need scikit-learn, so `import *` leaves them out.
+__all__ = [name for home, names in _HOMES.items() if "interfaces" not in home for name in names]
 
 
 def __getattr__(name: str) -> Any:

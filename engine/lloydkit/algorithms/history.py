@@ -40,13 +40,13 @@ class Iteration:
         The farthest that any centre went, in the metric.
     elapsed : float
         Seconds since the fit began.
-    n_rows : int
-        The rows in the data.
+    shape : (int, int)
+        The rows and columns of the data.
     """
 
     __slots__ = (
         *("_cost", "_live", "_points", "_previous", "_respawn", "_space", "_table"),
-        *("elapsed", "moved", "n_rows", "number", "shift"),
+        *("elapsed", "moved", "number", "shape", "shift"),
     )
 
     def __init__(
@@ -55,7 +55,7 @@ class Iteration:
         self.number: int = previous.number + 1 if previous else 0
         self.moved, self.shift, self.elapsed = moved, shift, elapsed
         self._table, self._space = partition.table, partition.table.space
-        self.n_rows: int = partition.table.n
+        self.shape: tuple[int, int] = partition.table.n, partition.centers.shape[1]
         self._live, self._previous, self._points = partition, previous, partition.centers
         # A state that cannot repeat its steps knows its cost anyway.
         self._respawn, self._cost = partition.respawn, None if previous else math.inf
@@ -112,6 +112,23 @@ class Iteration:
             partition.step()
             step._points = partition.centers if step._points is None else step._points
         return partition
+
+    def summary(self) -> tuple[float, ...]:
+        """What a saved fit holds. The cost is NaN unless it has been computed."""
+        return self.moved, self.shift, self.elapsed, math.nan if self._cost is None else self._cost
+
+    @classmethod
+    def restored(cls, summaries: Any, points: Any, space: Any, n: int) -> tuple["Iteration", ...]:
+        """Records from their summaries, and the centres of as many of the first as were kept."""
+        steps: list[Iteration] = []
+        for at, (moved, shift, elapsed, cost) in enumerate(summaries.tolist()):
+            step = object.__new__(cls)
+            step.number, step.moved, step.shift, step.elapsed = at + 1, int(moved), shift, elapsed
+            step.shape, step._space, step._cost = (n, space.width), space, None if math.isnan(cost) else cost
+            step._points, step._previous = points[at] if at < len(points) else None, steps[-1] if at else None
+            step._live = step._respawn = step._table = None
+            steps.append(step)
+        return tuple(steps)
 
     def __getstate__(self) -> Any:
         state = {name: getattr(self, name) for name in self.__slots__}

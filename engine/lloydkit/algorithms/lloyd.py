@@ -76,7 +76,7 @@ class Control:
 
     def for_trials(self, share: float, max_iter: int) -> "Control":
         """For unseen runs, which end once that share of the rows moves. Only budgets carry over."""
-        settled = StoppingRule(lambda step: step.moved <= share * step.n_rows, name="settled")
+        settled = StoppingRule(lambda step: step.moved <= share * step.shape[0], name="settled")
         rules = [*(rule for rule in self.rules if rule.budget), settled]
         return Control(rules, min(max_iter, self.max_iter), None, self.progress, self.began, self.spent)
 

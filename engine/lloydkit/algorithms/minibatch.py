@@ -159,7 +159,7 @@ class Stream:
         state = absorb(rows, self._points, self.counts)[0]
         counts, centers = absorbed(state), state.centers
         if self._refines and state.cost() > 0:
-            better = relocate(state, Control([], 100), self._rng)
+            better = relocate(state, Control([], 100), self._rng, has_settled=False)
             if better is not None:
                 state = absorb(state.table, better, np.zeros(self.k))[0]
                 counts, centers = absorbed(state), state.centers

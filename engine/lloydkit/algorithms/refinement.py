@@ -12,9 +12,10 @@ from .lloyd import Control, Run, lloyd
 
 _LEVELS = ("auto", "thorough", None)
 _ROWS_PER_CLUSTER = 256  # in the sample that the search works on
-# After a move the neighbours settle, and win back about this much of the loss that was estimated.
-_RECOVERY = 0.6
-_WORTHWHILE = 0.002  # the share of the cost below which a gain does not pay for another run
+# After a move the other centres settle, and if there are a dozen they win back up to this much of
+# the loss that was estimated.
+_RECOVERY = 0.7
+_WORTHWHILE = 0.001  # the share of the cost below which a gain does not pay for another run
 _FAILURES = 2
 
 
@@ -34,7 +35,7 @@ def refined(run: Run, level: str | None, control: Control, rng: Any) -> Run:
         return run
     size = max(8192, _ROWS_PER_CLUSTER * len(state.centers))
     stand_in = state.stand_in(size if level == "auto" else 8 * size, rng)
-    centers = relocate(stand_in, control, rng)
+    centers = relocate(stand_in, control, rng, has_settled=stand_in is state)
     if level == "thorough":
         centers = breathe(stand_in.table, state.centers if centers is None else centers, control, rng)
     if centers is None or control.out_of_budget:
@@ -43,17 +44,17 @@ def refined(run: Run, level: str | None, control: Control, rng: Any) -> Run:
     return challenger if challenger.partition.cost() < state.cost() else run
 
 
-def relocate(state: Any, control: Control, rng: Any) -> NDArray[Any] | None:
+def relocate(state: Any, control: Control, rng: Any, *, has_settled: bool) -> NDArray[Any] | None:
     """Move centres from where they are least useful to where the error is greatest.
 
     Returns better centres than the state's, or None.
     """
-    table, trial_control, best, first_cost = state.table, control.for_trials(0.005, 20), None, None
+    table, trial_control, best = state.table, control.for_trials(0.005, 20), None
+    cost = state.cost() if has_settled else None
     while not control.out_of_budget:
         for failures, centers in enumerate(_proposals(best or state, rng)):
-            if first_cost is None:  # a fair rival has had the same rows to settle on
-                state = lloyd(table.partition(state.centers), trial_control).partition
-                first_cost = cost = state.cost()
+            if cost is None:  # a fair rival has had the same rows to settle on
+                cost = lloyd(table.partition(state.centers), trial_control).partition.cost()
             trial = lloyd(table.partition(centers), trial_control).partition
             if trial.cost() < cost * (1 - _WORTHWHILE):
                 best, cost = trial, trial.cost()
@@ -69,13 +70,14 @@ def _proposals(state: Any, rng: Any) -> Iterator[NDArray[Any]]:
     """Centres after all the moves that are sure to gain, and then after each likely one alone."""
     appraisal = Appraisal(state.table, state.centers, state.labels, state.point_costs())
     losses, least_gain = appraisal.losses, _WORTHWHILE * appraisal.errors.sum()
-    if appraisal.errors.max() <= (1 - _RECOVERY) * losses.min():
+    lasting = losses * (1 - _RECOVERY * min(1, (len(losses) - 2) / 12))
+    if appraisal.errors.max() <= lasting.min():
         return
     splits = appraisal.splits(rng)
-    moves = list(_pairings(splits.gains, (1 - _RECOVERY) * losses, appraisal.neighbours))
+    moves = list(_pairings(splits.gains, lasting, appraisal.neighbours))
     sure = [(away, split) for away, split in moves if splits.gains[split] > losses[away]]
     for batch in ([sure] if len(sure) > 1 else []) + [[move] for move in moves]:
-        if sum(splits.gains[split] - (1 - _RECOVERY) * losses[away] for away, split in batch) > least_gain:
+        if sum(splits.gains[split] - lasting[away] for away, split in batch) > least_gain:
             yield _moved(state.centers, batch, splits)
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..kernels import screen, sparse
 from ..kernels.arrays import BLOCK, Rows, aligned_zeros, padded, tasks_for
 from ..kernels.assign import assign_directly
-from ..kernels.bounds import Bounds, Reach, measure_moves
+from ..kernels.bounds import Bounds, Reach, measure_moves, survey_neighbours
 from ..kernels.grouped import assign_by_groups
 from . import strategy
 from .space import Space, limits
@@ -30,6 +30,7 @@ class Assigner:
         self.groups = strategy.make_groups(centers, count)
         self.by_groups = count > 1 or self.screen is not None
         self.reach = _reach(space, centers) if self.prunes or self.by_groups else _no_reach(space.dtype)
+        self._surveys = self.prunes and strategy.surveys_neighbours(space, table.n, k)
         self._bounds: dict[int, Bounds] = {}
         self._moves_since_bounds = 2  # bounds can follow exactly one
 
@@ -39,7 +40,11 @@ class Assigner:
         operands = space.operands(Rows(self.centers), centers)
         self.centers = centers
         self._moves_since_bounds += 1
-        return space.run(measure_moves, operands, self.reach, self.groups)
+        cost = space.run(measure_moves, operands, self.reach, self.groups)
+        if self._surveys:
+            among = space.operands(Rows(centers), centers)
+            space.run(survey_neighbours, among, self.reach, self.groups.moves)
+        return cost
 
     def assign(self, labels: NDArray[np.int32] | None = None) -> NDArray[np.int32]:
         """Label the rows. After the first call, pass its result, which is updated in place."""
@@ -56,19 +61,25 @@ class Assigner:
             job = operands, self.reach, self.groups, bounds, labels[span], afresh, *extra
             tasks = tasks_for(span.stop - span.start)
             self.n_distances += space.run(kernel, tasks, table.threads_for(span, k), *job)
-        if self.screen:
-            if not strategy.screen_pays(int(self.screen.duels.sum()), self.n_distances):
-                self.screen = None
+        if self.screen and not strategy.screen_pays(self.screen.duels.sum(), self.n_distances):
+            self.screen = None
         self._moves_since_bounds = 0
         return labels
 
     def _bounds_of(self, span: slice) -> Bounds:
         if span.start in self._bounds:
             return self._bounds[span.start]
-        rows = padded(span.stop - span.start) if self.prunes or self.by_groups else 0
-        memory = aligned_zeros((1 + len(self.groups.drifts), rows), self.centers.dtype)
+        if not self.prunes and not self.by_groups:
+            return _no_bounds(self.centers.dtype)
+        shape = 1 + len(self.groups.drifts), padded(span.stop - span.start)
+        memory = aligned_zeros(shape, self.centers.dtype)
         bounds = Bounds(memory[0], memory[1:])
         return self._bounds.setdefault(span.start, bounds) if self.prunes else bounds
+
+
+@functools.cache
+def _no_bounds(dtype: np.dtype[Any]) -> Bounds:
+    return Bounds(np.empty(0, dtype), np.empty((1, 0), dtype))
 
 
 @functools.cache

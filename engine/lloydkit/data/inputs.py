@@ -71,16 +71,20 @@ def require_finite(name: str, values: NDArray[Any], first_row: int = 0) -> None:
         )
 
 
+def require_weights(weights: NDArray[np.float64], first_row: int = 0) -> None:
+    require_finite("weights", weights, first_row)
+    if weights.min() < 0:
+        row = np.argmax(weights < 0)
+        raise ValueError(f"weights must not be negative, but row {first_row + row} has {weights[row]}")
+
+
 def as_weights(weights: Any, n: int) -> NDArray[np.float64] | None:
     if weights is None:
         return None
     weights = numeric_array("weights", weights).astype(np.float64)
     if weights.shape != (n,):
         raise ValueError(f"weights must have shape ({n},), one for each row, not {weights.shape}")
-    require_finite("weights", weights)
-    if weights.min() < 0:
-        row = np.argmax(weights < 0)
-        raise ValueError(f"weights must not be negative, but row {row} has {weights[row]}")
+    require_weights(weights)
     if not weights.any():
         raise ValueError("weights are all zero; at least one must be positive")
     weights.flags.writeable = False

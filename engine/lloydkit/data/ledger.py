@@ -13,11 +13,11 @@ if TYPE_CHECKING:
 
 
 class Ledger:
-    def __init__(self, table: "Table", k: int) -> None:
+    def __init__(self, table: "Table", k: int, parts: int | None = None) -> None:
         self.table = table
         columns = padded(table.space.width, sums.DOUBLES) * (table.space.metric.center == "mean")
         # Up to 64 parts, but so few that their sums stay far smaller than the data.
-        self.parts = max(1, min(64, table.n // (k * 512))) if table.is_local and not table.is_sparse else 1
+        self.parts = parts or max(1, min(64, table.n // (k * 512)))
         ledgers, counts = aligned_zeros((self.parts * k, sums.HEADER + 2 * columns), float), np.zeros((2, k), int)
         self.tally = sums.Tally(ledgers, counts[0], counts[1])
         self.members, self.changed = self.tally.members, self.tally.changed

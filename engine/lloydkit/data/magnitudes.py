@@ -13,21 +13,12 @@ from .inputs import require_finite
 from .space import Space, limits
 
 
-def _growth(space: Space) -> float:
-    return max(space.degree or space.metric.power, 1)
-
-
 def survey(space: Space, values: NDArray[Any], threads: int) -> tuple[bool, float]:
     """Whether the values are plainly safe, and their checksum."""
     out = np.empty((tasks_for(values.size, SCAN_BLOCK), 2))
-    space.kernels[scan](len(out), threads_for(4 * values.size, threads), values.reshape(-1), out)
+    space.kernels[scan](len(out), threads_for(4 * values.size, threads), values.ravel(), out)
     largest, checksum = out[0].tolist() if len(out) == 1 else (out[:, 0].max(initial=0), out.sum())
-    return math.isfinite(checksum) and largest < _widest_gap(space) / 2, checksum
-
-
-def _widest_gap(space: Space) -> float:
-    room = limits(space.dtype)[2] / (8 * space.width * max(1.0, *space.gains))
-    return room ** (1 / _growth(space))
+    return math.isfinite(checksum) and largest < space.safe_magnitude, checksum
 
 
 def diagnose(space: Space, name: str, rows: Any, points: Any, first_row: int, origin: Any) -> None:
@@ -35,8 +26,8 @@ def diagnose(space: Space, name: str, rows: Any, points: Any, first_row: int, or
     require_finite(name, rows, first_row)
     with np.errstate(all="ignore"):
         gaps = abs(points - origin).max(axis=1)
-    row = int(np.argmin(gaps < _widest_gap(space) / 2))
-    if gaps[row] < _widest_gap(space) / 2:
+    row = int(np.argmin(gaps < space.safe_magnitude))
+    if gaps[row] < space.safe_magnitude:
         return
     if space.metric.prepare and np.isnan(gaps[row]):
         message = f"prepare of metric {space.metric.name!r} gave NaN for {name} row {first_row + row}"
@@ -71,7 +62,7 @@ def _check_underflow(table: Any, centers: Any, labels: Any) -> None:
         points = table.points(rows[start : start + size])
         gaps = abs(points - centers[labels[rows[start : start + size]]])
         gap = float(gaps[gaps > 8 * epsilon * abs(points)].max(initial=0))
-        if 0 < gap < (tiny / epsilon) ** (1 / _growth(space)):
+        if 0 < gap < (tiny / epsilon) ** (1 / space.growth):
             raise ValueError(
                 f"the rows of X differ by a magnitude of only {gap:.3g}, so their costs underflow "
                 f"{space.dtype}; {_remedy(space)}"

@@ -36,7 +36,7 @@ class Partition(Membership):
         moved, has_empty = self._relabel()
         if has_empty and (refills := self._refills()):
             labels = self.table.relabelled(self.labels, refills)
-            moved = int((labels != self.ledger.counted).sum())
+            moved = self.table.n if self.ledger.counted is None else int((labels != self.ledger.counted).sum())
             self.ledger.clear()
             self.count(labels)
             self._unsettle()

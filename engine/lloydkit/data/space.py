@@ -44,6 +44,9 @@ class Space:
         self.compiled = metric.compile(dtype)
         # With a degree p, the cost is the sum of gains * abs(x - c) ** p, and cannot go wrong.
         self.gains, self.degree = self._homogeneous_form()
+        self.growth = max(self.degree or metric.power, 1)  # costs grow as this power of the values
+        room = limits(dtype)[2] / (8 * self.width * max(1.0, *self.gains))
+        self.safe_magnitude = room ** (1 / self.growth) / 2
         by_column = self.width if metric.term else None
         values = list(metric.params.values())
         self.routines = Routines(
@@ -107,6 +110,10 @@ class Space:
         if not self._has_warned:
             self._has_warned = True
             warn(message, PluginWarning)
+
+    def takes_as_is(self, rows: NDArray[Any]) -> bool:
+        is_laid_out = (flags := rows.flags).c_contiguous and flags.aligned
+        return is_laid_out and rows.dtype == self.dtype and not self.changes_rows
 
     def embed(self, name: str, rows: Any, first_row: int = 0) -> NDArray[Any]:
         """Check rows against the metric's domain, and give them as contiguous points."""

@@ -9,6 +9,7 @@ from ..kernels import sparse
 from ..kernels.arrays import Operands, Rows, padded, tasks_for, threads_for
 from . import magnitudes
 from .inputs import as_rows, require_real
+from .ledger import Ledger
 from .sources import Source
 from .space import Space
 from .table import Table
@@ -103,6 +104,9 @@ class SparseTable(Table):
 
     def _hold_matrix(self, matrix: Any) -> None:
         self._csr, self._held = matrix, [(slice(0, matrix.shape[0]), _as_block(matrix))]
+
+    def ledger(self, k: int) -> Ledger:
+        return Ledger(self, k, parts=1)  # the sums are dense, and may be larger than the data
 
     def threads_for(self, span: slice, centers: int) -> int:
         return threads_for(4 * self._csr.nnz * (centers + 8), self.threads)

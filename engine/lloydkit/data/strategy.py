@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels import screen
-from ..kernels.bounds import Groups
+from ..kernels.bounds import FIELDS, Groups
 from ..simd.cpu import LARGEST_BYTE
 from .space import Space
 
@@ -16,6 +16,11 @@ def wants_screen(space: Space, n: int, k: int) -> bool:
     """The screen pays once a row meets enough centres, in enough columns, to repay its packing."""
     is_possible = space.degree == 2 and LARGEST_BYTE > 0 and space.width <= screen.WIDEST
     return is_possible and n >= 256 and space.width >= 32 and k >= 48
+
+
+def surveys_neighbours(space: Space, n: int, k: int) -> bool:
+    """All distances between centres, in each iteration, must be cheap beside a pass over the rows."""
+    return n >= 4096 and k * k * (space.width + 60) * (8 if space.compiled.obstacle else 1) <= 100 * n
 
 
 def screen_pays(duels: int, distances: int) -> bool:
@@ -44,7 +49,6 @@ def _in_order(k: int) -> tuple[NDArray[np.int32], ...]:
 
 def make_groups(centers: NDArray[Any], count: int) -> Groups:
     k = len(centers)
-    moves = np.zeros(k + count, centers.dtype)
     if count == 1:
         order, edges, group = _in_order(k)
     else:
@@ -53,7 +57,7 @@ def make_groups(centers: NDArray[Any], count: int) -> Groups:
         order = np.concatenate(members).astype(np.int32)
         edges = np.cumsum([0, *sizes], dtype=np.int32)
         group = np.repeat(np.arange(count, dtype=np.int32), sizes)[np.argsort(order)]
-    return Groups(order, edges, group, moves[:k], moves[k:])
+    return Groups(order, edges, group, np.zeros((k, FIELDS), centers.dtype), np.zeros(count, centers.dtype))
 
 
 def _neighbours(centers: NDArray[Any], numbers: NDArray[Any], count: int) -> list[NDArray[Any]]:

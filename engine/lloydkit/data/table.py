@@ -50,7 +50,9 @@ class Table:
     def _hold(self) -> list[tuple[slice, Rows]] | None:
         """Use the arrays in place, or convert one in memory once, or else convert on each pass."""
         source, space, pieces = self.source, self.space, self.source.pieces
-        if not space.changes_rows and all(_is_ready(piece, space.dtype) for piece in pieces):
+        if len(pieces) == 1 and space.takes_as_is(pieces[0]) and not space.metric.domain:
+            return [(slice(0, self.n), Rows(pieces[0]))]
+        if all(map(space.takes_as_is, pieces)):
             for start, chunk in source.chunks(_CONVERT_VALUES) if space.metric.domain else ():
                 space.embed(source.name, chunk, source.first_row + start)
             edges = source.edges
@@ -193,7 +195,11 @@ class Table:
 
     def nearest(self, centers: NDArray[Any], cutoff: float = np.inf) -> NDArray[np.int32]:
         """Each row's nearest centre, or -1 if it costs more than the cut-off there."""
-        labels = Assigner(self, centers, False).assign()
+        if self.n <= 4 and len(centers) > 16 and self.space.degree and self.matrix is not None:
+            # Too few rows to fill the lanes. Such a cost has the same bits with the roles swapped.
+            labels = self.space.between(centers, self.matrix).argmin(axis=1).astype(np.int32)
+        else:
+            labels = Assigner(self, centers, False).assign()
         if cutoff < np.inf:
             labels[self.own_costs(centers, labels) > cutoff] = -1
         return labels
@@ -257,7 +263,3 @@ class Table:
             job = self.operands(rows, centers), distances, parts[-1]
             space.run(tables.by_center, tasks, self.threads_for(span, len(centers)), *job)
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
-
-
-def _is_ready(piece: Any, dtype: np.dtype[Any]) -> bool:
-    return piece.dtype == dtype and piece.flags.c_contiguous and piece.flags.aligned

@@ -85,6 +85,14 @@ class Data:
         points = None if centers is None else embed_centers(self._table, "centers", centers)
         return self._table.draw(whole_number("size", size), rng, points)
 
+    def improve(self, centers: ArrayLike, iterations: int) -> NDArray[Any]:
+        """The centres after Lloyd's iteration on these rows, for that long or until none moves."""
+        state = self._table.partition(embed_centers(self._table, "centers", centers))
+        for _ in range(iterations):
+            if state.step()[0] == 0:
+                break
+        return self._table.space.restore(state.centers)
+
     def subset(self, indices: ArrayLike, weights: ArrayLike) -> "Data":
         """These rows, in memory, with new weights."""
         numbers = _row_numbers(indices, self.shape[0]).ravel()

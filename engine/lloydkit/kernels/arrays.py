@@ -68,4 +68,4 @@ def padded(count: int, multiple: int = BATCH) -> int:
 
 def threads_for(work: int, threads: int) -> int:
     """One thread for each 10 microseconds or so of work, counted in multiplications."""
-    return min(threads, 1 + work // 400_000)
+    return 1 if work < 400_000 else min(threads, 1 + work // 400_000)

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..compiler.kernel import EPSILON, STEP, real, serial
-from ..simd.lanes import greater, iota, lesser, splat
-from ..simd.memory import append_lanes, gather, load, load_clipped, store
+from ..compiler.kernel import EPSILON, LANES, STEP, real, serial
+from ..simd.lanes import greater, iota, lesser, splat, where
+from ..simd.memory import append_lanes, load, load_clipped, store, transpose
 from ..simd.spans import stack
-from .arrays import BATCH, Indices, Matrix, Operands, Reals
-from .measure import measure_pairs, take_root
+from .arrays import BATCH, CHUNK, TILE, Indices, Matrix, Operands, Reals
+from .measure import count_from, measure_pairs, measure_tile, take_root
 
 
 class Reach(NamedTuple):
@@ -30,8 +30,16 @@ class Groups(NamedTuple):
     order: Indices  # group g holds the centres order[edges[g]:edges[g + 1]]
     edges: Indices
     group: Indices  # of each centre
-    shifts: Reals  # of each centre
+    moves: Matrix  # for each centre, the four fields below
     drifts: Reals  # the largest shift in each group
+
+
+# A centre's shift; the largest shift among its neighbours; and lower bounds on its reach to the
+# nearest other centre and to the nearest that is not a neighbour. The last three may be left at 0.
+SHIFT, LOCAL_DRIFT, NEAREST, BEYOND = range(4)
+FIELDS = 4
+_NEIGHBOURS = 8
+_RANKED, _FIELD_BATCH = (_NEIGHBOURS + 1) * BATCH, FIELDS * BATCH
 
 
 class Bounds(NamedTuple):
@@ -50,16 +58,31 @@ def at_least(value: Any, reach: Any) -> Any:
 
 
 def loosen(groups: Any, bounds: Any, labels: Any, start: int, stop: int, active: Any) -> int:
-    """Widen the bounds by the centres' moves, and list the rows whose label is now in doubt."""
+    """Widen the bounds by the centres' moves, and list the rows whose label is now in doubt.
+
+    A far centre cannot have come close, however much it moved, so a lower bound need fall only by
+    what the own centre's neighbours moved (Ryšavý and Hamerly, 2016).
+    """
     count, rounding = 0, 2 * EPSILON
+    fields, tail = stack(real, _FIELD_BATCH), stack(np.int32, BATCH)
     for at in range(start, stop, STEP):
-        shifts = gather(groups.shifts, load_clipped(labels, at, STEP))
-        upper = (load(bounds.upper, at, STEP) + shifts) * (1 + rounding)
+        owners = labels[at:]
+        if len(owners) < STEP:
+            store(tail, 0, load_clipped(owners, 0, STEP))
+            owners = tail
+        for half in range(0, STEP, LANES):
+            for j in range(0, FIELDS, LANES):
+                square = fields[j * STEP + half :]
+                transpose(groups.moves, owners[half:], j, square, STEP, LANES, FIELDS)
+        upper = (load(bounds.upper, at, STEP) + load(fields, SHIFT * STEP, STEP)) * (1 + rounding)
         store(bounds.upper, at, upper)
+        floor = greater(load(fields, NEAREST * STEP, STEP) - upper, 0)
+        beyond, local = load(fields, BEYOND * STEP, STEP) - upper, load(fields, LOCAL_DRIFT * STEP, STEP)
         nearest = splat(real(np.inf), STEP)
         for group in range(len(bounds.lower)):
-            lower = load(bounds.lower[group], at, STEP) - groups.drifts[group]
-            lower = greater(lower * (1 - rounding), 0)
+            lower = load(bounds.lower[group], at, STEP)
+            lower = greater(lesser(lower - local, beyond), lower - groups.drifts[group])
+            lower = greater(lower, floor) * (1 - rounding)
             store(bounds.lower[group], at, lower)
             nearest = lesser(lower, nearest)
         count = append_lanes(active, count, at, (nearest <= upper) & (iota(STEP) < stop - at))
@@ -75,7 +98,7 @@ def measure_moves(operands: Operands, reach: Reach, groups: Groups) -> float:
     for first in range(0, len(operands.centers), BATCH):
         count = 0
         for center in range(first, min(first + BATCH, len(operands.centers))):
-            groups.shifts[center], numbers[count] = 0, center
+            groups.moves[center][SHIFT], numbers[count] = 0, center
             count += _differ(operands.rows.values[center], operands.centers[center])
         measure_pairs(operands, numbers[:count], numbers[:count], costs)
         for i in range(count):
@@ -83,9 +106,38 @@ def measure_moves(operands: Operands, reach: Reach, groups: Groups) -> float:
         take_root(costs, reach.exponent)
         for i in range(count):
             group = groups.group[numbers[i]]
-            groups.shifts[numbers[i]] = at_most(costs[i], reach)
-            groups.drifts[group] = max(groups.drifts[group], groups.shifts[numbers[i]])
+            groups.moves[numbers[i]][SHIFT] = shift = real(at_most(costs[i], reach))
+            groups.drifts[group] = max(groups.drifts[group], shift)
     return largest
+
+
+@serial
+def survey_neighbours(operands: Operands, reach: Reach, moves: Matrix) -> None:
+    """Fill in the fields that follow from the distances between centres, which are the rows too."""
+    k, costs, ranked = len(moves), stack(real, TILE), stack(real, _RANKED)
+    listed, numbers = stack(np.int32, BATCH), stack(np.int32, CHUNK)
+    for start in range(0, k, BATCH):
+        rows, drift = count_from(start, k, listed), splat(real(0), BATCH)
+        for at in range(0, _RANKED, BATCH):
+            store(ranked, at, splat(real(np.inf), BATCH))
+        for is_ranked in range(2):
+            for first in range(0, k, CHUNK):
+                measure_tile(operands, rows, count_from(first, k, numbers), costs)
+                for c in range(first, min(first + CHUNK, k)):
+                    cost = where(iota(BATCH) == c - start, np.inf, load(costs, (c - first) * BATCH, BATCH))
+                    if is_ranked:
+                        is_near = cost < load(ranked, _NEIGHBOURS * BATCH, BATCH)
+                        drift = where(is_near, greater(drift, moves[c][SHIFT]), drift)
+                    for at in range(0, 0 if is_ranked else _RANKED, BATCH):
+                        held = load(ranked, at, BATCH)
+                        store(ranked, at, lesser(cost, held))
+                        cost = greater(cost, held)
+        take_root(ranked, reach.exponent)
+        store(costs, 0, drift)
+        for lane in range(len(rows)):
+            fields = moves[start + lane]
+            fields[LOCAL_DRIFT], fields[NEAREST] = costs[lane], at_least(ranked[lane], reach)
+            fields[BEYOND] = at_least(ranked[_NEIGHBOURS * BATCH + lane], reach)
 
 
 def _differ(a: Any, b: Any) -> bool:

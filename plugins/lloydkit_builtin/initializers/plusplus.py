@@ -14,15 +14,20 @@ def kmeans_plusplus(
     """Each centre is the best of `trials` rows drawn in proportion to their cost.
 
     Large data is seeded on a weighted sample. Rough centres guide that sample through one pass
-    over all the rows, so it holds even a tiny far cluster.
+    over all the rows, so it holds even a tiny far cluster. If the sample is large enough for it,
+    the seeds then settle on it by Lloyd's iteration, which saves passes over all the rows.
     """
     if trials is not None and trials < 1:
         raise ValueError(f"trials must be at least 1, not {trials}")
-    size = max(4096, 8 * k)
-    if data.shape[0] > 3 * size:
-        rough = _grow(data.sample(size // 4, rng), min(k, 64), rng, 4)
-        data = data.sample(size, rng, guide=rough)
-    return _grow(data, k, rng, trials or 2 + int(math.log(k)))
+    trials = trials or 4 + 2 * int(math.log(k))
+    n, size = data.shape[0], max(4096, 8 * k)
+    if n <= 3 * size:
+        return _grow(data, k, rng, trials)
+    larger = max(size, min(n // 8, 8192 + 256 * k))
+    rough = _grow(data.sample(size // 4, rng), min(k, 64), rng, 4)
+    sample = data.sample(larger, rng, guide=rough)
+    centers = _grow(sample.sample(size, rng, guide=rough) if larger > 2 * size else sample, k, rng, trials)
+    return sample.improve(centers, 40) if larger >= 64 * k else centers
 
 
 def _grow(data: lk.Data, k: int, rng: np.random.Generator, trials: int) -> Any:

@@ -11,10 +11,14 @@ def labels(step: lk.Iteration) -> bool:
 
 
 def auto(step: lk.Iteration) -> str:
-    """No label changed or, on large data, hardly any did. Counts have no units and no outliers."""
+    """No label changed or, on large data, hardly any did. Counts have no units and no outliers.
+
+    In more columns, more rows lie near a boundary, where a move gains next to nothing.
+    """
     if step.moved == 0:
         return "labels"
-    return "settled" if step.n_rows > 10_000 and step.moved <= step.n_rows // 2000 else ""
+    n, width = step.shape
+    return "settled" if n > 10_000 and step.moved <= n * min(width, 16) // 16_000 else ""
 
 
 def shift(step: lk.Iteration, *, tol: float = 0.0) -> bool:

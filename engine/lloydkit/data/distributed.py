@@ -1,0 +1,225 @@
+"""A Dask array as a table. Each operation runs the in-memory one on every chunk, where it lies.
+
+Tasks are pure and single-threaded. Labels stay on the workers, and those of one iteration depend
+only on a chunk and the centres, so a lost worker costs one pass over its chunks.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+from numpy.typing import NDArray
+
+from ..kernels.sums import combined
+from . import sampling
+from .assigner import Assigner
+from .inputs import as_rows, require_real, require_weights
+from .ledger import Ledger
+from .sources import Source
+from .table import Table
+
+_SEEDING_ROWS = 16_384
+_FAN_IN = 8  # partial sums that one task adds
+
+
+def _calls(function: Callable[..., Any], source: "DaskSource", *args: Any) -> list[Any]:
+    """`function(first row, chunk, *args)` for each chunk. Dask arrays among the args go by chunk."""
+    count, task = len(source.pieces), dask.delayed(function, pure=False)
+
+    def spread(arg: Any) -> Any:
+        if isinstance(arg, da.Array):
+            return arg.to_delayed(optimize_graph=False).ravel()
+        return [dask.delayed(arg, traverse=False) if isinstance(arg, np.ndarray) else arg] * count
+
+    return [task(*call) for call in zip(source.edges, source.pieces, *map(spread, args), strict=False)]
+
+
+class DaskSource(Source):
+    resident = False
+
+    def __init__(self, name: str, X: Any) -> None:
+        if not isinstance(X, da.Array):
+            raise TypeError(f"{name} is a Dask collection but no array; call its to_dask_array()")
+        require_real(name, X.dtype)
+        X = X.copy().compute_chunk_sizes() if np.isnan(X.shape).any() else X
+        X = as_rows(name, X[:, None] if X.ndim == 1 else X).rechunk({1: -1})
+        if len(filled := np.flatnonzero(X.chunks[0])):
+            X = X.blocks[filled.tolist()] if len(filled) < X.numblocks[0] else X
+        super().__init__(name, [X])
+        self.sizes, self.edges = X.chunks[0], np.cumsum([0, *X.chunks[0]]).tolist()
+        self.pieces = list(X.to_delayed().ravel())
+
+    def take(self, indices: NDArray[Any]) -> NDArray[Any]:
+        owners = np.searchsorted(self.edges, indices, side="right") - 1
+        wanted = [self.pieces[i][indices[owners == i] - self.edges[i]] for i in np.unique(owners)]
+        rows = np.concatenate([np.empty((0, self.shape[1]), self.dtype), *dask.compute(*wanted)])
+        return rows[np.argsort(np.argsort(owners, kind="stable"))]
+
+    def map_chunks(self, function: Callable[..., Any], weights: Any, *args: Any) -> list[Any]:
+        return list(dask.compute(*_calls(function, self, weights, *args)))
+
+    def as_weights(self, weights: Any) -> Any:
+        if weights is None:
+            return None
+        if not isinstance(weights, da.Array):
+            return da.from_array(super().as_weights(weights), chunks=(self.sizes,))
+        weights = weights.copy().compute_chunk_sizes() if np.isnan(weights.shape).any() else weights
+        if weights.shape != self.shape[:1]:
+            raise ValueError(f"weights must have shape {self.shape[:1]}, not {weights.shape}")
+        require_real("weights", weights.dtype)
+        weights = weights.astype(np.float64).rechunk((self.sizes,)).map_blocks(np.ascontiguousarray)
+        if not any(self.map_chunks(_check_weights, weights)):
+            raise ValueError("weights are all zero; at least one must be positive")
+        return weights
+
+
+def _check_weights(start: int, chunk: Any, weights: Any) -> bool:
+    require_weights(weights, start)
+    return bool(weights.any())
+
+
+def _on_chunk(start: int, chunk: Any, weights: Any, setting: Any, function: Any, *args: Any) -> Any:
+    source = Source(setting.name, [np.asarray(chunk)])
+    source.first_row = start
+    return function(Table(source, setting.space, weights, is_checked=setting.is_checked), *args)
+
+
+class _Setting:
+    """What every task needs to open its chunk."""
+
+    def __init__(self, name: str, space: Any, *, is_checked: bool = False) -> None:
+        self.name, self.space, self.is_checked = name, space, is_checked
+
+
+class DaskTable(Table):
+    is_local = False
+    source: DaskSource
+
+    @staticmethod
+    def require_supported(metric: Any, scale: Any, trim: float) -> None:
+        if metric.center != "mean":
+            raise ValueError(
+                f"the centre of metric {metric.name!r} needs all of a cluster's rows in one place, "
+                "and only a mean can be reduced across the chunks of a Dask array"
+            )
+        if trim:
+            raise ValueError("trim ranks all rows, which cannot be reduced across Dask's chunks")
+
+    def _hold(self) -> None:
+        # Until a survey has passed, each task checks its own chunk.
+        self._setting = _Setting(self.source.name, self.space)
+
+    def survey(self) -> float:
+        checksum = sum(self.each(Table.survey))
+        self._setting = _Setting(self.source.name, self.space, is_checked=True)
+        return checksum
+
+    def tasks(self, function: Callable[..., Any], *args: Any) -> list[Any]:
+        return _calls(_on_chunk, self.source, self.weights, self._setting, function, *args)
+
+    def each(self, function: Callable[..., Any], *args: Any) -> list[Any]:
+        return list(dask.compute(*self.tasks(function, *args)))
+
+    def _by_row(self, dtype: Any, tail: tuple[int, ...], function: Any, *args: Any) -> Any:
+        pieces = zip(self.tasks(function, *args), self.source.sizes, strict=True)
+        return da.concatenate([da.from_delayed(task, (size, *tail), dtype) for task, size in pieces])
+
+    def nearest(self, centers: NDArray[Any], cutoff: float = np.inf) -> Any:
+        return self._by_row(np.int32, (), Table.nearest, centers, cutoff)
+
+    def own_costs(self, centers: NDArray[Any], labels: Any) -> Any:
+        return self._by_row(np.float64, (), Table.own_costs, centers, labels)
+
+    def distances(self, centers: NDArray[Any]) -> Any:
+        return self._by_row(self.space.dtype, (len(centers),), Table.distances, centers)
+
+    def relabelled(self, labels: Any, changes: dict[int, int]) -> Any:
+        return self._by_row(np.int32, (), Table.relabelled, labels, changes).persist()
+
+    def total(self, costs: Any) -> float:
+        return sum(self.each(Table.total, costs))
+
+    def compare(self, old: Any, new: Any, labels: Any, changed: Any) -> NDArray[np.float64]:
+        return np.sum(self.each(Table.compare, old, new, labels, changed.copy()), axis=0)
+
+    def cluster_weights(self, centers: NDArray[Any]) -> NDArray[np.float64]:
+        return np.sum(self.each(Table.cluster_weights, centers), axis=0)
+
+    def costliest(self, costs: Any, labels: Any, count: int) -> list[tuple[float, int, int]]:
+        return sorted(row for rows in self.each(Table.costliest, costs, labels, count) for row in rows)
+
+    def subset(self, indices: NDArray[Any], weights: Any) -> Table:
+        return self.like(self.source.take(indices)).reweighted(weights)
+
+    def sample_by(self, size: int, rng: np.random.Generator, labels: Any, costs: Any) -> Table:
+        parts = self.each(_sample, size / self.n, rng.integers(2**63), labels, costs)
+        rows, weights = map(np.concatenate, zip(*parts, strict=True))
+        return self.like(rows).reweighted(weights)
+
+    def _inlier_costs(self, centers: NDArray[Any], labels: Any) -> Any:
+        return self.own_costs(centers, labels)
+
+    def for_seeding(self) -> Table:
+        return self.sample(_SEEDING_ROWS, np.random.default_rng(0), self.space.anchor)
+
+    def draw(self, size: int, rng: np.random.Generator, centers: Any = None) -> NDArray[np.intp]:
+        parts = self.each(_draw, size, rng.integers(2**63), centers)
+        masses, rows = map(np.array, zip(*parts, strict=True))
+        if not masses.any():
+            return self.draw(size, rng)
+        return rows[sampling.draw(masses, rng.random(size)), np.arange(size)]
+
+    def assigner(self, centers: NDArray[Any], keep_bounds: bool) -> Assigner:
+        return _DaskAssigner(self, centers, False)
+
+    def ledger(self, k: int) -> Ledger:
+        return _DaskLedger(self, k, parts=1)
+
+
+def _sample(table: Table, share: float, seed: int, labels: Any, costs: Any) -> tuple[Any, Any]:
+    size, rng = int(share * table.n) + 16, np.random.default_rng([seed, table.source.first_row])
+    rows, weights = sampling.coreset(table.weights, table.n, size, rng, labels, costs)
+    return table.source.take(rows), weights
+
+
+def _draw(table: Table, size: int, seed: int, centers: Any) -> tuple[float, Any]:
+    masses, rng = table.masses(centers), np.random.default_rng([seed, table.source.first_row])
+    return masses.sum(), table.source.first_row + sampling.draw(masses, rng.random(size))
+
+
+class _DaskAssigner(Assigner):
+    """It keeps no bounds: moving them between tasks would cost about as much as they save."""
+
+    def assign(self, labels: Any = None) -> Any:
+        self.n_distances += self.table.n * len(self.centers)
+        return self.table.nearest(self.centers).persist()
+
+
+def _moves(table: Table, k: int, before: Any, after: Any) -> tuple[int, Any]:
+    ledger = Ledger(table, k, parts=1)
+    ledger.counted = ledger.counted if before is None else before
+    return ledger.enter(after), ledger.tally.ledgers
+
+
+def _add(*reports: tuple[int, Any]) -> tuple[int, Any]:
+    counts, ledgers = zip(*reports, strict=True)
+    return sum(counts), combined(list(ledgers))
+
+
+class _DaskLedger(Ledger):
+    table: DaskTable
+
+    def _nowhere(self) -> None:
+        return None
+
+    def commit(self, labels: Any) -> None:
+        self.counted = labels
+
+    def enter(self, labels: Any) -> int:
+        reports = self.table.tasks(_moves, len(self.members), self.counted, labels)
+        while len(reports) > _FAN_IN:
+            reports = [dask.delayed(_add)(*reports[i : i + _FAN_IN]) for i in range(0, len(reports), _FAN_IN)]
+        moved, self.tally.ledgers[:] = _add((0, self.tally.ledgers), *dask.compute(*reports))
+        return moved
