@@ -97,7 +97,12 @@ class Fit:
         """The distance from each row of Y to every centre, of shape (m, k)."""
         return self._open(Y).distances(self._points)
 
-    def _open(self, Y: Any, **job: str) -> Any:
+    def _costs_of(self, table: Any) -> NDArray[np.float64]:
+        """What each of these rows would add to `cost`, before weights."""
+        costs = table.own_costs(self._points, table.nearest(self._points))
+        return np.where(costs > self.cutoff, 0, costs)
+
+    def _open(self, Y: Any, **job: Any) -> Any:
         return open_like(Y, self._space, self.columns, self._threads, **job)
 
     def save(self, path: Any) -> None:

@@ -50,6 +50,9 @@ class FuzzyFit(Fit):
         SoftPartition(table, self._points, self.m, out)
         return out
 
+    def _costs_of(self, table: Any) -> NDArray[np.float64]:
+        return SoftPartition(table, self._points, self.m).point_costs()
+
 
 def fuzzy_cmeans(
     X: Any,

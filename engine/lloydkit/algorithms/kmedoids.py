@@ -35,6 +35,9 @@ class MedoidFit(Fit):
     medoids: NDArray[np.intp]
     sample_size: int | None
 
+    def _costs_of(self, table: Any) -> NDArray[np.float64]:
+        return self._space.as_distances(super()._costs_of(table))
+
 
 def kmedoids(
     X: Any,

@@ -168,6 +168,11 @@ class Stream:
         view.label()
         return summarise(Run(view, (), Verdict("batch", False)), expect_all=False)
 
+    def _resume(self, fit: Fit, counts: NDArray[np.float64]) -> None:
+        """Carry on from a fit whose centres have absorbed these weights, keeping their labels."""
+        self._first, self._points = (fit._space, fit.columns), fit._points
+        self.counts, self._refines = counts, False
+
     def _start(self, table: Any) -> Any:
         """Seed on all the rows so far and return them, if they are enough."""
         if self._waiting is not None:

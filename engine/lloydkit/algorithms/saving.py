@@ -113,7 +113,7 @@ def _check(header: dict[str, Any], arrays: dict[str, Any]) -> None:
         "scaling": scaling is None or (scaling.shape == (2, width) and (scaling[1] > 0).all()),
         "columns": header["columns"] is None or len(header["columns"]) == width,
         "probe": arrays["probe"].shape == (2 * min(k, _PROBES),),
-        "history": arrays["history"].shape == (header["n_iter"], 4),
+        "history": arrays["history"].shape == (len(arrays["history"]), 4),
         "history_points": arrays["history_points"].shape[1:] == points.shape,
     }
     if wrong := [name for name, holds in requirements.items() if not holds]:

@@ -44,7 +44,7 @@ def start(table: Any, k: int, init: Any, rng: Any) -> NDArray[Any]:
 
 
 def _checked(table: Any, k: int, name: str, centers: Any) -> NDArray[Any]:
-    points = embed_centers(table, name, centers)
+    points = embed_centers(table.space, name, centers)
     if len(points) != k:
         wanted = k, table.source.shape[1]
         raise ValueError(f"{name} must have shape {wanted}, not {np.shape(centers)}")

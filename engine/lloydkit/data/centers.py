@@ -18,24 +18,28 @@ if TYPE_CHECKING:
 _PROVEN = {("mean", 2), ("median", 1)}  # a rule, and the degree of the cost that it minimises
 
 
-def improved(partition: "Membership") -> NDArray[Any]:
-    """The new centres."""
-    space, changed = partition.table.space, partition.ledger.changed
-    rule = space.metric.center
-    centers = means = partition.means  # a copy of the old centres, with means if that is the rule
-    if rule != "mean":
-        _apply_rule(partition, centers)
-    is_proven = (rule, space.degree) in _PROVEN
-    if space.metric.prepare and rule != "medoid":
-        centers = projected(space, centers, partition.centers, changed)
-        if is_proven and rule == "mean":
-            # The cost exceeds its minimum by the cluster's weight times the cost from its mean.
-            before, after = (space.paired(means, c) for c in (partition.centers, centers))
-            return keep_better(space, partition.centers, centers, before, after)
-    elif is_proven:
-        return centers
-    before, after = partition.table.compare(partition.centers, centers, partition.labels, changed)
-    return keep_better(space, partition.centers, centers, before, after)
+def proposed(clusters: "Membership") -> NDArray[Any]:
+    """The centres as the rule would have them."""
+    space, centers = clusters.table.space, clusters.means  # the old ones, or means if that is the rule
+    if space.metric.center != "mean":
+        _apply_rule(clusters, centers)
+    if space.metric.prepare and space.metric.center != "medoid":
+        return projected(space, centers, clusters.centers, clusters.ledger.changed)
+    return centers
+
+
+def improved(clusters: "Membership") -> NDArray[Any]:
+    """The proposed centres, except any that would raise its cluster's cost."""
+    space, old, new = clusters.table.space, clusters.centers, proposed(clusters)
+    is_proven = (space.metric.center, space.degree) in _PROVEN
+    if is_proven and not space.metric.prepare:
+        return new
+    if is_proven and space.degree == 2:
+        # The cost exceeds its minimum by the cluster's weight times the cost from its mean.
+        before, after = space.paired(clusters.means, old), space.paired(clusters.means, new)
+    else:
+        before, after = clusters.table.compare(old, new, clusters.labels, clusters.ledger.changed)
+    return _keep_better(space, old, new, before, after)
 
 
 def projected(space: Any, centers: NDArray[Any], old: NDArray[Any], changed: Any) -> NDArray[Any]:
@@ -44,7 +48,7 @@ def projected(space: Any, centers: NDArray[Any], old: NDArray[Any], changed: Any
     return np.where(((changed > 0) & np.isfinite(images).all(axis=1))[:, None], images, old)
 
 
-def keep_better(space: Any, old: Any, new: Any, before: Any, after: Any) -> NDArray[Any]:
+def _keep_better(space: Any, old: Any, new: Any, before: Any, after: Any) -> NDArray[Any]:
     """The new centres, except where they cost more than the old by more than rounding."""
     rule = space.metric.center
     if rule == "medoid":  # that of a large cluster is an estimate, so it must earn its place

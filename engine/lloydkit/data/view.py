@@ -9,16 +9,16 @@ from ..kernels.choosing import choose
 from . import sampling, trimming
 from .inputs import as_rows, as_weights, numeric_array, whole_number
 from .sources import Source
-from .space import limits
+from .space import Space, limits
 from .table import Table
 
 
-def embed_centers(table: Any, name: str, centers: Any) -> NDArray[Any]:
+def embed_centers(space: Space, name: str, centers: Any) -> NDArray[Any]:
     """Centres from a user or a plugin, checked and copied into the table's space."""
-    rows, width = as_rows(name, numeric_array(name, centers)), table.source.shape[1]
+    rows, width = as_rows(name, numeric_array(name, centers)), space.example.shape[1]
     if rows.shape[1] != width or not len(rows):
         raise ValueError(f"{name} must have shape (centres, {width}), not {np.shape(centers)}")
-    return np.array(Table(Source(name, [rows]), table.space).matrix)
+    return np.array(Table(Source(name, [rows]), space).matrix)
 
 
 def _row_numbers(indices: ArrayLike, n: int) -> NDArray[np.intp]:
@@ -68,26 +68,26 @@ class Data:
 
     def nearest(self, centers: ArrayLike) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
         """Each row's nearest of these centres, and its unweighted cost there."""
-        points = embed_centers(self._table, "centers", centers)
+        points = embed_centers(self._table.space, "centers", centers)
         labels = self._table.nearest(points)
         return np.asarray(labels), np.asarray(self._table.own_costs(points, labels))
 
     def distances(self, centers: ArrayLike) -> NDArray[Any]:
         """The distance from each row to each of a few centres, of shape (n, len(centers))."""
-        return np.asarray(self._table.distances(embed_centers(self._table, "centers", centers)))
+        return np.asarray(self._table.distances(embed_centers(self._table.space, "centers", centers)))
 
     def cluster_weights(self, centers: ArrayLike) -> NDArray[np.float64]:
         """The total weight of the rows nearest to each of these centres."""
-        return self._table.cluster_weights(embed_centers(self._table, "centers", centers))
+        return self._table.cluster_weights(embed_centers(self._table.space, "centers", centers))
 
     def draw(self, size: int, rng: np.random.Generator, centers: Any = None) -> NDArray[np.intp]:
         """Row numbers, drawn by weight or, given centres, by weight times cost to the nearest."""
-        points = None if centers is None else embed_centers(self._table, "centers", centers)
+        points = None if centers is None else embed_centers(self._table.space, "centers", centers)
         return self._table.draw(whole_number("size", size), rng, points)
 
     def improve(self, centers: ArrayLike, iterations: int) -> NDArray[Any]:
         """The centres after Lloyd's iteration on these rows, for that long or until none moves."""
-        state = self._table.partition(embed_centers(self._table, "centers", centers))
+        state = self._table.partition(embed_centers(self._table.space, "centers", centers))
         for _ in range(iterations):
             if state.step()[0] == 0:
                 break
@@ -104,7 +104,7 @@ class Data:
         With rough centres as a `guide`, one pass over the data makes sure that small or far
         groups of rows are kept.
         """
-        points = None if guide is None else embed_centers(self._table, "guide", guide)
+        points = None if guide is None else embed_centers(self._table.space, "guide", guide)
         return Data(self._table.sample(whole_number("size", size), rng, points))
 
     def cover(self) -> "Cover":

@@ -27,7 +27,7 @@ def choose(table: Matrix, weights: Reals, cap: float, costs: Reals, chosen: Coun
         best, chosen[turn] = real(-1), turn * trials
         for candidate in range(turn * trials, (turn + 1) * trials if trials > 1 else 0):
             gain = _gain(table[candidate], costs, weights, real(cap))
-            if gain > best:
+            if gain > best * (1 + 1e-5):  # an exact tie must not be decided by rounding
                 best, chosen[turn] = gain, candidate
         for at in range(0, len(costs), STEP):
             offered = load_clipped(table[chosen[turn]], at, STEP)

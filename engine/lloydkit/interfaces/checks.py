@@ -1,0 +1,190 @@
+"""The laws that plugins must keep, tried on small random data."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..algorithms.kmeans import kmeans
+from ..algorithms.starts import start
+from ..contract.lookup import as_metric, as_stopping_rules
+from ..contract.metric import Metric
+from ..data.centers import proposed
+from ..data.membership import Membership
+from ..data.opening import open_table
+from ..errors import PluginError
+
+_TOLERANCE = 1e-6
+
+
+def _require(holds: Any, message: Any) -> None:
+    if not holds:
+        raise AssertionError(message())
+
+
+def _show(values: Any) -> str:
+    return np.array2string(np.asarray(values), separator=", ", max_line_width=10_000).replace("\n", "")
+
+
+def check_metric(metric: Any, X: Any = None, *, rng: Any = 0) -> None:
+    """Check a metric's distances, its claim of the triangle inequality, and its centre rule.
+
+    Parameters
+    ----------
+    metric : str, Metric or callable
+    X : array-like of shape (n, d), optional
+        Typical rows. By default, random rows of several widths and scales that `domain` accepts.
+    rng : int or numpy.random.Generator
+
+    Examples
+    --------
+    >>> import lloydkit as lk
+    >>> from lloydkit.testing import check_metric
+    >>> check_metric(lk.Metric(term=lambda x, c: (x - c) ** 2, triangle=True), [0, 1, 2])
+    Traceback (most recent call last):
+    AssertionError: triangle=True is false: the distance from [0.] to [2.] is 4, but by way of [1.] it is 2
+    """
+    metric, rng = as_metric(metric), np.random.default_rng(rng)
+    try:
+        for table in _samples(metric, rng) if X is None else [open_table(X, metric, None, 1)]:
+            chosen = np.sort(rng.permutation(table.n)[:48])
+            _check_distances(table.subset(chosen, None))
+            for size in (2, 3, 5, 12) * 3:
+                rows = rng.choice(chosen, size)
+                _check_center(table.subset(rows, rng.integers(1, 4, size).astype(float)), rng)
+    except PluginError as error:
+        raise AssertionError(str(error)) from None
+
+
+def _samples(metric: Metric, rng: np.random.Generator) -> Iterator[Any]:
+    metric.compile(np.dtype(np.float64))
+    fixed = [value.shape[-1] for value in metric.params.values() if value.ndim]
+    for width in [*fixed[:1], 3, 2, 4, 1, *range(5, 65)]:
+        signed, positive = rng.uniform(-1, 1, (48, width)), rng.uniform(0.01, 1, (48, width))
+        tables = []
+        for rows in (signed, 80 * signed, positive, 400 * positive, np.ceil(4 * positive)):
+            try:
+                table = open_table(rows, metric, None, 1)
+                table.by_center(table.points(np.arange(table.n)))
+                tables.append(table)
+            except ValueError as error:  # outside the domain; signed rows may well be, undeclared
+                if isinstance(error, PluginError) and rows.min() > 0 and "columns" not in str(error):
+                    raise
+        if tables:
+            yield from tables
+            return
+    raise ValueError(f"no random rows suit metric {metric.name!r}; pass typical rows as X")
+
+
+def _check_distances(table: Any) -> None:
+    metric, rows = table.space.metric, table.source.take(np.arange(table.n)).astype(np.float64)
+    costs = table.by_center(table.matrix).T.astype(np.float64)
+    slack = _TOLERANCE * np.max(costs, where=np.isfinite(costs), initial=0)
+    i = int(np.argmax(costs.diagonal()))
+    _require(costs[i, i] <= slack, lambda: f"the cost from {_show(rows[i])} to itself is {costs[i, i]:g}")
+    if not metric.triangle:
+        return
+    noun = "the root of the distance" if metric.triangle == "sqrt" else "the distance"
+    reach = costs ** (1 / (metric.power * (2 if metric.triangle == "sqrt" else 1)))
+    claim, slack = f"triangle={metric.triangle!r} is false: {noun} from", 10 * _TOLERANCE * reach.max()
+    a, b = np.unravel_index(np.argmax(reach - reach.T), reach.shape)
+    _require(
+        reach[a, b] <= reach[b, a] + slack,
+        lambda: f"{claim} {_show(rows[a])} to {_show(rows[b])} is {reach[a, b]:g}, but back it is {reach[b, a]:g}",
+    )
+    detours = reach[:, :, None] + reach[None]
+    a, b, c = np.unravel_index(np.argmax(reach[:, None] - detours), detours.shape)
+    _require(
+        reach[a, c] <= detours[a, b, c] + slack,
+        lambda: f"{claim} {_show(rows[a])} to {_show(rows[c])} is {reach[a, c]:g}, but by way of "
+        f"{_show(rows[b])} it is {detours[a, b, c]:g}",
+    )
+
+
+def _check_center(table: Any, rng: np.random.Generator) -> None:
+    """No other centre may be cheaper, or an update that starts there would raise the cost."""
+    space, rivals = table.space, table.matrix
+    cluster = Membership(table, rivals[:1].copy())
+    cluster.impose(np.zeros(table.n, np.int32))
+    center = proposed(cluster)
+    if space.metric.center != "medoid":
+        mixtures = rng.dirichlet(np.ones(table.n), 16) @ rivals
+        nearby = [center + step * (mixtures - center) for step in (1, 0.1, 0.01)]
+        rivals = np.concatenate([rivals, *map(space.project, nearby)])
+    candidates = np.concatenate([center, rivals[np.isfinite(rivals).all(axis=1)]])
+    costs = table.by_center(candidates) @ table.weights
+    best, (own, other) = np.argmin(costs), space.restore(candidates[[0, np.argmin(costs)]])
+    tolerance = max(_TOLERANCE, 1000 * np.finfo(space.dtype).eps)
+    _require(
+        costs[0] <= costs[best] * (1 + tolerance) + 1e-12,
+        lambda: f"the centre rule raises the cost: for the rows {_show(table.source.take(np.arange(table.n)))} "
+        f"with weights {_show(table.weights)} it gives {_show(own)} at cost {costs[0]:g}, but "
+        f"{_show(other)} costs {costs[best]:g}",
+    )
+
+
+def _blobs(n: int, seed: int) -> NDArray[np.float64]:
+    rng = np.random.default_rng(seed)
+    return rng.normal(size=(n, 3)) + 3 * rng.integers(4, size=(n, 1))
+
+
+def check_initializer(init: Any) -> None:
+    """Check that an initialiser gives k centres, repeats from its seed, and ignores zero weights.
+
+    Examples
+    --------
+    >>> from lloydkit.testing import check_initializer
+    >>> check_initializer("k-means++")
+    """
+    for (n, k), seed in itertools.product([(8, 1), (12, 4), (300, 7), (20_000, 5)], range(4)):
+        X, weights = _blobs(n, seed), np.tile([0.0, 1.0, 0.0, 2.0], n // 4)
+        moved = np.where(weights[:, None] > 0, X, 1000 - 50 * X)
+        case = f"with seed {seed} and k={k}, on {n} rows of which every other has weight 0,"
+        try:
+            first, again, other = (
+                start(open_table(rows, "euclidean", weights, 1), k, init, np.random.default_rng(seed))
+                for rows in (X, X, moved)
+            )
+        except PluginError as error:
+            raise AssertionError(f"{case} {error}") from None
+        if not np.array_equal(first, again):
+            raise AssertionError(
+                f"it is not repeatable: {case} it gave {_show(first)} and then {_show(again)}; "
+                "take all randomness from rng"
+            )
+        if not np.allclose(first, other, 1e-9, 1e-9):
+            raise AssertionError(
+                f"rows of zero weight influence it: {case} it gave {_show(first)}, but "
+                f"{_show(other)} once those rows were moved"
+            )
+
+
+def check_stopping_rule(stop: Any) -> None:
+    """Check that a rule answers plainly and, unless it is a budget, ends runs and forgets them.
+
+    Examples
+    --------
+    >>> from lloydkit.testing import check_stopping_rule
+    >>> check_stopping_rule(lambda step: step.moved < 10)
+    """
+    (rule,) = as_stopping_rules(stop)
+
+    def checked(step: Any) -> Any:
+        answer = rule(step)
+        is_plain = isinstance(answer, bool | np.bool_ | str)
+        _require(is_plain, lambda: f"it returned {answer!r} for {step!r}, not True, False or a reason")
+        return answer
+
+    for X, k in (_blobs(200, 0), 6), (np.array([0.0, 0, 5, 5]), 2):
+        first, again = (kmeans(X, k, stop=checked, rng=0, refine=None) for _ in range(2))
+        if rule.budget:
+            continue
+        if first.stop_reason == "max_iter":
+            raise AssertionError(f"it never fired, though nothing moves by {first.history[-1]!r}")
+        if first.n_iter != again.n_iter:
+            raise AssertionError(
+                f"it remembers earlier runs: the same fit took {first.n_iter} iterations and then "
+                f"{again.n_iter}; reset its state when number is 1"
+            )

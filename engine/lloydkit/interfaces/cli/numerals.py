@@ -1,0 +1,30 @@
+"""SQL that tells numbers from text, and reads them under either decimal mark."""
+
+# Meant as a number, even if it cannot be read as one: with a currency, a percent sign, spaces, or
+# a delimiter that was not recognised. Dates and times are not.
+NUMBER_LIKE = r"[-+−(]?[$€£]?\s?[-+]?(\d+([.,'’\s\x{a0}\x{202f}_]\d{3})*([.,]\d*)?|[.,]\d+)([eEdD][-+]?\d+)?\s?[%$€£)-]?"  # noqa: RUF001
+NUMBER_LIKE = rf"({NUMBER_LIKE})([;\t| ]+({NUMBER_LIKE}))*"
+
+
+def text(j: int) -> str:
+    return f"nullif(trim(c{j}::VARCHAR, ' ' || chr(9) || chr(160)), '')"
+
+
+def is_number_like(j: int) -> str:
+    return f"regexp_full_match({text(j)}, $pattern)"
+
+
+def proves_mark(j: int, mark: str) -> str:
+    """Whether the mark must be a decimal one, as it cannot be separating thousands."""
+    last = rf"regexp_full_match({text(j)}, '[^{mark}]*[{mark}]\d*([eE][-+]?\d+)?')"
+    return rf"{last} AND NOT regexp_full_match({text(j)}, '[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}')"
+
+
+def value(j: int, mark: str, *, grouped: bool) -> str:
+    """The number, or NULL. With `grouped`, the other mark may separate thousands."""
+    other = "," if mark == "." else "."
+    groups = rf"|[1-9]\d{{0,2}}([{other}]\d{{3}})+" if grouped else ""
+    form = rf"[-+]?((\d+{groups}|\d{{1,3}}([ \x{{a0}}\x{{202f}}]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?"
+    signed = f"replace({text(j)}, chr(8722), '-')"
+    plain = rf"replace(regexp_replace({signed}, '[{other} \x{{a0}}\x{{202f}}]', '', 'g'), ',', '.')"
+    return f"CASE WHEN regexp_full_match({signed}, '{form}') THEN try_cast({plain} AS DOUBLE) END"

@@ -1,0 +1,63 @@
+"""scikit-learn's tests of convergence, as stopping rules."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+
+from ...algorithms.history import Iteration
+
+
+def checked_tolerance(tol: Any) -> float:
+    if not isinstance(tol, numbers.Real) or not tol >= 0:
+        raise ValueError(f"tol must be a number that is not negative, not {tol!r}")
+    return float(tol)
+
+
+def _spread(table: Any) -> float:
+    """The mean variance of the columns, over some rows, less any that are far beyond the rest."""
+    count = min(table.n, max(32, min(4096, (1 << 17) // table.space.width)))
+    points = table.points(np.arange(count) * table.n // count).astype(np.float64)
+    some = np.sort(points[:: max(count // 31, 1)], axis=0)
+    points -= some[len(some) // 2]
+    squares, rank = np.einsum("ij,ij->i", points, points), 3 * (count - 1) // 4
+    points = points[squares <= 100 * np.partition(squares, rank)[rank]]
+    points -= points.sum(axis=0) / len(points)
+    return float(np.einsum("ij,ij", points, points)) / points.size
+
+
+class CenterTolerance:
+    """The centres' squared moves add up to at most `tol` times the spread of the data."""
+
+    __name__ = "tol"
+
+    def __init__(self, tol: float) -> None:
+        self.tol, self.shift = tol, 0.0
+        self.limit: float | None = None
+
+    def __call__(self, step: Iteration) -> bool:
+        if self.limit is None:
+            self.limit = self.tol * _spread(step._table)
+        if step.number == 1:
+            self.centers = step._previous and step._previous._points
+        moves, self.centers = step._points - self.centers, step._points
+        self.shift = float(np.einsum("ij,ij", moves, moves))
+        return self.shift <= self.limit
+
+
+class NoImprovement:
+    """The smoothed cost of the batches has set no new low for `patience` batches."""
+
+    __name__ = "no_improvement"
+
+    def __init__(self, patience: int, batch_share: float) -> None:
+        self.patience, self.rate = patience, min(2 * batch_share, 1.0)
+
+    def __call__(self, step: Iteration) -> bool:
+        if step.number <= 2:  # the first batch measures only the start
+            self.smoothed, self.lowest, self.lowest_at = step.cost, step.cost, step.number
+            return False
+        self.smoothed += self.rate * (step.cost - self.smoothed)
+        if self.smoothed < self.lowest:
+            self.lowest, self.lowest_at = self.smoothed, step.number
+        return step.number - self.lowest_at >= self.patience

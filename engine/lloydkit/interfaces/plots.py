@@ -1,0 +1,178 @@
+"""Pictures of fits. Each function draws on `ax`, or on a new figure, and returns the axes."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..algorithms.choose_k import Choice
+from ..algorithms.fit import Fit
+
+try:
+    from matplotlib import colormaps, colors
+    from matplotlib.collections import LineCollection
+    from matplotlib.ticker import MaxNLocator
+except ModuleNotFoundError as error:
+    raise ImportError('the plots need Matplotlib: install the "plot" extra') from error
+
+_MOST_POINTS = 30_000
+_MOST_SPOKES = 3000
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+def _axes(ax: Any) -> Any:
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.subplots(layout="constrained")[1]
+
+
+def _palette(k: int) -> NDArray[np.float64]:
+    if k <= 9:
+        return colormaps["tab10"]([0, 1, 2, 3, 4, 5, 6, 8, 9][:k])[:, :3]  # grey is for outliers
+    steps = np.arange(k)
+    return colors.hsv_to_rgb(np.c_[steps * _GOLDEN % 1, 0.85 - 0.3 * (steps % 2), 0.95 - 0.15 * (steps % 3)])
+
+
+def _thinned(labels: NDArray[Any], most: int) -> NDArray[np.intp]:
+    """About `most` rows, in random order, in which small clusters are not lost."""
+    sizes, rng = np.bincount(labels + 1), np.random.default_rng(0)
+    shares = np.maximum(most / len(labels), most / (8 * len(sizes)) / np.maximum(sizes, 1))
+    return rng.permutation(np.flatnonzero(rng.random(len(labels)) < shares[labels + 1]))
+
+
+class _Plane:
+    """Two coordinates for each row: its own columns, or its first two principal components."""
+
+    def __init__(self, fit: Fit, rows: NDArray[Any]) -> None:
+        names, scaling = fit.columns or [f"column {j}" for j in range(rows.shape[1])], fit._space.scaling
+        self.axes, self.origin, self.names = np.eye(rows.shape[1], 2), 0.0, [*names, "cluster"][:2]
+        if fit.metric.name == "haversine":
+            self.axes, self.names = self.axes[:, ::-1], ["longitude", "latitude"]
+        elif rows.shape[1] > 2:
+            unit, self.origin = np.ones(rows.shape[1]) if scaling is None else scaling[1], rows.mean(axis=0)
+            some = (rows[: max(20, min(2000, (1 << 19) // rows.shape[1]))] - self.origin) / unit
+            _, lengths, directions = np.linalg.svd(np.vstack([some, 0 * unit]), full_matrices=False)
+            shares = lengths**2 / ((lengths**2).sum() or 1)
+            self.axes = (directions[:2] / unit).T
+            self.names = [f"principal component {i + 1} ({shares[i]:.0%} of variance)" for i in (0, 1)]
+
+    def __call__(self, rows: Any, labels: Any) -> NDArray[np.float64]:
+        points = (rows - self.origin) @ self.axes
+        if len(self.axes) == 1:
+            points[..., 1] = labels
+        return points
+
+    def name(self, ax: Any) -> None:
+        ax.set(xlabel=str(self.names[0]), ylabel=str(self.names[1]))
+
+
+def _rows(X: Any, fit: Fit) -> tuple[NDArray[Any], NDArray[Any]]:
+    table, labels = fit._open(X), np.asarray(fit.labels)
+    if table.n != len(labels):
+        raise ValueError(f"X has {table.n} rows, but the fit has {len(labels)}; pass the fitted data")
+    chosen = _thinned(labels, min(_MOST_POINTS, max(200, (1 << 23) // table.source.shape[1])))
+    return table.source.take(chosen).astype(np.float64), labels[chosen]
+
+
+def _stars(ax: Any, points: NDArray[Any]) -> None:
+    size, fill = np.clip(700 / len(points) ** 0.5, 50, 260), _palette(len(points))
+    ax.scatter(*points.T, size, fill, marker="*", edgecolors="black", linewidths=0.7, zorder=4)
+
+
+def _dots(ax: Any, points: NDArray[Any], fill: Any, alpha: float) -> None:
+    size = np.clip(12_000 / max(len(points), 1), 1.5, 22)
+    ax.scatter(*points.T, size, fill, alpha=alpha, linewidths=0, rasterized=True, zorder=2)
+
+
+def clusters(X: Any, fit: Fit, *, spokes: bool = False, ax: Any = None) -> Any:
+    """The rows of X, coloured by cluster, with a star on each centre and a cross on each outlier.
+
+    More than two columns are projected on their principal components. About 30,000 rows are drawn
+    at most. With `spokes`, lines join rows to their centres.
+    """
+    ax, (rows, labels), k = _axes(ax), _rows(X, fit), len(fit.centers)
+    plane, inside, palette = _Plane(fit, rows[labels >= 0]), labels >= 0, _palette(k)
+    points, centers = plane(rows, labels), plane(fit.centers, np.arange(k))
+    if spokes:
+        some = np.flatnonzero(inside)[:_MOST_SPOKES]
+        lines = np.stack([points[some], centers[labels[some]]], axis=1)
+        ax.add_collection(LineCollection(list(lines), colors=palette[labels[some]], linewidths=0.4, alpha=0.4))
+    _dots(ax, points[inside], palette[labels[inside]], 0.75)
+    if not inside.all():
+        ax.scatter(*points[~inside].T, 14, "0.35", marker="x", linewidths=0.7, label="outliers")
+        ax.legend(loc="upper right")
+    _stars(ax, centers)
+    plane.name(ax)
+    ax.set_title(f"{k} clusters" + f", {len(rows):,} of {len(fit.labels):,} rows" * (len(rows) < len(fit.labels)))
+    return ax
+
+
+def paths(X: Any, fit: Fit, *, ax: Any = None) -> Any:
+    """The way that each centre went, from a ring to a star, over the rows of X in grey.
+
+    The history is that of the fit's last run, so fit with ``refine=None`` to see it from the start.
+    """
+    ax, (rows, labels), k = _axes(ax), _rows(X, fit), len(fit.centers)
+    first = [step._previous for step in fit.history[:1] if step._previous]
+    plane, stops = _Plane(fit, rows), [step.centers for step in [*first, *fit.history]]
+    tracks = plane(np.array([*stops, fit.centers]), np.arange(k)).swapaxes(0, 1)
+    _dots(ax, plane(rows, labels), "0.82", 1.0)
+    ax.add_collection(LineCollection(list(tracks), colors=_palette(k), linewidths=1.6, zorder=3))
+    ax.scatter(*tracks[:, 0].T, 24, "white", edgecolors=_palette(k), zorder=3)
+    _stars(ax, tracks[:, -1])
+    plane.name(ax)
+    ax.set_title(f"Centres over {fit.n_iter} iterations")
+    return ax
+
+
+def _curve(ax: Any, values: dict[int, float], xlabel: str, ylabel: str, chosen: int | None = None) -> Any:
+    ax = _axes(ax)
+    ax.plot(list(values), list(values.values()), marker="o" if len(values) <= 60 else "", markersize=4)
+    if chosen is not None:
+        ax.axvline(chosen, color="C3", linestyle="--", linewidth=1, label=f"chosen: k = {chosen}")
+        ax.legend()
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel=xlabel, ylabel=ylabel)
+    return ax
+
+
+def cost(fit: Fit, *, ax: Any = None) -> Any:
+    """The cost after each iteration. Each takes a pass over the data, so 40 are drawn at most."""
+    numbers = np.unique(np.geomspace(1, len(fit.history), 40).round().astype(int))
+    steps = fit.history if len(fit.history) <= 40 else [fit.history[n - 1] for n in numbers]
+    return _curve(ax, {step.number: step.cost for step in steps}, "iteration", "cost")
+
+
+def elbow(choice: Choice, *, ax: Any = None) -> Any:
+    """The cost against k, with the chosen k marked."""
+    ax = _curve(ax, choice.costs, "k", "cost", choice.k)
+    ax.set_yscale("log" if min(choice.costs.values()) > 0 else "linear")
+    return ax
+
+
+def scores(choice: Choice, *, ax: Any = None) -> Any:
+    """The method's score against k, with the chosen k marked."""
+    return _curve(ax, choice.scores, "k", choice.method.replace("_", "-"), choice.k)
+
+
+def silhouettes(values: Any, labels: Any, *, ax: Any = None) -> Any:
+    """The result of `silhouette_samples`, sorted within each cluster, with the mean marked."""
+    ax, values = _axes(ax), np.asarray(values, float)
+    if values.ndim != 1 or values.shape != np.shape(labels):
+        raise ValueError("values must be the result of silhouette_samples for these labels")
+    names, numbers = np.unique(np.asarray(labels)[~np.isnan(values)], return_inverse=True)
+    values, sizes = values[~np.isnan(values)], np.bincount(numbers)
+    groups = np.split(values[np.argsort(numbers, kind="stable")], sizes.cumsum()[:-1])
+    starts = np.cumsum([0, *sizes[:-1] + 0.1 * sizes.mean()])
+    for group, start, color in zip(groups, starts, _palette(len(names)), strict=True):
+        shares = np.linspace(0, 1, 200)
+        ax.fill_betweenx(start + shares * len(group), np.quantile(group, 1 - shares), color=color, lw=0)
+    ax.axvline(values.mean(), color="black", linestyle="--", lw=1, label=f"mean: {values.mean():.2f}")
+    every = -(-len(names) // 20)
+    ax.set_yticks((starts + sizes / 2)[::every], [str(name) for name in names[::every]])
+    ax.set(xlabel="silhouette", ylabel="cluster")
+    ax.invert_yaxis()
+    ax.legend(loc="lower right")
+    return ax

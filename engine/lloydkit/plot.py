@@ -1,0 +1,5 @@
+"""Pictures of fits, through Matplotlib (the "plot" extra)."""
+
+from .interfaces.plots import clusters, cost, elbow, paths, scores, silhouettes
+
+__all__ = ["clusters", "cost", "elbow", "paths", "scores", "silhouettes"]
