@@ -47,7 +47,7 @@ def minibatch_kmeans(
     batch_size : int, optional
         By default 1024 rows, or 4 k if that is more.
     polish : bool
-        After the batches, run Lloyd's iteration on a sample of 512 rows a centre until under 1% of
+        After the batches, run Lloyd's iteration on a sample of 512 rows a centre until under 0.3% of
         them move. Callbacks and `history` do not see this.
     metric : str or Metric
         Its centre must be the mean.
@@ -85,7 +85,7 @@ def _polished(table: Any, centers: NDArray[Any], control: Control, rng: Any) -> 
         return None
     size = max(16_384, _POLISH_ROWS_PER_CENTER * len(centers))
     sample = table.sample(size, rng, centers) if table.n > 4 * size else table
-    return lloyd(sample.partition(centers), control.for_trials(0.01, 100)).partition
+    return lloyd(sample.partition(centers), control.for_trials(0.003, 100)).partition
 
 
 def _with_mean(metric: Any) -> Any:

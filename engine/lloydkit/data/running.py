@@ -33,7 +33,8 @@ class MiniBatches:
 
     def __init__(self, table: Table, centers: NDArray[Any], size: int, rng: np.random.Generator) -> None:
         self.table, self.centers, self.size, self.rng = table, centers, min(size, table.n), rng
-        self.counts, self.n_distances = np.zeros(len(centers)), 0
+        # A seed counts as one row, so that a batch with none of its rows does not displace it.
+        self.counts, self.n_distances = np.ones(len(centers)), 0
         self._cumulative = None if table.weights is None else table.weights.cumsum()
 
     def step(self) -> tuple[int, float]:

@@ -19,7 +19,8 @@ def kmeans_plusplus(
     """
     if trials is not None and trials < 1:
         raise ValueError(f"trials must be at least 1, not {trials}")
-    trials = trials or 4 + 2 * int(math.log(k))
+    # In many columns all candidates are about as good, and each is dear.
+    trials = trials or max(4, int((4 + 2 * math.log(k)) * min(1, 128 / data.shape[1])))
     n, size = data.shape[0], max(4096, 8 * k)
     if n <= 3 * size:
         return _grow(data, k, rng, trials)

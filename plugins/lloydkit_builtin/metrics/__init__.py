@@ -16,7 +16,6 @@ METRICS: dict[str, Any] = {
     "haversine": angles.haversine,
     "periodic": periodic.periodic,
     "hamming": hamming.hamming,
-    "kl": divergences.kullback_leibler,
     "kullback_leibler": divergences.kullback_leibler,
     "jensenshannon": divergences.jensen_shannon,
 }

@@ -27,7 +27,7 @@ _reading = _options(
     click.option("--header/--no-header", default=None, help="Whether the first row names the columns."),
     click.option("--delimiter", help=r"Between fields, such as ';' or '\t'.  [default: detected]"),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if ambiguous."),
-    click.option("--encoding", default="utf-8", type=click.Choice(["utf-8", "utf-16", "latin-1"])),
+    click.option("--encoding", default="utf-8", help="Such as cp1252 or utf-16."),
 )
 _writing = _options(
     click.option("-o", "--output", type=_NEW, help="A .csv, .tsv, .parquet or .npy file for the rows."),

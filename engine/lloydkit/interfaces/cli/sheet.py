@@ -1,12 +1,15 @@
 """A user's file: its cells as they were typed, and those of some columns as numbers.
 
-DuckDB reads it into the table `cells`, with columns c0, c1, ... Text stays text.
+It is held in the DuckDB table `cells`, with columns c0, c1, ... Text stays text.
 """
 
+import csv
 import glob
+import itertools
 import shutil
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -31,44 +34,55 @@ def _quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def _delimiter(lines: list[str]) -> str:
+    """The one that splits the most lines alike. Commas lose a tie, as they may be decimal marks."""
+
+    def alike(mark: str) -> float:
+        widths = Counter(len(row) for row in csv.reader(lines, delimiter=mark) if len(row) > 1)
+        return max(widths.values(), default=0.5 * (mark == ","))
+
+    return max("\t;|,", key=alike)
+
+
 class Sheet:
     def __init__(self, path: Path, header: bool | None, delimiter: Any, decimal: Any, encoding: str) -> None:
         self.path, self.decimal, self.delimiter, self.notes = path, decimal, ",", list[str]()
         self.db = duckdb.connect(config={"autoinstall_known_extensions": False})
         self.db.execute("SET enable_progress_bar = false")
         self.array: Any = None
-        source, suffix = glob.escape(str(path.absolute())), path.suffix.lower()
+        suffix = path.suffix.lower()
         try:
             if suffix == ".npy":
                 self.array = as_rows(path.name, numeric_array(path.name, np.load(path, mmap_mode="r")))
                 self.has_header, self.types = False, ["DOUBLE"] * self.array.shape[1]
                 self.header: list[Any] = [None] * len(self.types)
             elif suffix in (".parquet", ".pq"):
-                self.has_header, self.header = True, self._load("read_parquet($path)", path=source)
+                self.has_header, self.header = True, self._load(self.db.read_parquet(glob.escape(str(path.absolute()))))
             else:
-                self._load_text(source, delimiter, encoding)
+                self._load_text(delimiter, encoding)
                 self._find_header(header)
+        except UnicodeError:
+            raise ValueError(f"cannot read {path}: it is not {encoding} text; set --encoding") from None
+        except csv.Error as error:
+            raise ValueError(f"cannot read {path}: a quote is stray or unclosed ({error})") from None
         except (duckdb.Error, EOFError) as error:
-            cause = str(error).split("\n\n")[0][:300]
-            hint = "; if it is not UTF-8, say so with --encoding" if "ncod" in str(error) or "utf-8" in str(error) else ""
-            raise ValueError(f"cannot read {path}: {cause}{hint}") from None
+            raise ValueError(f"cannot read {path}: {str(error).splitlines()[0]}") from None
         self.names = [(name or "").strip() or f"column{j + 1}" for j, name in enumerate(self.header)]
 
-    def _load(self, reader: str, **parameters: Any) -> list[str]:
-        self.db.execute(f"CREATE TABLE cells AS FROM {reader}", parameters)
-        table = self.db.table("cells")
-        names, self.types = table.columns, [str(kind) for kind in table.types]
-        numbered = ", ".join(f"#{j + 1} AS c{j}" for j in range(len(names)))
-        self.db.execute(f"CREATE OR REPLACE TABLE cells AS SELECT {numbered} FROM cells")
-        return names
+    def _load(self, relation: Any) -> list[str]:
+        self.types = [str(kind) for kind in relation.types]
+        relation.select(", ".join(f"#{j + 1} AS c{j}" for j in range(len(self.types)))).create("cells")
+        return relation.columns
 
-    def _load_text(self, path: str, delimiter: str | None, encoding: str) -> None:
-        """Nothing is skipped or typed by guesswork, so that no row can vanish unseen."""
-        options = "$path, encoding=$encoding, header=false, skip=0, comment='', all_varchar=true"
-        options += ", null_padding=true, sample_size=-1"
-        given = dict(path=path, encoding=encoding)
-        self.delimiter = delimiter or self._rows(f"SELECT Delimiter FROM sniff_csv({options})", **given)[0][0]
-        self._load(f"read_csv({options}, delim=$delimiter, parallel=false)", **given, delimiter=self.delimiter)
+    def _load_text(self, delimiter: str | None, encoding: str) -> None:
+        """Python's reader, as DuckDB's drops the rows after an unclosed quote without a word."""
+        with self.path.open(encoding="utf-8-sig" if encoding == "utf-8" else encoding, newline="") as file:
+            self.delimiter = delimiter.replace("\\t", "\t") if delimiter else _delimiter(file.readlines(1 << 16))
+            file.seek(0)
+            rows = list(csv.reader(file, delimiter=self.delimiter, strict=True))
+        columns = list(itertools.zip_longest(*rows, fillvalue="")) or [("",)]
+        self.db.register("typed", {f"c{j}": np.array(cells, object) for j, cells in enumerate(columns)})
+        self._load(self.db.sql("SELECT nullif(COLUMNS(*)::VARCHAR, '') FROM typed"))
         cells = ", ".join(map(numerals.text, range(len(self.types))))
         self.db.execute(f"DELETE FROM cells WHERE coalesce({cells}) IS NULL")
 
@@ -84,8 +98,9 @@ class Sheet:
         if not top:
             raise ValueError(f"{self.path} has no rows")
         filled = [sum(like is not None for like in likes) for *_, likes in top]
-        titles = [not any(likes) and 2 * count <= max(filled) for (*_, likes), count in zip(top, filled, strict=True)]
-        at = titles.index(False)
+        at = 0
+        while top[at][2][0] is False and 2 * filled[at] <= max(filled) and not any(top[at][2]):
+            at += 1
         rowid, cells, likes = top[at]
         if has_header is None:
             words, numbers = (sum(likes[j] is like for j in numeric) for like in (False, True))
@@ -98,10 +113,16 @@ class Sheet:
         self.has_header, self.header = has_header, cells if has_header else [None] * len(cells)
         self.db.execute("DELETE FROM cells WHERE rowid < ?", [rowid + has_header])
         self.notes += [f"skipped {at} title lines"] * bool(at) + ["no header"] * (not has_header)
+        last = self._rows("SELECT c0 FROM cells ORDER BY rowid DESC LIMIT 1")
+        if not last:
+            raise ValueError(f"{self.path} has a header but no rows")
+        if str(last[0][0]).strip(" :").lower() in ("total", "grand total"):
+            raise ValueError(f"the last row of {self.path} is a total, not data; remove it")
         named = max((j + 1 for j, name in enumerate(self.header) if name), default=len(cells))
         for j in range(named, len(cells)):
             if found := self._first(j, f"{numerals.text(j)} IS NOT NULL"):
                 raise ValueError(f"{self.path}, row {found[0]}: more fields than the header has names")
+        self.header, self.types = self.header[:named], self.types[:named]
 
     def _number_columns(self) -> list[int]:
         """Those in which a third or more of the filled cells are meant as numbers."""
@@ -142,7 +163,7 @@ class Sheet:
             return self.decimal or ".", True
         proofs = (" OR ".join(f"({numerals.proves_mark(j, mark)})" for j in columns) for mark in ".,")
         dots, commas = self._rows("SELECT {} FROM cells".format(", ".join(f"count_if({p})" for p in proofs)))[0]
-        return "," if (commas or 0) > (dots or 0) else ".", False
+        return "," if (commas or 0) > (dots or 0) else ".", bool(commas) != bool(dots)
 
     def numbers(self, columns: list[int]) -> NDArray[Any]:
         """The columns as a matrix, or an error that names the first cell that is no number."""

@@ -1,0 +1,34 @@
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=int(os.environ.get("LLOYDKIT_EXAMPLES", 60)),
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+os.environ.setdefault("MPLBACKEND", "agg")
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Run code in a new interpreter, in a temporary folder, and return what it prints."""
+
+    def run(code, **env):
+        script = tmp_path / "script.py"
+        script.write_text("import numpy as np, lloydkit as lk\n" + textwrap.dedent(code))
+        env = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"} | {k: str(v) for k, v in env.items()}
+        command = [sys.executable, str(script)]
+        done = subprocess.run(command, env=env, cwd=tmp_path, capture_output=True, text=True, timeout=500)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout.strip()
+
+    return run

@@ -1,0 +1,45 @@
+"""Sends odd sizes through every kernel. `test_machines.py` runs it with bounds checks on."""
+
+import numpy as np
+import oracle
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from sklearn.metrics import silhouette_score
+
+import lloydkit as lk
+from lloydkit.compiler.kernel import plain
+from lloydkit.kernels.medians import list_members
+
+# The checks must be able to fail.
+with pytest.raises(IndexError, match="outside a span"):
+    plain(np.dtype(float))[list_members](np.zeros(3, np.int32), np.empty(0), np.zeros(1, int), np.zeros(2, int))
+
+SMALL = [(n, d, min(k, n)) for n, k in [(1, 1), (7, 3), (33, 17), (65, 65)] for d in (1, 2, 3, 5, 15, 17, 65)]
+LARGE = [(4099, 3, 13), (4101, 7, 67), (2051, 29, 259), (257, 33, 49), (2049, 131, 131)]
+
+for dtype in np.float32, np.float64:
+    for n, d, k in SMALL + LARGE:
+        X, weights = oracle.blobs(n, d, 5).astype(dtype), np.arange(n) % 3 + 1
+        tolerance = dict(rtol=1e-4, atol=1e-5)
+        cases = [("euclidean", X, "euclidean", None)]
+        if dtype == np.float64:
+            cases += [
+                ("manhattan", X, "cityblock", None),
+                ("euclidean", sparse.csr_array(X), "euclidean", None),
+                (lk.get_metric("weighted_euclidean", w=np.arange(d) + 1), X, "euclidean", np.arange(d) + 1),
+                (oracle.FORMS["distance"], X, "euclidean", None),
+            ]
+        for metric, data, name, w in cases:
+            fit = lk.kmeans(data, k, metric=metric, weights=weights, rng=0, max_iter=20)
+            distances = cdist(X, fit.centers, name, w=w)
+            assert_allclose(fit.transform(data), distances, **tolerance)
+            assert_allclose(distances[np.arange(n), fit.labels], distances.min(axis=1), **tolerance)
+            assert_array_equal(fit.predict(data), fit.labels)
+        if dtype == np.float64 and 1 < k < n < 300:
+            assert_allclose(lk.silhouette(X, fit.labels), silhouette_score(X, fit.labels))
+            assert_allclose(lk.fuzzy_cmeans(X, k, 1.1, rng=0, max_iter=2).memberships().sum(axis=1), 1)
+            medoids = lk.kmedoids(X, k, rng=0)
+            assert_allclose(medoids.cost, cdist(X, X[medoids.medoids]).min(axis=1).sum())
+print("all agree")

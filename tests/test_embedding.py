@@ -1,0 +1,166 @@
+"""Threads, forks, interrupts, memory and the disk cache, mostly in processes of their own."""
+
+import gc
+import os
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import oracle
+import pytest
+
+import lloydkit as lk
+
+posix = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and signals")
+DATA = """
+        i = np.arange(50_000)
+        X = np.c_[np.sin(i), np.cos(3 * i)]
+        def fit(seed=0, **options):
+            result = lk.kmeans(X, 7, rng=seed, **options)
+            return result.centers.tobytes(), result.labels.tobytes(), result.cost
+"""
+
+
+@pytest.mark.parametrize("layer", ["default", "workqueue"])
+def test_python_threads_and_thread_counts_change_no_bit(python, layer):
+    code = """
+        from concurrent.futures import ThreadPoolExecutor
+        import numba
+        at_once = list(ThreadPoolExecutor(4).map(fit, range(12)))
+        print(at_once == [fit(seed) for seed in range(12)], fit(threads=1) == fit(threads=2) == fit(threads=3))
+        print(numba.get_num_threads())
+    """
+    assert python(DATA + code, NUMBA_THREADING_LAYER=layer, NUMBA_NUM_THREADS=3).split() == ["True", "True", "3"]
+
+
+@posix
+def test_children_fit_after_a_fork(python):
+    code = """
+        import multiprocessing
+        first = fit()
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            print(pool.map_async(fit, [0, 0]).get(200) == [first, first], fit() == first)
+    """
+    assert python(DATA + code) == "True True"
+
+
+@posix
+def test_ctrl_c_stops_a_fit_and_the_next_one_works(python):
+    code = """
+        import signal
+        first = fit()
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.2)
+        try:
+            fit(stop=[], max_iter=10**9)
+        except KeyboardInterrupt:
+            print(fit() == first)
+    """
+    assert python(DATA + code) == "True"
+
+
+def test_no_global_state_changes(python):
+    code = """
+        import multiprocessing, os, numba
+        def state():
+            settings = np.geterr(), dict(os.environ), numba.config.NUMBA_NUM_THREADS
+            return *settings, np.random.get_state()[1].tobytes(), multiprocessing.get_start_method(True)
+        before = state()
+        fit(None, threads=1), fit(None)
+        print(state() == before)
+    """
+    assert python(DATA + code) == "True"
+
+
+def peak_bytes(function):
+    function()
+    tracemalloc.start()
+    function()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+@pytest.mark.parametrize(
+    ("n", "d", "k", "dtype"), [(400_000, 2, 2000, np.float64), (200_000, 64, 600, np.float32), (60_000, 512, 64, np.float32)]
+)
+def test_extra_memory_stays_within_its_budget(n, d, k, dtype):
+    X = oracle.blobs(n, d, 50).astype(dtype)
+    budget = max(128 * n, X.nbytes // 4) + 300 * k * d
+    assert peak_bytes(lambda: lk.kmeans(X, k, rng=0, threads=2)) < budget
+
+
+def test_a_thousand_fits_leak_nothing():
+    from lloydkit.compiler import cache
+
+    def fits(count):
+        for seed in range(count):
+            metric = lk.Metric(term=lambda x, c, g: g * abs(x - c), params={"g": seed + 1}, center="median")
+            lk.kmeans(np.arange(200.0), 3, metric=metric, rng=seed)
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0], len(cache._loaded)
+
+    fits(10)
+    tracemalloc.start()
+    before, after = fits(10), fits(1000)
+    tracemalloc.stop()
+    assert after[0] - before[0] < 100_000
+    assert after[1] == before[1]
+
+
+PLUGIN = """
+import settings
+SCALE = {scale}
+def helper(gap):
+    return {helper} * abs(gap)
+def term(x, c):
+    return {own} * SCALE * settings.GAIN * helper(x - c)
+def distance(x, c):
+    return term(x[0], c[0])
+"""
+USE = """
+    import mine
+    from numba.core import event
+    with event.install_recorder("numba:compile") as compiles:
+        costs = [lk.kmeans([0.0, 1.0], 1, init=[0], metric=lk.Metric(**{kind: getattr(mine, kind)})).cost for kind in ("term", "distance")]
+    print(*costs, len(compiles.buffer) > 0)
+"""
+
+
+def test_the_cache_is_reused_and_never_stale(python, tmp_path):
+    folder = tmp_path / "cache"
+
+    def use(scale=1, helper=1, own=1, gain=1):
+        (tmp_path / "mine.py").write_text(PLUGIN.format(scale=scale, helper=helper, own=own))
+        (tmp_path / "settings.py").write_text(f"GAIN = {gain}")
+        return python(USE, NUMBA_CACHE_DIR=folder)
+
+    assert use() == "1.0 1.0 True"
+    files = sorted(folder.rglob("*.nb?"))
+    assert use() == use() == "1.0 1.0 False"
+    assert sorted(folder.rglob("*.nb?")) == files
+    for value, edit in enumerate(["scale", "helper", "own", "gain"], 2):
+        assert use(**{edit: value}) == f"{value}.0 {value}.0 True"
+    for file in files[::3]:
+        file.write_bytes(file.read_bytes()[:40])
+    assert (use(), use()) == ("1.0 1.0 True", "1.0 1.0 False")
+
+
+SMALL = "import lloydkit as lk; print(lk.kmeans([0, 1, 10, 11], 2, init=[0, 1]).cost)"
+
+
+def test_eight_processes_share_an_empty_cache(tmp_path):
+    env, command = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, [sys.executable, "-c", SMALL]
+    started = [subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) for _ in range(8)]
+    assert [process.communicate()[0] for process in started] == ["1.0\n"] * 8
+
+
+def test_it_works_with_nowhere_to_write_a_cache(python):
+    code = """
+        import tempfile
+        def refuse(*args, **kwargs):
+            raise PermissionError("read-only")
+        tempfile.TemporaryFile = refuse  # how Numba tries each folder, which root could write to
+    """
+    assert python(f"{code}\n        {SMALL}") == "1.0"

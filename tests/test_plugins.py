@@ -1,0 +1,117 @@
+"""Finding plugins, and the checks for their authors."""
+
+import numpy as np
+import pytest
+
+import lloydkit as lk
+from lloydkit.testing import check_initializer, check_metric, check_stopping_rule
+
+OFFER = """
+import lloydkit as lk
+@lk.hookimpl
+def {hook}():
+    return {{"{name}": lk.get_metric("manhattan")}}
+"""
+
+
+def install(folder, package, source):
+    info = folder / f"{package}-1.0.dist-info"
+    info.mkdir()
+    (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {package}\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text(f"[lloydkit]\nplugin = {package}\n")
+    (folder / f"{package}.py").write_text(source)
+
+
+def test_broken_and_clashing_plugins_harm_nothing_else(python, tmp_path):
+    install(tmp_path, "crashes", "raise RuntimeError('no luck')")
+    install(tmp_path, "misspelt", OFFER.format(hook="lloydkit_metric", name="lost"))
+    for package, name in ("good", "taxi"), ("first", "twin"), ("second", "twin"):
+        install(tmp_path, package, OFFER.format(hook="lloydkit_metrics", name=name))
+    lines = python("""
+        import warnings
+        with warnings.catch_warnings(record=True) as caught:
+            print(lk.kmeans([0, 1, 5], 1, metric="taxi").cost)
+        print(sorted(str(w.message) for w in caught))
+        print(sorted((p.kind, p.origin) for p in lk.list_plugins() if "lloydkit" not in p.origin))
+        try:
+            lk.get_metric("twin")
+        except lk.PluginError as error:
+            print(error)
+    """).splitlines()
+    assert lines[0] == "5.0"
+    assert "crashes 1.0 did not load: RuntimeError: no luck" in lines[1]
+    assert "unknown hook 'lloydkit_metric'" in lines[1]
+    assert "('broken', 'misspelt 1.0'), ('metric', 'first 1.0'), ('metric', 'good 1.0')" in lines[2]
+    assert "first 1.0" in lines[3]
+    assert "second 1.0" in lines[3]
+
+
+def test_an_unknown_name_or_parameter_lists_what_there_is():
+    with pytest.raises(lk.PluginError, match="did you mean 'euclidean'"):
+        lk.kmeans([0], 1, metric="euclidian")
+    with pytest.raises(lk.PluginError, match="its parameters are: period"):
+        lk.kmeans([0], 1, metric="periodic")
+    with pytest.raises(lk.PluginError, match="its parameters are: tol"):
+        lk.get_stopping_rule("shift", tolerance=1)
+
+
+def test_registering_at_run_time():
+    class Plugin:
+        @lk.hookimpl
+        def lloydkit_initializers(self):
+            return {"last": lambda data, k, rng, back=0: data.rows(np.arange(-k, 0) - back)}
+
+    lk.register(Plugin())
+    for gain in 2, 3:
+        lk.register(metrics={"gained": lk.Metric(term=lambda x, c, g: g * abs(x - c), params={"g": gain})})
+    assert lk.kmeans([0, 1], 1, metric="gained", init="last").cost == 3
+    assert lk.kmeans([0, 1], 1, metric=lk.get_metric("gained", g=7), init=lk.get_initializer("last", back=1)).cost == 7
+    assert ("metric", "gained", "registered at run time", None) in lk.list_plugins()
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        (dict(term=lambda x, c: (x - c) ** 2, triangle=True), r"triangle=True is false.*by way of \["),
+        (dict(term=lambda x, c: max(x - c, 2 * (c - x)), triangle=True), "but back it is"),
+        (dict(term=lambda x, c: abs(x - c), center="mean"), r"raises the cost: for the rows \[\["),
+        (dict(term=lambda x, c: (x - c) ** 2, center=lambda p, w: p.mean(axis=0)), "raises the cost"),
+        (dict(term=lambda x, c: abs(x - c) + 1), "to itself"),
+        (dict(term=lambda x, c: x - c), "negative"),
+    ],
+)
+def test_check_metric_gives_a_counterexample(fields, message):
+    with pytest.raises(AssertionError, match=message):
+        check_metric(lk.Metric(**fields))
+
+
+@pytest.mark.parametrize(
+    ("init", "message"),
+    [
+        (lambda data, k, rng: np.random.default_rng().random((k, 3)), "not repeatable"),
+        (lambda data, k, rng: data.rows(rng.choice(data.shape[0], k, replace=False)), "zero weight"),
+        (lambda data, k, rng: data.rows([1, 3]), "must have shape"),
+    ],
+)
+def test_check_initializer_gives_a_counterexample(init, message):
+    with pytest.raises(AssertionError, match=message):
+        check_initializer(init)
+
+
+def test_check_stopping_rule_gives_a_counterexample():
+    calls = []
+    for rule, message in [
+        (lambda step: None, "returned None"),
+        (lambda step: step.moved < 0, "never fired"),
+        (lambda step: calls.append(1) or len(calls) > 3, "remembers"),
+    ]:
+        with pytest.raises(AssertionError, match=message):
+            check_stopping_rule(rule)
+
+
+def test_every_built_in_initializer_and_rule_passes():
+    for plugin in lk.list_plugins():
+        if plugin.origin.startswith("lloydkit ") and plugin.kind == "initializer":
+            check_initializer(plugin.name)
+        elif plugin.origin.startswith("lloydkit ") and plugin.kind == "stopping rule":
+            check_stopping_rule(lk.get_stopping_rule(plugin.name, **({"seconds": 9} if plugin.name == "time" else {})))

@@ -1,0 +1,126 @@
+"""Invariants over shapes, types, offsets, scales, duplicates and weights."""
+
+from typing import NamedTuple
+
+import numpy as np
+import oracle
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+import lloydkit as lk
+
+pytestmark = pytest.mark.filterwarnings("ignore::lloydkit.ClusteringWarning")
+
+
+class Problem(NamedTuple):
+    X: np.ndarray
+    k: int
+    weights: object
+    start: np.ndarray
+
+
+# Small and odd shapes, and those that reach each strategy: neighbours, groups and the screen.
+SHAPES = st.one_of(
+    st.tuples(st.integers(1, 70), st.integers(1, 70), st.integers(1, 70)),
+    st.tuples(st.integers(4096, 6000), st.integers(1, 9), st.integers(2, 70)),
+    st.tuples(st.integers(2000, 2200), st.integers(9, 31), st.integers(130, 300)),
+    st.tuples(st.integers(256, 2200), st.integers(32, 150), st.integers(48, 200)),
+)
+
+
+@st.composite
+def problems(draw):
+    (n, d, k), rng = draw(SHAPES), np.random.default_rng(draw(st.integers(0, 2**32)))
+    X = oracle.blobs(n, d, draw(st.integers(1, 40)), rng, draw(st.sampled_from([0.3, 3, 300])))
+    texture = draw(st.sampled_from(["smooth", "lattice", "duplicates", "outliers", "uneven"]))
+    if texture == "lattice":
+        X = np.round(X / 2)
+    elif texture == "duplicates":
+        X = X[rng.integers(max(n // draw(st.sampled_from([3, 50])), 1), size=n)]
+    elif texture == "outliers":
+        X[rng.integers(n, size=3)] *= 1e4
+    elif texture == "uneven":
+        X *= 10 ** rng.uniform(-2, 2, d)
+    X = (X + draw(st.sampled_from([0, 0, 1e4]))) * draw(st.sampled_from([1, 1, 1e-6, 1e5]))
+    X = X.astype(draw(st.sampled_from([np.float32, np.float64])))
+    weights = rng.integers(4, size=n) + (np.arange(n) == 0) if draw(st.booleans()) else None
+    return Problem(X, min(k, n), weights, X[rng.permutation(n)[:k]])
+
+
+def run(problem, **options):
+    X, k, weights, start = problem
+    return lk.kmeans(X, k, **(dict(weights=weights, init=start, max_iter=8) | options))
+
+
+@given(problems(), st.sampled_from(["k-means++", "k-means||", "random", "bounds"]), st.sampled_from(["array", "sparse", "list of arrays"]))
+def test_labels_are_nearest_and_the_cost_is_the_oracles(problem, init, container):
+    X = oracle.CONTAINERS[container](problem.X)
+    fit = run(problem._replace(X=X), init=init, rng=0)
+    costs = np.stack([oracle.squared(problem.X, [center])[:, 0] for center in fit.centers], axis=1)
+    own = costs[np.arange(len(costs)), fit.labels]
+    assert np.all(own <= costs.min(axis=1) * (1 + 1e-9 + 100 * np.finfo(fit.centers.dtype).eps))
+    assert_allclose(fit.point_costs, own, rtol=1e-9)
+    weights = np.ones(len(own)) if problem.weights is None else problem.weights
+    assert fit.cost == pytest.approx(own @ weights, rel=1e-9)
+    assert_array_equal(fit.predict(X), fit.labels)
+    distinct = len(np.unique(problem.X[weights > 0], axis=0))
+    assert len(np.unique(fit.labels[weights > 0])) == min(problem.k, distinct)
+
+
+def _plain(metric):
+    """The same metric, on a path that knows nothing about it: no bounds and no screen."""
+    return lk.Metric(term=metric.term, power=metric.power, center=metric.center, fold=metric.fold)
+
+
+@given(problems(), st.sampled_from(["euclidean", "manhattan", "chebyshev"]))
+def test_pruning_changes_no_label_and_the_cost_never_rises(problem, name):
+    from lloydkit.data import strategy
+
+    pruned, plain = [], []
+    run(problem, metric=name, callback=lambda step: pruned.append((step.labels, step.cost)))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(strategy, "wants_screen", lambda *_: False)
+        run(problem, metric=_plain(lk.get_metric(name)), callback=lambda step: plain.append(step.labels))
+    labels, costs = zip(*pruned, strict=True)
+    assert_array_equal(labels, plain)
+    assert np.all(np.diff(costs) <= 1e-5 * np.array(costs[:-1]))
+
+
+@given(problems(), st.sampled_from(["branching term", "distance"]))
+def test_pruning_is_exact_for_a_metric_that_the_engine_cannot_analyse(problem, form):
+    metric = oracle.FORMS[form]
+    unpruned = lk.Metric(term=metric.term, distance=metric.distance, power=2, center="mean")
+    assert_array_equal(run(problem, metric=metric).labels, run(problem, metric=unpruned).labels)
+
+
+@given(problems(), st.sampled_from(["euclidean", "manhattan"]))
+def test_integer_weights_equal_repeated_rows(problem, metric):
+    X, k, _, _ = problem
+    counts = np.random.default_rng(0).integers(1, 4, len(X))
+    start = np.unique(X, axis=0)[:: max(len(X) // k, 1)][:k]
+    weighted = lk.kmeans(X, len(start), init=start, weights=counts, metric=metric, max_iter=3)
+    centers = [start, *(step.centers for step in weighted.history)]
+    if all(len(np.unique(lk.kmeans(c, len(c), init=c, metric=metric).predict(X))) == len(c) == len(np.unique(c, axis=0)) for c in centers):  # no refill
+        repeated = lk.kmeans(X.repeat(counts, axis=0), len(start), init=start, metric=metric, max_iter=3)
+        assert_array_equal(weighted.labels.repeat(counts), repeated.labels)
+        assert_allclose(weighted.centers, repeated.centers, rtol=1e-15, atol=1e-15 * abs(X).max())
+        assert weighted.cost == pytest.approx(repeated.cost)
+
+
+@given(problems(), st.sampled_from(list(oracle.ALGORITHMS.values())))
+def test_the_thread_count_changes_no_bit(problem, algorithm):
+    options = dict(rng=1, max_iter=3) | ({} if algorithm is lk.kmedoids else dict(weights=problem.weights))
+    one, many = (algorithm(problem.X, problem.k, threads=t, **options) for t in (1, 64))
+    assert one.centers.tobytes() == many.centers.tobytes()
+    assert one.point_costs.tobytes() == many.point_costs.tobytes()
+    assert_array_equal(one.labels, many.labels)
+
+
+@given(problems(), st.sampled_from([0.0, 0.1]))
+def test_refinement_never_raises_the_cost(problem, trim):
+    plain, refined = (run(problem, init="random", rng=2, max_iter=30, trim=trim, refine=r) for r in (None, "auto"))
+    assert refined.cost <= plain.cost
+    assert_array_equal(refined.predict(problem.X), refined.labels)
+    assert_array_equal(refined.predict(problem.X[:1]), refined.labels[:1])
