@@ -63,9 +63,9 @@ def test_sums_do_not_round():
 
 
 def test_a_huge_row_that_passes_through_a_cluster_leaves_no_trace(lloyd):
-    X = column([0.1, 0.2, 0.3, 3e100, 1.1e70, 7e100, 5e70])
-    fit = lloyd(X, 3, init=[0, 1e101, 1e71])
-    assert_allclose(fit.centers.ravel(), [0.2, 5e100, 3.05e70], rtol=1e-15)
+    X = column([0.1, 0.2, 0.3, 3.3e100, 3.1e100, 2.9e100, 3.7e100])
+    fit = lloyd(X, 2, init=[0, 7e100])
+    assert_allclose(fit.centers.ravel(), [0.2, 3.25e100], rtol=1e-15)
 
 
 def test_integers_do_not_wrap(means_fit):

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ..data import precomputed
 from ..data.centers import members_by_cluster
 from ..data.inputs import whole_number
+from ..data.magnitudes import check_outcome
 from ..data.medoid import medoid
 from ..data.opening import open_table
 from ..data.swapping import Swapping
@@ -103,6 +104,9 @@ def kmedoids(
     with control.progress:
         run = best_of(attempt, n_init, init, control)
     outcome = run.partition
+    # Rows are ranked by their costs, which can underflow where their distances do not.
+    typical = (outcome.cost() / table.total_weight) ** table.space.metric.power
+    check_outcome(table, outcome.centers, outcome.labels, typical * table.total_weight)
     rows = table.source.take(outcome.medoids).astype(table.space.dtype)
     return summarise(run, MedoidFit, centers=rows, medoids=outcome.medoids, sample_size=outcome.size)
 

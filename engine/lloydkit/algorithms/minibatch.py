@@ -17,6 +17,7 @@ from .starts import as_generator, cluster_count, is_given, start
 
 _SEEN_PER_CENTER = 16
 _POLISH_ROWS_PER_CENTER = 512
+_STREAM_STEPS = 10
 
 
 def minibatch_kmeans(
@@ -84,7 +85,7 @@ def _polished(table: Any, centers: NDArray[Any], control: Control, rng: Any) -> 
     if control.out_of_budget:
         return None
     size = max(16_384, _POLISH_ROWS_PER_CENTER * len(centers))
-    sample = table.sample(size, rng, centers) if table.n > 4 * size else table
+    sample = table.sample(size, rng, centers) if table.n > 6 * size else table
     return lloyd(sample.partition(centers), control.for_trials(0.003, 100)).partition
 
 
@@ -157,13 +158,13 @@ class Stream:
         if rows is None:
             return None
         state = absorb(rows, self._points, self.counts)[0]
-        counts, centers = absorbed(state), state.centers
-        if self._refines and state.cost() > 0:
-            better = relocate(state, Control([], 100), self._rng, has_settled=False)
-            if better is not None:
-                state = absorb(state.table, better, np.zeros(self.k))[0]
-                counts, centers = absorbed(state), state.centers
-        self._points, self.counts = centers, counts
+        if self._refines:
+            control = Control([], _STREAM_STEPS).for_trials(0.01, _STREAM_STEPS)
+            state = lloyd(state, control).partition
+            better = relocate(state, control, self._rng, has_settled=True) if state.cost() else None
+            state = state if better is None else lloyd(state.table.partition(better), control).partition
+        centers = self._points = state.centers
+        self.counts = absorbed(state)
         view = table.partition(centers, keep_bounds=False)
         view.label()
         return summarise(Run(view, (), Verdict("batch", False)), expect_all=False)

@@ -26,7 +26,11 @@ def launcher() -> int:
     """The address of the `@njit(parallel=True)` loop that starts a kernel's threads."""
     function = rebuild(_run_threads, lambda value: value, lambda copy, _: renamed(copy, digest()))
     signature = types.int64(types.int64, types.int64, types.int64)
-    return address_of(build(function, signature, parallel=True, no_cpython_wrapper=True))
+    start_method = multiprocessing.get_start_method(allow_none=True)
+    result = build(function, signature, parallel=True, no_cpython_wrapper=True)
+    # Starting its threads, Numba fixes this, and the user's own set_start_method would then fail.
+    multiprocessing.set_start_method(start_method, force=True)
+    return address_of(result)
 
 
 def available(limit: int | None) -> int:

@@ -66,6 +66,10 @@ class Assigner:
         self._moves_since_bounds = 0
         return labels
 
+    def release(self) -> None:
+        """Free the bounds, which are most of a run's memory."""
+        self._bounds, self._moves_since_bounds = {}, 2
+
     def _bounds_of(self, span: slice) -> Bounds:
         if span.start in self._bounds:
             return self._bounds[span.start]

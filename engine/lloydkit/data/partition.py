@@ -58,11 +58,12 @@ class Partition(Membership):
         # Every round lowers the cost; the limit is for a metric under which that is not so.
         for rounds_left in range(2 * len(self.centers), -1, -1):
             if self._is_settled:
-                return
+                break
             if self.label() and rounds_left and (refills := self._refills()):
                 centers = self.centers.copy()
                 centers[list(refills.values())] = self.table.points(np.array(list(refills)))
                 self._move_to(centers)
+        self.assigner.release()
 
     def _relabel(self) -> tuple[int, bool]:
         table = self.table
@@ -114,6 +115,7 @@ class Partition(Membership):
         """This partition if it is small and in memory, or else its centres on a weighted sample."""
         if self.table.is_local and self.table.n <= 2 * size:
             return self
+        size = min(size, max(self.table.n // 6, 4096))  # the sample is a copy, and must stay small
         costs = np.minimum(self.point_costs(), self.cutoff) if self.table.trim else self.point_costs()
         state = self.table.sample_by(size, rng, self._nearest, costs).partition(self.centers)
         state.label()

@@ -1,0 +1,138 @@
+import json
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_array_equal
+
+from lloydkit.interfaces.cli import main
+
+CLEAN = 'name,x,y\nZoë,0.50,1000\n"Lee, ""Jo""",1.5,1000\n007b,10.5,2000\n,11.5,2e3\n'
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(warnings, "formatwarning", warnings.formatwarning)
+    Path("data.csv").write_text(CLEAN, "utf-8")
+
+    def run(words, *, fails=False):
+        monkeypatch.setattr(sys, "argv", ["lloydkit", *words.split()])
+        if not fails:
+            main()
+            return capfd.readouterr()
+        with pytest.raises(SystemExit) as caught:
+            main()
+        out, err = capfd.readouterr()
+        assert (out, err.count("\n"), caught.value.code != 0) == ("", 1, True)
+        return err
+
+    return run
+
+
+def test_rows_come_through_as_typed_with_a_cluster_column(cli):
+    out, err = cli("fit data.csv -k 2 --init first --refine none")
+    assert out.splitlines() == [f"{line},{label}" for line, label in zip(CLEAN.splitlines(), ["cluster", 0, 0, 1, 1], strict=True)]
+    assert "columns used: x, y; not used: name" in err
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("\ufeffx;y\r\n0,5;1000\r\n1,5;1000\r\n\r\n10,5;2000\r\n11,5;2000\r\n;\r\n", ""),
+        ("0,5;1000,0\n1,5;1000,0\n10,5;2000,0\n11,5;2000,0\n", ""),
+        ("My survey\n\nx\ty\n0.5\t1000\n1.5\t1000\n10.5\t2000\n11.5\t2000", ""),
+        ("My survey,\nx,y\n 0.5 ,1000\n1.5,1000\r\n10.5,2000\n11.5,2000\n", ""),
+        (",x,y\n0,0.5,1000\n1,1.5,1000\n2,10.5,2000\n3,11.5,2000\n", ""),
+        ('x,y\n0.5,"1,000"\n1.5,"1,000"\n10.5,"2,000"\n11.5,"2,000"\n', ""),
+        ("x;y\n0,500;1.000\n1,500;1.000\n10,500;2.000\n11,500;2.000\n", "--decimal ,"),
+        ("id,x,y\n1,0.5,1000\n2,1.5,1000\n3,10.5,2000\n4,11.5,2000\n", "--ignore id"),
+        ("x,2020,z\n0.5,1000,7\n1.5,1000,9\n10.5,2000,7\n11.5,2000,9\n", "--header --columns 1,2"),
+    ],
+)
+def test_files_as_people_save_them(cli, text, options):
+    Path("data.csv").write_bytes(text.encode())
+    summary = json.loads(cli(f"fit data.csv -k 2 --json {options}").out)
+    assert sorted(summary["centers"]) == [[1, 1000], [11, 2000]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (b"x,y\n1,2\n3,n/a\n5,6\n", "row 2, column 'y' holds 'n/a'"),
+        (b"x,y\n1,2\n3,\n5,\n7,\n", "row 2, column 'y' is empty"),
+        (b"x,y\n1,2\n3\n5,6\n", "row 2, column 'y' is empty"),
+        (b"x,y\n1,$2\n3,$4\n", "row 1, column 'y' holds '$2'"),
+        (b"x,y\n1,2\n3,4,5\n6,7\n", "row 2: more fields"),
+        (b"x;y\n1,234;2\n3,456;4\n", "set --decimal"),
+        (b"1,oops\n3,4\n5,6\n", "--header or --no-header"),
+        (b'x,y\n1,2\n3,4\n"5,6\n', "unclosed"),
+        (b"n,x\n\xe9,1\nb,2\n", "--encoding"),
+        (b"n,x\na,1\nb,2\nTotal,3\n", "is a total"),
+        (b"x,cluster\n1,0\n2,1\n", "--label-column"),
+        (b"a,b\nc,d\n", "no numeric column"),
+        (b"", "no rows"),
+    ],
+)
+def test_a_file_that_cannot_be_trusted_is_refused_with_its_cause(cli, text, message):
+    Path("data.csv").write_bytes(text)
+    assert message in cli("fit data.csv -k 2", fails=True)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("fit data.csv -k 2 -o ./data.csv", "would overwrite"),
+        ("fit data.csv -k 2 --save data.csv", "would overwrite"),
+        ("fit data.csv -k 2 -o no/out.csv", "folder does not exist"),
+        ("fit data.csv -k 9", "only 4 rows"),
+        ("fit data.csv", "-k"),
+        ("fit missing.csv -k 2", "does not exist"),
+        ("fit data.csv -k 2 --columns z", "no column 'z'"),
+        ("fit data.csv -k 2 --metric cosin", "did you mean 'cosine'"),
+        ("fit data.csv -k 2 --metric minkowski:3", "NAME:key"),
+        ("fit data.csv -k 2 --algorithm fuzzy --trim 0.1", "no option 'trim'"),
+        ("predict data.csv data.csv", "not a lloydkit model"),
+    ],
+)
+def test_errors_are_one_line_and_spare_the_input(cli, words, message):
+    assert message in cli(words, fails=True)
+    assert Path("data.csv").read_text("utf-8") == CLEAN
+
+
+@pytest.mark.parametrize("algorithm", ["kmeans", "kmedoids", "fuzzy", "minibatch"])
+def test_fit_save_and_predict_by_column_name(cli, algorithm):
+    cli(f"fit data.csv -k 2 --algorithm {algorithm} --metric weighted_euclidean:w=[1,0] --save m.npz -o out.tsv --plot p.png")
+    fitted = pl.read_csv("out.tsv", separator="\t")
+    fitted.select("y", "x").write_parquet("new.parquet")
+    cli("predict m.npz new.parquet -o again.parquet")
+    assert pl.read_parquet("again.parquet").equals(fitted.select("y", "x", "cluster"))
+    assert Path("p.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_npy_files(cli):
+    np.save("rows.npy", rows := np.array([[0, 1], [1, 1], [10, 2], [11, 2]], np.float16))
+    cli("fit rows.npy -k 2 --init first -o out.npy")
+    assert_array_equal(np.load("out.npy"), np.c_[rows, [0, 0, 1, 1]])
+    assert cli("fit rows.npy -k 2 --init first").out.splitlines()[-1] == "11.0,2.0,1"
+
+
+def test_choose_k_and_plugins(cli):
+    assert json.loads(cli("choose-k data.csv --weights y --json --plot k.svg").out)["k"] == 2
+    assert "<- chosen" in cli("choose-k data.csv").out
+    assert {"metric", "initializer", "stopping rule"} <= {row["kind"] for row in json.loads(cli("plugins --json").out)}
+
+
+def test_help_imports_nothing_heavy(python):
+    code = """
+        import sys
+        for name in "numpy", "numba":
+            sys.modules[name] = None
+        sys.argv = ["lloydkit", "fit", "--help"]
+        from lloydkit.interfaces.cli import main
+        main()
+    """
+    assert "--metric" in python(code)

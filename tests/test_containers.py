@@ -1,0 +1,87 @@
+"""Sparse matrices, files and data frames."""
+
+import tracemalloc
+
+import numpy as np
+import oracle
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+import lloydkit as lk
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("index_type", [np.int32, np.int64])
+def test_sparse_with_repeated_and_unsorted_entries_gives_the_dense_answer(metric, index_type):
+    rng = np.random.default_rng(0)
+    X = sparse.csr_matrix((rng.random(4000), rng.integers(90, size=4000), np.arange(0, 4001, 10)), (400, 90))
+    X.indices, X.indptr = X.indices.astype(index_type), X.indptr.astype(index_type)
+    before, dense = (X.data.copy(), X.indices.copy()), X.toarray()
+    fit, expected = (lk.kmeans(data, 40, init=dense[:40] + 0.01, metric=metric) for data in (X, dense))
+    assert_array_equal(fit.labels, expected.labels)
+    assert_allclose(fit.centers, expected.centers, atol=1e-14)
+    assert_allclose(fit.transform(X.tocoo()), expected.transform(dense), atol=1e-9)
+    assert_array_equal((X.data, X.indices), before)
+
+
+def peak_bytes(function):
+    function()
+    tracemalloc.start()
+    result = function()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return result, peak
+
+
+@pytest.mark.parametrize("algorithm", [lk.kmeans, lk.minibatch_kmeans])
+def test_sparse_is_never_made_dense(algorithm):
+    rng = np.random.default_rng(0)
+    X = sparse.csr_array((np.ones(150_000), (np.arange(150_000) // 5, rng.integers(20_000, size=150_000))))
+    assert peak_bytes(lambda: algorithm(X, 5, metric="cosine", rng=0))[1] < 60e6  # dense: 4.8 GB
+
+
+def test_sparse_with_an_index_out_of_range_is_refused():
+    X = sparse.csr_array(np.eye(3))
+    X.indices[1] = 99
+    with pytest.raises(ValueError, match="indices"):
+        lk.kmeans(X, 2)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, np.int16])
+@pytest.mark.parametrize("options", [{}, dict(metric="cosine"), dict(scale="standard")], ids=str)
+def test_a_file_is_clustered_in_place(tmp_path, dtype, options):
+    np.save(tmp_path / "rows.npy", (10 * oracle.blobs(300_000, 96, 5)).astype(dtype))
+    X = np.load(tmp_path / "rows.npy", mmap_mode="r")
+    fit, peak = peak_bytes(lambda: lk.kmeans(X, 5, rng=0, **options))
+    assert peak < 0.3 * X.size * fit.centers.itemsize
+    assert_array_equal(fit.labels, lk.kmeans(np.array(X), 5, rng=0, **options).labels)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
+def test_a_list_of_arrays_is_their_concatenation(metric):
+    X = oracle.blobs(3000, 40, 9)
+    fit, whole = (lk.kmeans(data, 60, metric=metric, rng=0) for data in (np.split(X, [1, 1, 700, 2999]), X))
+    assert_array_equal(fit.labels, whole.labels)
+    assert lk.kmeans([np.array(piece) for piece in ([], [0, 1], [], [10, 11])], 2).cost == 1
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_frames_are_matched_by_name(frame):
+    columns = dict(a=[0, 1, 10, 11], b=[50.0, 50, 0, 0], c=[True, True, False, False])
+    fit = lk.kmeans(frame(columns), 2, init=[[0, 50, 1], [10, 0, 0]])
+    assert (fit.columns, fit.cost) == (("a", "b", "c"), 1)
+    assert_array_equal(fit.predict(frame(dict(reversed(columns.items()), name=list("wxyz")))), [0, 0, 1, 1])
+    with pytest.raises(ValueError, match=r"lacks the columns \['a', 'c'\]"):
+        fit.predict(frame(dict(b=[1.0], x=[1], y=[1])))
+    with pytest.raises(ValueError, match="column 'name' must hold real numbers"):
+        lk.kmeans(frame(columns | dict(name=list("wxyz"))), 2)
+    with pytest.raises(ValueError, match="row 2"):
+        lk.kmeans(frame(columns | dict(d=[1, 2, None, 4])), 2)
+
+
+def test_a_fit_prints_as_a_summary():
+    text = str(lk.kmeans([0, 1, 10, 11, 12], 2, init=[0, 10]))
+    assert all(part in text for part in ("k=2", "cost   2.5", "sizes  [2, 3]", "'labels' after 2"))

@@ -1,0 +1,63 @@
+import os
+import signal
+
+import dask.array as da
+import numpy as np
+import oracle
+import pytest
+from distributed import Client, LocalCluster
+from numpy.testing import assert_allclose, assert_array_equal
+
+import lloydkit as lk
+
+X = oracle.blobs(30_000, 4, 12, spread=1.5)
+
+
+def assert_same(fit, expected):
+    assert isinstance(fit.labels, da.Array)
+    assert_array_equal(fit.labels, expected.labels)
+    assert_allclose(fit.centers, expected.centers, rtol=1e-13)
+    assert (fit.cost, fit.n_iter) == (pytest.approx(expected.cost), expected.n_iter)
+    assert_array_equal(fit.sizes, expected.sizes)
+
+
+def test_uneven_empty_unknown_and_column_chunks():
+    lazy = da.from_array(X, chunks=((0, 11, 0, 989, *[2900] * 10), (1, 3)))
+    keep, weights = X[:, 0] < 2, np.arange(len(X)) % 3
+    mask = da.from_array(keep, chunks=lazy.chunks[:1])
+    fit = lk.kmeans(lazy[mask], 5, init=X[:5], weights=da.from_array(weights, 7000)[da.from_array(keep, 7000)], max_iter=6)
+    assert_same(fit, lk.kmeans(X[keep], 5, init=X[:5], weights=weights[keep], max_iter=6))
+    assert_allclose(fit.transform(lazy).compute(), fit.transform(X))
+    assert isinstance(fit.point_costs, da.Array)
+
+
+@pytest.mark.parametrize("init", ["k-means++", "k-means||", "farthest", "random", "first", "bounds"])
+def test_seeding_takes_a_few_passes_whatever_k_is(init):
+    reads = []
+
+    def counted(chunk):
+        reads.append(len(chunk))
+        return chunk
+
+    lazy = da.from_array(X, (10_000, 4)).map_blocks(counted, meta=X[:0])
+    assert lk.kmeans(lazy, 200, init=init, max_iter=1, rng=0).sizes.min() > 0
+    assert sum(reads) < 40 * len(X)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
+def test_a_cluster_of_processes_survives_losing_a_worker():
+    metric = lk.Metric(term=lambda x, c: 2 * (x - c) ** 2, power=2, center="mean", triangle=True)
+    options = dict(init=X[:6], metric=metric, scale="standard", max_iter=8)
+    settings = dict(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    with LocalCluster(**settings) as cluster, Client(cluster) as client:
+        workers = set(client.run(os.getpid).values())
+
+        def kill_one(step):
+            if step.number == 3:
+                os.kill(min(workers), signal.SIGKILL)
+
+        lazy = da.from_array(X, (4000, 4)).persist()
+        assert_same(lk.kmeans(lazy, 6, callback=kill_one, **options), lk.kmeans(X, 6, **options))
+        assert min(workers) not in client.run(os.getpid).values()
+        assert lk.kmeans(lazy, 12, rng=0).cost < 1.02 * lk.kmeans(X, 12, rng=0).cost

@@ -1,0 +1,99 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import oracle
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
+
+import lloydkit as lk
+
+X = oracle.blobs(200, 2, 4)
+FITS = {
+    "plain": (lk.kmeans, X.astype(np.float32), {}),
+    "frame": (lk.kmeans, pd.DataFrame(X, columns=["a", "b"]), dict(scale="robust", trim=0.1)),
+    "periodic": (lk.kmeans, X, dict(metric=lk.get_metric("periodic", period=[7, None]))),
+    "mahalanobis": (lk.kmeans, X, dict(metric=lk.get_metric("mahalanobis", VI=np.eye(2) + 0.5))),
+    "haversine": (lk.kmedoids, X, dict(metric="haversine")),
+    "precomputed": (lk.kmedoids, cdist(X, X), dict(metric="precomputed")),
+    "fuzzy": (lk.fuzzy_cmeans, X, dict(m=1.5)),
+    "minibatch": (lk.minibatch_kmeans, X, dict(metric="cosine")),
+}
+
+
+@pytest.mark.parametrize("case", FITS)
+def test_a_fit_comes_back_whole(tmp_path, case):
+    function, data, options = FITS[case]
+    fit = function(data, 4, rng=0, **options)
+    fit.save(tmp_path / "model")
+    loaded = lk.load(tmp_path / "model")
+    assert (type(loaded), repr(loaded)) == (type(fit), repr(fit))
+    for name, value in vars(fit).items():
+        if name[0] != "_" and name != "history":
+            assert_array_equal(getattr(loaded, name), value)
+    assert_array_equal([s.centers for s in loaded.history], [s.centers for s in fit.history])
+    assert_array_equal(loaded.predict(data), fit.labels)
+    assert_array_equal(loaded.transform(data), fit.transform(data))
+
+
+def test_a_version_1_file_opens():
+    fit = lk.load(Path(__file__).parent / "fixtures" / "version1.npz")
+    assert (fit.columns, fit.metric.name, fit.n_iter) == (("x", "y"), "weighted_euclidean", 2)
+    assert_allclose(fit.centers, [[0.5, 100], [10.5, 300]])
+    assert_array_equal(fit.labels, [0, 0, 1, 1, -1])
+    assert_array_equal(fit.predict(pd.DataFrame(dict(y=[300, 100, 100], x=[10.4, 0.7, 6]))), [1, 0, -1])
+
+
+def test_an_unregistered_metric_is_passed_again_and_checked(tmp_path):
+    path, metric = tmp_path / "model.npz", lk.Metric(term=lambda x, c: abs(x - c), name="taxi")
+    (fit := lk.kmeans(X, 3, metric=metric)).save(path)
+    assert_array_equal(lk.load(path, metric).predict(X), fit.labels)
+    with pytest.raises(lk.PluginError, match="unregistered metric 'taxi'"):
+        lk.load(path)
+    with pytest.raises(lk.PluginError, match="does not give the distances"):
+        lk.load(path, "euclidean")
+
+
+@pytest.mark.parametrize(
+    ("header", "arrays", "message"),
+    [
+        (dict(version=2), {}, "newer than this lloydkit"),
+        (dict(metric=dict(name="gone", arguments={})), {}, "needs the plugin that provides metric 'gone'"),
+        (dict(kind="other"), {}, "damaged"),
+        ({}, dict(points=np.zeros((2, 2))), "invalid points"),
+        ({}, dict(points=np.zeros((3, 9))), "damaged"),
+        ({}, dict(labels=np.full(200, 7)), "invalid labels"),
+        ({}, dict(centers=np.array([{}], object)), "damaged"),
+    ],
+)
+def test_an_altered_file_gets_a_clear_error(tmp_path, header, arrays, message):
+    lk.kmeans(X, 3).save(path := tmp_path / "model.npz")
+    with np.load(path) as archive:
+        contents = dict(archive) | arrays
+    np.savez(path, **contents | dict(header=json.dumps(json.loads(str(contents["header"])) | header)))
+    with pytest.raises(ValueError, match=message):
+        lk.load(path)
+
+
+def test_damaged_bytes_give_an_error_or_the_same_fit(tmp_path):
+    (fit := lk.kmeans(X, 3)).save(path := tmp_path / "model.npz")
+    whole, refused = path.read_bytes(), []
+    for at in range(0, len(whole), 37):
+        for spoilt in whole[:at], whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :]:
+            path.write_bytes(spoilt)
+            try:
+                assert_array_equal(lk.load(path).transform(X), fit.transform(X))
+            except ValueError as error:
+                refused.append("is damaged" in str(error))
+    assert len(refused) > 100
+    assert all(refused)
+
+
+def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
+    (path := tmp_path / "model.npz").write_text("old")
+    monkeypatch.setattr(np, "savez", lambda file, **arrays: file.write(b"half") / 0)
+    with pytest.raises(ZeroDivisionError):
+        lk.kmeans(X, 3).save(path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
