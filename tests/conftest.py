@@ -27,7 +27,9 @@ def python(tmp_path):
         script.write_text("import numpy as np, lloydkit as lk\n" + textwrap.dedent(code))
         env = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"} | {k: str(v) for k, v in env.items()}
         command = [sys.executable, str(script)]
-        done = subprocess.run(command, env=env, cwd=tmp_path, capture_output=True, text=True, timeout=500)
+        done = subprocess.run(
+            command, env=env, cwd=tmp_path, capture_output=True, text=True, timeout=500
+        )
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout.strip()
 

@@ -14,9 +14,15 @@ from lloydkit.kernels.medians import list_members
 
 # The checks must be able to fail.
 with pytest.raises(IndexError, match="outside a span"):
-    plain(np.dtype(float))[list_members](np.zeros(3, np.int32), np.empty(0), np.zeros(1, int), np.zeros(2, int))
+    plain(np.dtype(float))[list_members](
+        np.zeros(3, np.int32), np.empty(0), np.zeros(1, int), np.zeros(2, int)
+    )
 
-SMALL = [(n, d, min(k, n)) for n, k in [(1, 1), (7, 3), (33, 17), (65, 65)] for d in (1, 2, 3, 5, 15, 17, 65)]
+SMALL = [
+    (n, d, min(k, n))
+    for n, k in [(1, 1), (7, 3), (33, 17), (65, 65)]
+    for d in (1, 2, 3, 5, 15, 17, 65)
+]
 LARGE = [(4099, 3, 13), (4101, 7, 67), (2051, 29, 259), (257, 33, 49), (2049, 131, 131)]
 
 for dtype in np.float32, np.float64:
@@ -28,7 +34,12 @@ for dtype in np.float32, np.float64:
             cases += [
                 ("manhattan", X, "cityblock", None),
                 ("euclidean", sparse.csr_array(X), "euclidean", None),
-                (lk.get_metric("weighted_euclidean", w=np.arange(d) + 1), X, "euclidean", np.arange(d) + 1),
+                (
+                    lk.get_metric("weighted_euclidean", w=np.arange(d) + 1),
+                    X,
+                    "euclidean",
+                    np.arange(d) + 1,
+                ),
                 (oracle.FORMS["distance"], X, "euclidean", None),
             ]
         for metric, data, name, w in cases:
@@ -39,7 +50,9 @@ for dtype in np.float32, np.float64:
             assert_array_equal(fit.predict(data), fit.labels)
         if dtype == np.float64 and 1 < k < n < 300:
             assert_allclose(lk.silhouette(X, fit.labels), silhouette_score(X, fit.labels))
-            assert_allclose(lk.fuzzy_cmeans(X, k, 1.1, rng=0, max_iter=2).memberships().sum(axis=1), 1)
+            assert_allclose(
+                lk.fuzzy_cmeans(X, k, 1.1, rng=0, max_iter=2).memberships().sum(axis=1), 1
+            )
             medoids = lk.kmedoids(X, k, rng=0)
             assert_allclose(medoids.cost, cdist(X, X[medoids.medoids]).min(axis=1).sum())
 print("all agree")

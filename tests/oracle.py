@@ -26,7 +26,9 @@ def lloyd(X, centers, max_iter=300, weights=None):
 
 def blobs(n, d, count, seed=0, spread=3.0):
     rng = np.random.default_rng(seed)
-    return spread * rng.normal(size=(count, d))[rng.integers(count, size=n)] + rng.normal(size=(n, d))
+    return spread * rng.normal(size=(count, d))[rng.integers(count, size=n)] + rng.normal(
+        size=(n, d)
+    )
 
 
 def grid(side, per_cluster, seed=0):

@@ -7,7 +7,17 @@ from pathlib import Path
 import lloydkit as lk
 
 ROOT = Path(__file__).parent.parent
-LAYERS = ["errors", "files", "simd", "compiler", "kernels", "contract", "data", "algorithms", "interfaces"]
+LAYERS = [
+    "errors",
+    "files",
+    "simd",
+    "compiler",
+    "kernels",
+    "contract",
+    "data",
+    "algorithms",
+    "interfaces",
+]
 
 
 def imports(path, package):
@@ -35,7 +45,9 @@ def test_plugins_use_only_public_names():
     files = list(ROOT.glob("plugins/lloydkit_builtin/**/*.py"))
     assert len(files) > 10
     for path in files:
-        assert not [name for name in imports(path, "plugin.a.b") if name.startswith("lloydkit.")], path
+        assert not [name for name in imports(path, "plugin.a.b") if name.startswith("lloydkit.")], (
+            path
+        )
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.Attribute):
                 assert not node.attr.startswith("_"), path

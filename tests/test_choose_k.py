@@ -14,7 +14,12 @@ METHODS = ["silhouette", "elbow", "calinski_harabasz", "davies_bouldin", "gap"]
 @pytest.mark.parametrize("weights", [None, np.arange(len(X)) % 3], ids=["plain", "weighted"])
 def test_every_method_finds_the_true_k(method, weights):
     choice = lk.choose_k(X, range(2, 16), method, weights=weights, rng=0)
-    assert (choice.k, len(choice.best.centers), choice.at_edge, choice.sample_size) == (9, 9, False, None)
+    assert (choice.k, len(choice.best.centers), choice.at_edge, choice.sample_size) == (
+        9,
+        9,
+        False,
+        None,
+    )
     assert choice.best.cost == choice.costs[9]
     assert np.all(np.diff(list(choice.costs.values())) <= 0)
 
@@ -28,7 +33,9 @@ def test_duplicates_raise_nothing(method):
 def test_scores_equal_scikit_learns(method):
     data = oracle.blobs(700, 4, 5)
     choice = lk.choose_k(data, range(2, 12), method, rng=0)
-    assert choice.scores[choice.k] == pytest.approx(getattr(metrics, f"{method}_score")(data, choice.best.labels))
+    assert choice.scores[choice.k] == pytest.approx(
+        getattr(metrics, f"{method}_score")(data, choice.best.labels)
+    )
 
 
 def test_the_gap_can_answer_one():
@@ -50,7 +57,12 @@ def test_trimming_and_other_metrics():
 
 @pytest.mark.parametrize(
     ("method", "metric"),
-    [("calinski_harabasz", "manhattan"), ("gap", "cosine"), ("silhouette", "kullback_leibler"), ("davies_bouldin", "kullback_leibler")],
+    [
+        ("calinski_harabasz", "manhattan"),
+        ("gap", "cosine"),
+        ("silhouette", "kullback_leibler"),
+        ("davies_bouldin", "kullback_leibler"),
+    ],
 )
 def test_a_method_that_makes_no_sense_is_refused(method, metric):
     with pytest.raises(ValueError, match=metric):

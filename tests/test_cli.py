@@ -35,7 +35,10 @@ def cli(tmp_path, monkeypatch, capfd):
 
 def test_rows_come_through_as_typed_with_a_cluster_column(cli):
     out, err = cli("fit data.csv -k 2 --init first --refine none")
-    assert out.splitlines() == [f"{line},{label}" for line, label in zip(CLEAN.splitlines(), ["cluster", 0, 0, 1, 1], strict=True)]
+    assert out.splitlines() == [
+        f"{line},{label}"
+        for line, label in zip(CLEAN.splitlines(), ["cluster", 0, 0, 1, 1], strict=True)
+    ]
     assert "columns used: x, y; not used: name" in err
 
 
@@ -95,17 +98,21 @@ def test_a_file_that_cannot_be_trusted_is_refused_with_its_cause(cli, text, mess
         ("fit data.csv -k 2 --metric cosin", "did you mean 'cosine'"),
         ("fit data.csv -k 2 --metric minkowski:3", "NAME:key"),
         ("fit data.csv -k 2 --algorithm fuzzy --trim 0.1", "no option 'trim'"),
-        ("predict data.csv data.csv", "not a lloydkit model"),
+        ("predict other.npz data.csv", "not a lloydkit model"),
     ],
 )
 def test_errors_are_one_line_and_spare_the_input(cli, words, message):
+    Path("other.npz").write_text("not one")
     assert message in cli(words, fails=True)
     assert Path("data.csv").read_text("utf-8") == CLEAN
 
 
 @pytest.mark.parametrize("algorithm", ["kmeans", "kmedoids", "fuzzy", "minibatch"])
 def test_fit_save_and_predict_by_column_name(cli, algorithm):
-    cli(f"fit data.csv -k 2 --algorithm {algorithm} --metric weighted_euclidean:w=[1,0] --save m.npz -o out.tsv --plot p.png")
+    cli(
+        f"fit data.csv -k 2 --algorithm {algorithm} --metric weighted_euclidean:w=[1,0] "
+        "--save m.npz -o out.tsv --plot p.png"
+    )
     fitted = pl.read_csv("out.tsv", separator="\t")
     fitted.select("y", "x").write_parquet("new.parquet")
     cli("predict m.npz new.parquet -o again.parquet")
@@ -121,9 +128,13 @@ def test_npy_files(cli):
 
 
 def test_choose_k_and_plugins(cli):
-    assert json.loads(cli("choose-k data.csv --weights y --json --plot k.svg").out)["k"] == 2
+    assert (
+        json.loads(cli("choose-k data.csv --max-k 2 --weights y --json --plot k.svg").out)["k"] == 2
+    )
     assert "<- chosen" in cli("choose-k data.csv").out
-    assert {"metric", "initializer", "stopping rule"} <= {row["kind"] for row in json.loads(cli("plugins --json").out)}
+    assert {"metric", "initializer", "stopping rule"} <= {
+        row["kind"] for row in json.loads(cli("plugins --json").out)
+    }
 
 
 def test_help_imports_nothing_heavy(python):

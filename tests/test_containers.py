@@ -17,10 +17,14 @@ import lloydkit as lk
 @pytest.mark.parametrize("index_type", [np.int32, np.int64])
 def test_sparse_with_repeated_and_unsorted_entries_gives_the_dense_answer(metric, index_type):
     rng = np.random.default_rng(0)
-    X = sparse.csr_matrix((rng.random(4000), rng.integers(90, size=4000), np.arange(0, 4001, 10)), (400, 90))
+    X = sparse.csr_matrix(
+        (rng.random(4000), rng.integers(90, size=4000), np.arange(0, 4001, 10)), (400, 90)
+    )
     X.indices, X.indptr = X.indices.astype(index_type), X.indptr.astype(index_type)
     before, dense = (X.data.copy(), X.indices.copy()), X.toarray()
-    fit, expected = (lk.kmeans(data, 40, init=dense[:40] + 0.01, metric=metric) for data in (X, dense))
+    fit, expected = (
+        lk.kmeans(data, 40, init=dense[:40] + 0.01, metric=metric) for data in (X, dense)
+    )
     assert_array_equal(fit.labels, expected.labels)
     assert_allclose(fit.centers, expected.centers, atol=1e-14)
     assert_allclose(fit.transform(X.tocoo()), expected.transform(dense), atol=1e-9)
@@ -39,7 +43,9 @@ def peak_bytes(function):
 @pytest.mark.parametrize("algorithm", [lk.kmeans, lk.minibatch_kmeans])
 def test_sparse_is_never_made_dense(algorithm):
     rng = np.random.default_rng(0)
-    X = sparse.csr_array((np.ones(150_000), (np.arange(150_000) // 5, rng.integers(20_000, size=150_000))))
+    X = sparse.csr_array(
+        (np.ones(150_000), (np.arange(150_000) // 5, rng.integers(20_000, size=150_000)))
+    )
     assert peak_bytes(lambda: algorithm(X, 5, metric="cosine", rng=0))[1] < 60e6  # dense: 4.8 GB
 
 
@@ -63,7 +69,9 @@ def test_a_file_is_clustered_in_place(tmp_path, dtype, options):
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
 def test_a_list_of_arrays_is_their_concatenation(metric):
     X = oracle.blobs(3000, 40, 9)
-    fit, whole = (lk.kmeans(data, 60, metric=metric, rng=0) for data in (np.split(X, [1, 1, 700, 2999]), X))
+    fit, whole = (
+        lk.kmeans(data, 60, metric=metric, rng=0) for data in (np.split(X, [1, 1, 700, 2999]), X)
+    )
     assert_array_equal(fit.labels, whole.labels)
     assert lk.kmeans([np.array(piece) for piece in ([], [0, 1], [], [10, 11])], 2).cost == 1
 
@@ -73,7 +81,9 @@ def test_frames_are_matched_by_name(frame):
     columns = dict(a=[0, 1, 10, 11], b=[50.0, 50, 0, 0], c=[True, True, False, False])
     fit = lk.kmeans(frame(columns), 2, init=[[0, 50, 1], [10, 0, 0]])
     assert (fit.columns, fit.cost) == (("a", "b", "c"), 1)
-    assert_array_equal(fit.predict(frame(dict(reversed(columns.items()), name=list("wxyz")))), [0, 0, 1, 1])
+    assert_array_equal(
+        fit.predict(frame(dict(reversed(columns.items()), name=list("wxyz")))), [0, 0, 1, 1]
+    )
     with pytest.raises(ValueError, match=r"lacks the columns \['a', 'c'\]"):
         fit.predict(frame(dict(b=[1.0], x=[1], y=[1])))
     with pytest.raises(ValueError, match="column 'name' must hold real numbers"):

@@ -25,13 +25,21 @@ def test_uneven_empty_unknown_and_column_chunks():
     lazy = da.from_array(X, chunks=((0, 11, 0, 989, *[2900] * 10), (1, 3)))
     keep, weights = X[:, 0] < 2, np.arange(len(X)) % 3
     mask = da.from_array(keep, chunks=lazy.chunks[:1])
-    fit = lk.kmeans(lazy[mask], 5, init=X[:5], weights=da.from_array(weights, 7000)[da.from_array(keep, 7000)], max_iter=6)
+    fit = lk.kmeans(
+        lazy[mask],
+        5,
+        init=X[:5],
+        weights=da.from_array(weights, 7000)[da.from_array(keep, 7000)],
+        max_iter=6,
+    )
     assert_same(fit, lk.kmeans(X[keep], 5, init=X[:5], weights=weights[keep], max_iter=6))
     assert_allclose(fit.transform(lazy).compute(), fit.transform(X))
     assert isinstance(fit.point_costs, da.Array)
 
 
-@pytest.mark.parametrize("init", ["k-means++", "k-means||", "farthest", "random", "first", "bounds"])
+@pytest.mark.parametrize(
+    "init", ["k-means++", "k-means||", "farthest", "random", "first", "bounds"]
+)
 def test_seeding_takes_a_few_passes_whatever_k_is(init):
     reads = []
 

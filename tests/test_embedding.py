@@ -28,10 +28,15 @@ def test_python_threads_and_thread_counts_change_no_bit(python, layer):
         from concurrent.futures import ThreadPoolExecutor
         import numba
         at_once = list(ThreadPoolExecutor(4).map(fit, range(12)))
-        print(at_once == [fit(seed) for seed in range(12)], fit(threads=1) == fit(threads=2) == fit(threads=3))
+        print(at_once == [fit(seed) for seed in range(12)])
+        print(fit(threads=1) == fit(threads=2) == fit(threads=3))
         print(numba.get_num_threads())
     """
-    assert python(DATA + code, NUMBA_THREADING_LAYER=layer, NUMBA_NUM_THREADS=3).split() == ["True", "True", "3"]
+    assert python(DATA + code, NUMBA_THREADING_LAYER=layer, NUMBA_NUM_THREADS=3).split() == [
+        "True",
+        "True",
+        "3",
+    ]
 
 
 @posix
@@ -65,7 +70,8 @@ def test_no_global_state_changes(python):
         import multiprocessing, os, numba
         def state():
             settings = np.geterr(), dict(os.environ), numba.config.NUMBA_NUM_THREADS
-            return *settings, np.random.get_state()[1].tobytes(), multiprocessing.get_start_method(True)
+            seed = np.random.get_state()[1].tobytes()
+            return *settings, seed, multiprocessing.get_start_method(True)
         before = state()
         fit(None, threads=1), fit(None)
         print(state() == before)
@@ -83,7 +89,8 @@ def peak_bytes(function):
 
 
 @pytest.mark.parametrize(
-    ("n", "d", "k", "dtype"), [(400_000, 2, 2000, np.float64), (200_000, 64, 600, np.float32), (60_000, 512, 64, np.float32)]
+    ("n", "d", "k", "dtype"),
+    [(400_000, 2, 2000, np.float64), (200_000, 64, 600, np.float32), (60_000, 512, 64, np.float32)],
 )
 def test_extra_memory_stays_within_its_budget(n, d, k, dtype):
     X = oracle.blobs(n, d, 50).astype(dtype)
@@ -96,7 +103,9 @@ def test_a_thousand_fits_leak_nothing():
 
     def fits(count):
         for seed in range(count):
-            metric = lk.Metric(term=lambda x, c, g: g * abs(x - c), params={"g": seed + 1}, center="median")
+            metric = lk.Metric(
+                term=lambda x, c, g: g * abs(x - c), params={"g": seed + 1}, center="median"
+            )
             lk.kmeans(np.arange(200.0), 3, metric=metric, rng=seed)
         gc.collect()
         return tracemalloc.get_traced_memory()[0], len(cache._loaded)
@@ -123,7 +132,8 @@ USE = """
     import mine
     from numba.core import event
     with event.install_recorder("numba:compile") as compiles:
-        costs = [lk.kmeans([0.0, 1.0], 1, init=[0], metric=lk.Metric(**{kind: getattr(mine, kind)})).cost for kind in ("term", "distance")]
+        metrics = lk.Metric(term=mine.term), mine.distance
+        costs = [lk.kmeans([0.0, 1.0], 1, init=[0], metric=metric).cost for metric in metrics]
     print(*costs, len(compiles.buffer) > 0)
 """
 
@@ -152,7 +162,9 @@ SMALL = "import lloydkit as lk; print(lk.kmeans([0, 1, 10, 11], 2, init=[0, 1]).
 
 def test_eight_processes_share_an_empty_cache(tmp_path):
     env, command = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, [sys.executable, "-c", SMALL]
-    started = [subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) for _ in range(8)]
+    started = [
+        subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) for _ in range(8)
+    ]
     assert [process.communicate()[0] for process in started] == ["1.0\n"] * 8
 
 

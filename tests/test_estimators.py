@@ -20,12 +20,18 @@ import lloydkit as lk
 X = oracle.blobs(600, 4, 5, spread=1.5)
 ESTIMATORS = [lk.KMeans, lk.MiniBatchKMeans, lk.KMedoids, lk.FuzzyCMeans]
 EXCUSED = {
-    f"check_sample_weight_equivalence_on_{kind}_data": "seeding is random, as in scikit-learn's KMeans"
+    f"check_sample_weight_equivalence_on_{kind}_data": "as for scikit-learn's KMeans"
     for kind in ("dense", "sparse")
 }
 # scikit-learn's own tests that read its private attributes, or want warnings about its internals.
-NOT_PUBLIC = """init_auto_with_initial_centroids init_size elkan_1_cluster test_n_init_auto
-test_sample_weight_init test_sample_weight_zero""".split()
+NOT_PUBLIC = [
+    "init_auto_with_initial_centroids",
+    "init_size",
+    "elkan_1_cluster",
+    "test_n_init_auto",
+    "test_sample_weight_init",
+    "test_sample_weight_zero",
+]
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -37,9 +43,20 @@ def test_scikit_learns_estimator_checks(estimator, check):
 def test_scikit_learns_own_tests_of_kmeans(tmp_path):
     source = Path(importlib.util.find_spec("sklearn.cluster.tests.test_k_means").origin).read_text()
     swap = "\nfrom lloydkit import KMeans, MiniBatchKMeans\n"
-    (tmp_path / "test_theirs.py").write_text(re.sub(r"(?m)^(from sklearn\.cluster import .*)$", rf"\1{swap}", source))
-    (tmp_path / "conftest.py").write_text("from sklearn.conftest import global_dtype, pytest_generate_tests")
-    command = [sys.executable, "-m", "pytest", "-q", "-k", " and ".join(f"not {name}" for name in NOT_PUBLIC)]
+    (tmp_path / "test_theirs.py").write_text(
+        re.sub(r"(?m)^(from sklearn\.cluster import .*)$", rf"\1{swap}", source)
+    )
+    (tmp_path / "conftest.py").write_text(
+        "from sklearn.conftest import global_dtype, pytest_generate_tests"
+    )
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-k",
+        " and ".join(f"not {name}" for name in NOT_PUBLIC),
+    ]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert swap in (tmp_path / "test_theirs.py").read_text()
     assert done.returncode == 0, done.stdout[-3000:]
@@ -66,7 +83,9 @@ def test_centres_that_the_user_reorders_are_followed():
 @pytest.mark.parametrize("kind", ESTIMATORS)
 def test_pipelines_searches_and_pickles(kind):
     pipeline = make_pipeline(StandardScaler(), kind(random_state=0))
-    search = GridSearchCV(pipeline, {f"{kind.__name__.lower()}__n_clusters": [2, 4]}, n_jobs=2, cv=2).fit(X)
+    search = GridSearchCV(
+        pipeline, {f"{kind.__name__.lower()}__n_clusters": [2, 4]}, n_jobs=2, cv=2
+    ).fit(X)
     assert list(search.best_params_.values()) == [4]
     assert_array_equal(pickle.loads(pickle.dumps(search)).predict(X), search.predict(X))
 
@@ -74,7 +93,9 @@ def test_pipelines_searches_and_pickles(kind):
 def test_a_pickled_model_carries_on_with_partial_fit():
     model = lk.MiniBatchKMeans(5, random_state=0).partial_fit(X[:300])
     copy = pickle.loads(pickle.dumps(model))
-    assert_array_equal(copy.partial_fit(X[300:]).cluster_centers_, model.partial_fit(X[300:]).cluster_centers_)
+    assert_array_equal(
+        copy.partial_fit(X[300:]).cluster_centers_, model.partial_fit(X[300:]).cluster_centers_
+    )
     assert np.sum(copy._counts) == 600
 
 

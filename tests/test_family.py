@@ -23,7 +23,10 @@ def test_known_medoids():
 @pytest.mark.parametrize("seed", range(10))
 def test_tiny_inputs_reach_the_optimum(seed):
     X, weights = oracle.blobs(13, 2, 1, seed), np.arange(13) % 3 + 1
-    best = min(weights @ cdist(X, X[list(rows)]).min(axis=1) for rows in itertools.combinations(range(13), 4))
+    best = min(
+        weights @ cdist(X, X[list(rows)]).min(axis=1)
+        for rows in itertools.combinations(range(13), 4)
+    )
     assert lk.kmedoids(X, 4, weights=weights, rng=0).cost == pytest.approx(best)
 
 
@@ -40,7 +43,9 @@ def test_no_single_swap_helps(metric):
     assert (fit.sample_size, weights[fit.medoids].min() > 0) == (None, True)
     for out in range(6):
         others = D[:, np.delete(fit.medoids, out)].min(axis=1)
-        assert (weights @ np.minimum(D[:, weights > 0], others[:, None])).min() >= fit.cost * (1 - 1e-12)
+        assert (weights @ np.minimum(D[:, weights > 0], others[:, None])).min() >= fit.cost * (
+            1 - 1e-12
+        )
 
 
 def test_large_data_is_sampled_and_says_so():
@@ -63,13 +68,20 @@ def test_fuzzy_equals_the_textbook(m):
     for _ in range(10):
         pull = memberships(X, centers, m) ** m * weights[:, None]
         centers = pull.T @ X / pull.sum(axis=0)[:, None]
-    fit, expected = lk.fuzzy_cmeans(X, 5, m, init=start, weights=weights, max_iter=10), memberships(X, centers, m)
+    fit, expected = (
+        lk.fuzzy_cmeans(X, 5, m, init=start, weights=weights, max_iter=10),
+        memberships(X, centers, m),
+    )
     assert_allclose(fit.centers, centers)
     assert_allclose(fit.memberships(), expected)
     assert_allclose(fit.memberships(X[:3]), expected[:3])
     assert_array_equal(fit.labels, expected.argmax(axis=1))
-    assert fit.cost == pytest.approx(weights @ (expected**m * oracle.squared(X, centers)).sum(axis=1))
-    assert fit.partition_coefficient == pytest.approx(np.average((expected**2).sum(axis=1), weights=weights))
+    assert fit.cost == pytest.approx(
+        weights @ (expected**m * oracle.squared(X, centers)).sum(axis=1)
+    )
+    assert fit.partition_coefficient == pytest.approx(
+        np.average((expected**2).sum(axis=1), weights=weights)
+    )
 
 
 def test_fuzzy_is_stable_near_one_and_on_a_centre():
@@ -91,7 +103,12 @@ def test_fuzzy_warns_when_centres_merge():
 @pytest.mark.parametrize("polish", [True, False])
 def test_minibatch_loses_no_cluster_and_comes_close(polish):
     for seed in range(10):
-        assert lk.minibatch_kmeans(np.arange(12) ** 2, 10, batch_size=3, polish=polish, rng=seed).sizes.min() > 0
+        assert (
+            lk.minibatch_kmeans(
+                np.arange(12) ** 2, 10, batch_size=3, polish=polish, rng=seed
+            ).sizes.min()
+            > 0
+        )
     X = oracle.blobs(200_000, 4, 12, spread=10)
     fit = lk.minibatch_kmeans(X, 12, polish=polish, rng=0)
     assert fit.cost == pytest.approx(oracle.squared(X, fit.centers).min(axis=1).sum())

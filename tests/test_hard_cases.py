@@ -41,14 +41,20 @@ def same_split(labels, expected):
 def test_an_offset_changes_nothing(any_fit, X, k):
     fit = any_fit(X, k)
     assert same_split(fit.labels, [0, 0, 1, 1, 2, 3][: len(X)])
-    assert fit.cost == pytest.approx({"kmedoids": 2, "fuzzy": 0.9846}.get(any_fit.algorithm, 1), 1e-3)
+    assert fit.cost == pytest.approx(
+        {"kmedoids": 2, "fuzzy": 0.9846}.get(any_fit.algorithm, 1), 1e-3
+    )
     assert_array_equal(fit.predict(any_fit.wrap(X)), fit.labels)
     assert_array_equal(fit.predict(X.astype(np.float64)), fit.labels)
 
 
 @pytest.mark.parametrize(
     "X",
-    [column([-2e200, -1e200, 1e200, 2e200]), 1e-25 * column([0, 1, 4, 5], np.float32), 1e-200 * column([0, 1, 4, 5])],
+    [
+        column([-2e200, -1e200, 1e200, 2e200]),
+        1e-25 * column([0, 1, 4, 5], np.float32),
+        1e-200 * column([0, 1, 4, 5]),
+    ],
 )
 @pytest.mark.filterwarnings("ignore::lloydkit.ClusteringWarning")
 def test_a_magnitude_out_of_range_is_named(any_fit, X):
@@ -69,7 +75,9 @@ def test_a_huge_row_that_passes_through_a_cluster_leaves_no_trace(lloyd):
 
 
 def test_integers_do_not_wrap(means_fit):
-    assert_array_equal(sorted_centers(means_fit(column([0, 1, 254, 255], np.uint8), 2)), [0.5, 254.5])
+    assert_array_equal(
+        sorted_centers(means_fit(column([0, 1, 254, 255], np.uint8), 2)), [0.5, 254.5]
+    )
 
 
 def test_a_draw_just_below_one_is_a_row_of_positive_weight():
@@ -82,7 +90,10 @@ def test_a_draw_just_below_one_is_a_row_of_positive_weight():
         assert centers.max() < 99
         return centers
 
-    assert lk.kmeans([0.1, 0.2, 0.7, 99], 2, weights=[0.1, 0.2, 0.3, 0], init=init).centers.max() == 0.7
+    assert (
+        lk.kmeans([0.1, 0.2, 0.7, 99], 2, weights=[0.1, 0.2, 0.3, 0], init=init).centers.max()
+        == 0.7
+    )
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
@@ -133,7 +144,12 @@ def test_an_empty_cluster_is_refilled_after_the_last_assignment(lloyd):
 
 def test_refills_agree_at_every_iteration(lloyd):
     seen = []
-    lloyd(column([0, 1, 3, 7, 15, 31]), 3, init=[0, 100, 200], callback=lambda s: seen.append(np.asarray(s.labels).tolist()))
+    lloyd(
+        column([0, 1, 3, 7, 15, 31]),
+        3,
+        init=[0, 100, 200],
+        callback=lambda s: seen.append(np.asarray(s.labels).tolist()),
+    )
     assert seen == [[0, 0, 0, 0, 2, 1]] * 2
 
 
@@ -156,7 +172,9 @@ def test_a_far_point_does_not_end_the_run(n):
     X = oracle.blobs(n, 2, 6, spread=1)
     far, alone = np.vstack([X, [1e9, 1e9]]), lk.kmeans(X, 6, init=X[:6])
     assert lk.kmeans(far, 7, init=far[[*range(6), -1]]).n_iter == alone.n_iter > 5
-    assert lk.KMeans(7, init=far[[*range(6), -1]]).fit(far).inertia_ == pytest.approx(alone.cost, 0.01)
+    assert lk.KMeans(7, init=far[[*range(6), -1]]).fit(far).inertia_ == pytest.approx(
+        alone.cost, 0.01
+    )
 
 
 def test_the_smallest_shapes(any_fit):

@@ -23,7 +23,12 @@ def test_the_textbook_example(path):
     assert_array_equal(fit.labels, [1, 1, 0, 0])
     assert_array_equal(fit.sizes, [2, 2])
     assert_allclose(fit.point_costs, [0.25, 0.25, 0.5, 0.5])
-    assert (fit.cost, fit.n_iter, fit.converged, fit.stop_reason) == (pytest.approx(1.5), 3, True, "labels")
+    assert (fit.cost, fit.n_iter, fit.converged, fit.stop_reason) == (
+        pytest.approx(1.5),
+        3,
+        True,
+        "labels",
+    )
     assert [step.moved for step in fit.history] == [4, 1, 0]
     assert_allclose([step.cost for step in fit.history], [28 / 3, 1.5, 1.5])
     assert fit.history[0].shift == pytest.approx(5 / 3 * 2**0.5)
@@ -49,7 +54,9 @@ def test_same_start_gives_the_labels_of_the_oracle_and_of_scikit_learn(form, n, 
 
 def test_pruning_saves_distances():
     X = oracle.blobs(20_000, 3, 30)
-    pruned, plain = (lk.kmeans(X, 30, init=X[:30], metric=oracle.FORMS[f]) for f in ("built-in", "unpruned"))
+    pruned, plain = (
+        lk.kmeans(X, 30, init=X[:30], metric=oracle.FORMS[f]) for f in ("built-in", "unpruned")
+    )
     assert plain.n_distances >= plain.n_iter * 20_000 * 30 > 3 * pruned.n_distances
 
 
@@ -58,7 +65,13 @@ def test_the_result_is_immutable_and_pickles():
     for copy in fit, pickle.loads(pickle.dumps(fit)):
         with pytest.raises(dataclasses.FrozenInstanceError):
             copy.cost = 0
-        for array in copy.centers, copy.labels, copy.sizes, copy.point_costs, copy.history[0].centers:
+        for array in (
+            copy.centers,
+            copy.labels,
+            copy.sizes,
+            copy.point_costs,
+            copy.history[0].centers,
+        ):
             assert not array.flags.writeable
         assert_array_equal(copy.predict(POINTS), [1, 1, 0, 0])
 
@@ -91,8 +104,12 @@ def test_stopping_rules():
     full = run("labels")
     shifts, costs = ([getattr(step, name) for step in full.history] for name in ("shift", "cost"))
     assert run("shift").n_iter == full.n_iter
-    assert run(lk.get_stopping_rule("shift", tol=0.05)).n_iter == 1 + np.argmax(np.array(shifts) <= 0.05)
-    assert run(lk.get_stopping_rule("cost", tol=0.01)).n_iter == 2 + np.argmax(-np.diff(costs) <= 0.01 * np.array(costs[1:]))
+    assert run(lk.get_stopping_rule("shift", tol=0.05)).n_iter == 1 + np.argmax(
+        np.array(shifts) <= 0.05
+    )
+    assert run(lk.get_stopping_rule("cost", tol=0.01)).n_iter == 2 + np.argmax(
+        -np.diff(costs) <= 0.01 * np.array(costs[1:])
+    )
     late = run(["labels", lk.get_stopping_rule("time", seconds=0)])
     assert (late.n_iter, late.stop_reason, late.converged) == (1, "time", False)
     assert run(lambda step: step.number == 4).n_iter == 4

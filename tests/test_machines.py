@@ -19,7 +19,9 @@ MACHINES = {
 
 @pytest.mark.parametrize("machine", MACHINES)
 def test_odd_sizes_in_a_checked_build(machine):
-    if machine == "AVX2" and (platform.machine() not in ("x86_64", "AMD64") or "avx2" not in cpu.FEATURES):
+    if machine == "AVX2" and (
+        platform.machine() not in ("x86_64", "AMD64") or "avx2" not in cpu.FEATURES
+    ):
         pytest.skip("this CPU cannot run AVX2")
     env = os.environ | MACHINES[machine] | {"NUMBA_BOUNDSCHECK": "1"}
     script = Path(__file__).with_name("odd_sizes.py")

@@ -38,7 +38,9 @@ CATALOGUE = [
     ("kullback_leibler", {}, 1, dict(metric=entropy)),
     ("jensenshannon", {}, 2, dict(metric="jensenshannon")),
 ]
-catalogue = pytest.mark.parametrize(("name", "parameters", "power", "scipy"), CATALOGUE, ids=[c[0] for c in CATALOGUE])
+catalogue = pytest.mark.parametrize(
+    ("name", "parameters", "power", "scipy"), CATALOGUE, ids=[c[0] for c in CATALOGUE]
+)
 
 
 @catalogue
@@ -47,7 +49,10 @@ def test_distances_and_costs_equal_scipys(name, parameters, power, scipy, dtype)
     X = np.random.default_rng(0).integers(0, 6, (300, 5)) + np.array([0.5, 0, 0, 0, 0])
     metric, weights = lk.get_metric(name, **parameters), np.arange(300) % 3
     fit = lk.kmeans(X.astype(dtype), 4, metric=metric, weights=weights, rng=0)
-    expected, tolerance = cdist(X, fit.centers.astype(float), **scipy), 1e-4 if dtype == np.float32 else 1e-9
+    expected, tolerance = (
+        cdist(X, fit.centers.astype(float), **scipy),
+        1e-4 if dtype == np.float32 else 1e-9,
+    )
     assert_allclose(fit.transform(X), expected, tolerance, tolerance)
     assert fit.cost == pytest.approx(weights @ expected.min(axis=1) ** power, tolerance)
     assert_array_equal(pickle.loads(pickle.dumps(fit)).predict(X), fit.labels)
@@ -64,12 +69,17 @@ def test_pruning_is_exact(name, parameters, power, scipy):
     import dataclasses
 
     X, metric = np.round(abs(oracle.blobs(5000, 5, 9)) + 0.1, 1), lk.get_metric(name, **parameters)
-    pruned, plain = (lk.kmeans(X, 9, init=X[:9], metric=m, max_iter=12) for m in (metric, dataclasses.replace(metric, triangle=False)))
+    pruned, plain = (
+        lk.kmeans(X, 9, init=X[:9], metric=m, max_iter=12)
+        for m in (metric, dataclasses.replace(metric, triangle=False))
+    )
     assert_array_equal(pruned.labels, plain.labels)
 
 
 def test_the_catalogue_is_all_tested():
-    listed = {p.name for p in lk.list_plugins() if p.kind == "metric" and p.origin.startswith("lloydkit ")}
+    listed = {
+        p.name for p in lk.list_plugins() if p.kind == "metric" and p.origin.startswith("lloydkit ")
+    }
     assert listed == {entry[0] for entry in CATALOGUE} | {"haversine"}
 
 
@@ -102,7 +112,9 @@ def test_medians_equal_numpys(size):
 
 
 def test_haversine_keeps_groups_whole_across_the_date_line_and_a_pole():
-    places = np.array([[0, 179], [1, -179], [-1, 180], [89, 0], [89, 120], [89, -120], [10, 10], [11, 11]])
+    places = np.array(
+        [[0, 179], [1, -179], [-1, 180], [89, 0], [89, 120], [89, -120], [10, 10], [11, 11]]
+    )
     fit = lk.kmeans(places, 3, metric="haversine", rng=0)
     assert [len(set(fit.labels[group])) for group in np.split(np.arange(8), [3, 6])] == [1, 1, 1]
     angles = haversine_distances(np.radians(places), np.radians(fit.centers))
@@ -113,7 +125,13 @@ def test_haversine_keeps_groups_whole_across_the_date_line_and_a_pole():
 
 @pytest.mark.parametrize(
     ("metric", "bad"),
-    [("cosine", [0, 0]), ("correlation", [3, 3]), ("haversine", [91, 0]), ("kullback_leibler", [-1, 2]), ("jensenshannon", [0, 0])],
+    [
+        ("cosine", [0, 0]),
+        ("correlation", [3, 3]),
+        ("haversine", [91, 0]),
+        ("kullback_leibler", [-1, 2]),
+        ("jensenshannon", [0, 0]),
+    ],
 )
 def test_a_row_outside_the_domain_is_named(metric, bad):
     X = [[1, 2], [3, 1], bad]
@@ -125,4 +143,7 @@ def test_a_row_outside_the_domain_is_named(metric, bad):
 
 def test_the_medoid_of_a_large_cluster_is_close_to_the_best():
     X = oracle.blobs(4000, 3, 1)
-    assert lk.kmeans(X, 1, metric="chebyshev", rng=0).cost <= 1.001 * cdist(X, X, "chebyshev").sum(axis=0).min()
+    assert (
+        lk.kmeans(X, 1, metric="chebyshev", rng=0).cost
+        <= 1.001 * cdist(X, X, "chebyshev").sum(axis=0).min()
+    )

@@ -38,9 +38,15 @@ def halvings(x, c):
 SIMD = [
     huber,
     lambda x, c: softened(x - c) + min(abs(x - c), 1, x) / max(x, c) + np.maximum(x - c, 0) ** 1.5,
-    lambda x, c: abs(round(x) - math.floor(c)) + np.ceil(x) % 3 + (x != c) + (x > 1 and not c > 2) + x // c,
-    lambda x, c: (math.log(x) - np.log(c)) ** 2 + math.exp(-x * c) + abs(x - c) ** 2.7 + np.log1p(c) + 2**x,
-    lambda x, c: np.where(x > c, 0.9, 0.1) * np.clip(np.abs(x - c), 0, 2) + (1 < x < 2) + float(np.sign(x)),
+    lambda x, c: (
+        abs(round(x) - math.floor(c)) + np.ceil(x) % 3 + (x != c) + (x > 1 and not c > 2) + x // c
+    ),
+    lambda x, c: (
+        (math.log(x) - np.log(c)) ** 2 + math.exp(-x * c) + abs(x - c) ** 2.7 + np.log1p(c) + 2**x
+    ),
+    lambda x, c: (
+        np.where(x > c, 0.9, 0.1) * np.clip(np.abs(x - c), 0, 2) + (1 < x < 2) + float(np.sign(x))
+    ),
 ]
 SCALAR = {
     "sin()": lambda x, c: math.sin((x - c) / 2) ** 2,
@@ -98,7 +104,9 @@ def with_parameters(x, c, scale, gains, matrix):
 def test_parameters_reach_the_function_and_new_values_compile_nothing(kind, function):
     for seed in range(2):
         rng, loaded = np.random.default_rng(seed), len(cache._loaded)
-        params = dict(scale=[2, 0.5][seed], gains=rng.random(19), matrix=np.diag(rng.random(19)) + 0.1)
+        params = dict(
+            scale=[2, 0.5][seed], gains=rng.random(19), matrix=np.diag(rng.random(19)) + 0.1
+        )
         distances, centers = distances_of(lk.Metric(**{kind: function}, params=params))
         scale, gains, matrix = params.values()
         if kind == "term":
@@ -124,11 +132,16 @@ def test_functions_with_no_source_and_njit_functions_work():
 @pytest.mark.parametrize("kind", ["term", "distance"])
 def test_captured_values_tell_metrics_apart(kind):
     def factory(gain):
-        functions = dict(term=lambda x, c: gain[0] * abs(x - c), distance=lambda x, c: gain[0] * abs(x[0] - c[0]))
+        functions = dict(
+            term=lambda x, c: gain[0] * abs(x - c), distance=lambda x, c: gain[0] * abs(x[0] - c[0])
+        )
         return lk.Metric(**{kind: functions[kind]})
 
     shared = np.array([2.0])
-    costs = [lk.kmeans([0, 1], 1, metric=factory(gain)).cost for gain in (shared, np.array([3.0]), shared)]
+    costs = [
+        lk.kmeans([0, 1], 1, metric=factory(gain)).cost
+        for gain in (shared, np.array([3.0]), shared)
+    ]
     before = lk.kmeans([0, 1], 1, metric=(metric := factory(shared)))
     shared[0] = 3
     assert [*costs, lk.kmeans([0, 1], 1, metric=metric).cost] == [2, 3, 2, 3]
@@ -147,11 +160,16 @@ def through_a_helper(x, c):
 def test_a_compile_error_is_short_and_names_the_line(function):
     with pytest.raises(lk.PluginError, match=function.__name__) as caught:
         lk.kmeans(X, 2, metric=function)
-    assert f"test_own_metrics.py, line {calls_scipy.__code__.co_firstlineno + 1}" in str(caught.value)
+    assert f"test_own_metrics.py, line {calls_scipy.__code__.co_firstlineno + 1}" in str(
+        caught.value
+    )
     assert len(str(caught.value)) < 450
 
 
-@pytest.mark.parametrize("algorithm", [lk.kmeans, lk.kmedoids, lambda X, k, metric: lk.silhouette(X, np.arange(len(X)) % k, metric)])
+@pytest.mark.parametrize(
+    "algorithm",
+    [lk.kmeans, lk.kmedoids, lambda X, k, metric: lk.silhouette(X, np.arange(len(X)) % k, metric)],
+)
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
@@ -179,7 +197,9 @@ def test_an_exception_in_a_distance_crosses_the_threads():
         lk.kmeans(np.arange(200_000.0), 2, metric=strict, init=[0, 1])
 
 
-@pytest.mark.parametrize("result", [None, "text", np.zeros(3), np.full(19, np.nan), np.zeros((2, 19))])
+@pytest.mark.parametrize(
+    "result", [None, "text", np.zeros(3), np.full(19, np.nan), np.zeros((2, 19))]
+)
 def test_what_a_plugin_returns_is_checked(result):
     with pytest.raises(lk.PluginError, match="centre rule"):
         lk.kmeans(X, 3, metric=lk.Metric(term=huber, center=lambda points, weights: result))
@@ -196,8 +216,14 @@ def test_row_numbers_from_an_initializer_are_checked():
 
 def test_a_centre_rule_in_numpy_gets_the_weights():
     data, weights = oracle.blobs(300, 3, 4), np.arange(300) % 4
-    metric = lk.Metric(term=lambda x, c: (x - c) ** 2, power=2, center=lambda p, w: np.average(p, axis=0, weights=w))
-    own, built_in = (lk.kmeans(data, 4, init=data[:4], weights=weights, metric=m) for m in (metric, "euclidean"))
+    metric = lk.Metric(
+        term=lambda x, c: (x - c) ** 2,
+        power=2,
+        center=lambda p, w: np.average(p, axis=0, weights=w),
+    )
+    own, built_in = (
+        lk.kmeans(data, 4, init=data[:4], weights=weights, metric=m) for m in (metric, "euclidean")
+    )
     assert_array_equal(own.labels, built_in.labels)
 
 

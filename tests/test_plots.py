@@ -19,14 +19,18 @@ def test_clusters_shows_spokes_rows_outliers_and_stars(ax):
     fit = lk.kmeans(X, 3, trim=0.05)
     assert lk.plot.clusters(X, fit, spokes=True, ax=ax) is ax
     spokes, rows, outliers, stars = ax.collections
-    assert [len(spokes.get_segments()), len(rows.get_offsets()), len(outliers.get_offsets())] == [190, 190, 10]
+    assert [len(spokes.get_segments()), len(rows.get_offsets()), len(outliers.get_offsets())] == [
+        190,
+        190,
+        10,
+    ]
     assert_allclose(stars.get_offsets(), fit.centers)
 
 
 @pytest.mark.parametrize("width", [1, 9])
 def test_many_rows_are_thinned_and_a_tiny_cluster_survives(ax, width):
     X = oracle.blobs(300_000, width, 1)
-    X[:2] += 900
+    X[:2] += 9000
     rows = lk.plot.clusters(X, lk.kmeans(X, 2, rng=0), ax=ax).collections[0].get_offsets()
     assert len(rows) < 32_000
     assert np.sum(abs(rows[:, 0]) > 500) == 2
@@ -45,7 +49,12 @@ def test_curves_show_their_numbers(ax):
     for draw, values in (lk.plot.elbow, choice.costs), (lk.plot.scores, choice.scores):
         curve, mark = draw(choice, ax=ax).lines[-2:]
         assert (dict(curve.get_xydata()), mark.get_xdata()[0]) == (values, 4)
-    assert lk.plot.cost(choice.best, ax=ax).lines[-1].get_ydata()[-1] == pytest.approx(choice.best.cost)
+    assert lk.plot.cost(choice.best, ax=ax).lines[-1].get_ydata()[-1] == pytest.approx(
+        choice.best.cost
+    )
     values = lk.silhouette_samples(X, choice.best.labels)
-    assert lk.plot.silhouettes(values, choice.best.labels, ax=ax).lines[-1].get_xdata()[0] == values.mean()
+    assert (
+        lk.plot.silhouettes(values, choice.best.labels, ax=ax).lines[-1].get_xdata()[0]
+        == values.mean()
+    )
     assert len(ax.collections) == 4

@@ -63,19 +63,32 @@ def test_registering_at_run_time():
 
     lk.register(Plugin())
     for gain in 2, 3:
-        lk.register(metrics={"gained": lk.Metric(term=lambda x, c, g: g * abs(x - c), params={"g": gain})})
+        lk.register(
+            metrics={"gained": lk.Metric(term=lambda x, c, g: g * abs(x - c), params={"g": gain})}
+        )
     assert lk.kmeans([0, 1], 1, metric="gained", init="last").cost == 3
-    assert lk.kmeans([0, 1], 1, metric=lk.get_metric("gained", g=7), init=lk.get_initializer("last", back=1)).cost == 7
+    assert (
+        lk.kmeans(
+            [0, 1], 1, metric=lk.get_metric("gained", g=7), init=lk.get_initializer("last", back=1)
+        ).cost
+        == 7
+    )
     assert ("metric", "gained", "registered at run time", None) in lk.list_plugins()
 
 
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        (dict(term=lambda x, c: (x - c) ** 2, triangle=True), r"triangle=True is false.*by way of \["),
+        (
+            dict(term=lambda x, c: (x - c) ** 2, triangle=True),
+            r"triangle=True is false.*by way of \[",
+        ),
         (dict(term=lambda x, c: max(x - c, 2 * (c - x)), triangle=True), "but back it is"),
         (dict(term=lambda x, c: abs(x - c), center="mean"), r"raises the cost: for the rows \[\["),
-        (dict(term=lambda x, c: (x - c) ** 2, center=lambda p, w: p.mean(axis=0)), "raises the cost"),
+        (
+            dict(term=lambda x, c: (x - c) ** 2, center=lambda p, w: p.mean(axis=0)),
+            "raises the cost",
+        ),
         (dict(term=lambda x, c: abs(x - c) + 1), "to itself"),
         (dict(term=lambda x, c: x - c), "negative"),
     ],
@@ -89,7 +102,10 @@ def test_check_metric_gives_a_counterexample(fields, message):
     ("init", "message"),
     [
         (lambda data, k, rng: np.random.default_rng().random((k, 3)), "not repeatable"),
-        (lambda data, k, rng: data.rows(rng.choice(data.shape[0], k, replace=False)), "zero weight"),
+        (
+            lambda data, k, rng: data.rows(rng.choice(data.shape[0], k, replace=False)),
+            "zero weight",
+        ),
         (lambda data, k, rng: data.rows([1, 3]), "must have shape"),
     ],
 )
@@ -114,4 +130,8 @@ def test_every_built_in_initializer_and_rule_passes():
         if plugin.origin.startswith("lloydkit ") and plugin.kind == "initializer":
             check_initializer(plugin.name)
         elif plugin.origin.startswith("lloydkit ") and plugin.kind == "stopping rule":
-            check_stopping_rule(lk.get_stopping_rule(plugin.name, **({"seconds": 9} if plugin.name == "time" else {})))
+            check_stopping_rule(
+                lk.get_stopping_rule(
+                    plugin.name, **({"seconds": 9} if plugin.name == "time" else {})
+                )
+            )

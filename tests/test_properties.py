@@ -54,7 +54,11 @@ def run(problem, **options):
     return lk.kmeans(X, k, **(dict(weights=weights, init=start, max_iter=8) | options))
 
 
-@given(problems(), st.sampled_from(["k-means++", "k-means||", "random", "bounds"]), st.sampled_from(["array", "sparse", "list of arrays"]))
+@given(
+    problems(),
+    st.sampled_from(["k-means++", "k-means||", "random", "bounds"]),
+    st.sampled_from(["array", "sparse", "list of arrays"]),
+)
 def test_labels_are_nearest_and_the_cost_is_the_oracles(problem, init, container):
     X = oracle.CONTAINERS[container](problem.X)
     fit = run(problem._replace(X=X), init=init, rng=0)
@@ -82,7 +86,11 @@ def test_pruning_changes_no_label_and_the_cost_never_rises(problem, name):
     run(problem, metric=name, callback=lambda step: pruned.append((step.labels, step.cost)))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(strategy, "wants_screen", lambda *_: False)
-        run(problem, metric=_plain(lk.get_metric(name)), callback=lambda step: plain.append(step.labels))
+        run(
+            problem,
+            metric=_plain(lk.get_metric(name)),
+            callback=lambda step: plain.append(step.labels),
+        )
     labels, costs = zip(*pruned, strict=True)
     assert_array_equal(labels, plain)
     assert np.all(np.diff(costs) <= 1e-5 * np.array(costs[:-1]))
@@ -102,8 +110,15 @@ def test_integer_weights_equal_repeated_rows(problem, metric):
     start = np.unique(X, axis=0)[:: max(len(X) // k, 1)][:k]
     weighted = lk.kmeans(X, len(start), init=start, weights=counts, metric=metric, max_iter=3)
     centers = [start, *(step.centers for step in weighted.history)]
-    if all(len(np.unique(lk.kmeans(c, len(c), init=c, metric=metric).predict(X))) == len(c) == len(np.unique(c, axis=0)) for c in centers):  # no refill
-        repeated = lk.kmeans(X.repeat(counts, axis=0), len(start), init=start, metric=metric, max_iter=3)
+    if all(
+        len(np.unique(lk.kmeans(c, len(c), init=c, metric=metric).predict(X)))
+        == len(c)
+        == len(np.unique(c, axis=0))
+        for c in centers
+    ):  # no refill
+        repeated = lk.kmeans(
+            X.repeat(counts, axis=0), len(start), init=start, metric=metric, max_iter=3
+        )
         assert_array_equal(weighted.labels.repeat(counts), repeated.labels)
         assert_allclose(weighted.centers, repeated.centers, rtol=1e-15, atol=1e-15 * abs(X).max())
         assert weighted.cost == pytest.approx(repeated.cost)
@@ -111,7 +126,9 @@ def test_integer_weights_equal_repeated_rows(problem, metric):
 
 @given(problems(), st.sampled_from(list(oracle.ALGORITHMS.values())))
 def test_the_thread_count_changes_no_bit(problem, algorithm):
-    options = dict(rng=1, max_iter=3) | ({} if algorithm is lk.kmedoids else dict(weights=problem.weights))
+    options = dict(rng=1, max_iter=3) | (
+        {} if algorithm is lk.kmedoids else dict(weights=problem.weights)
+    )
     one, many = (algorithm(problem.X, problem.k, threads=t, **options) for t in (1, 64))
     assert one.centers.tobytes() == many.centers.tobytes()
     assert one.point_costs.tobytes() == many.point_costs.tobytes()
@@ -120,7 +137,9 @@ def test_the_thread_count_changes_no_bit(problem, algorithm):
 
 @given(problems(), st.sampled_from([0.0, 0.1]))
 def test_refinement_never_raises_the_cost(problem, trim):
-    plain, refined = (run(problem, init="random", rng=2, max_iter=30, trim=trim, refine=r) for r in (None, "auto"))
+    plain, refined = (
+        run(problem, init="random", rng=2, max_iter=30, trim=trim, refine=r) for r in (None, "auto")
+    )
     assert refined.cost <= plain.cost
     assert_array_equal(refined.predict(problem.X), refined.labels)
     assert_array_equal(refined.predict(problem.X[:1]), refined.labels[:1])

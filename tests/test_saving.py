@@ -43,7 +43,9 @@ def test_a_version_1_file_opens():
     assert (fit.columns, fit.metric.name, fit.n_iter) == (("x", "y"), "weighted_euclidean", 2)
     assert_allclose(fit.centers, [[0.5, 100], [10.5, 300]])
     assert_array_equal(fit.labels, [0, 0, 1, 1, -1])
-    assert_array_equal(fit.predict(pd.DataFrame(dict(y=[300, 100, 100], x=[10.4, 0.7, 6]))), [1, 0, -1])
+    assert_array_equal(
+        fit.predict(pd.DataFrame(dict(y=[300, 100, 100], x=[10.4, 0.7, 6]))), [1, 0, -1]
+    )
 
 
 def test_an_unregistered_metric_is_passed_again_and_checked(tmp_path):
@@ -60,7 +62,11 @@ def test_an_unregistered_metric_is_passed_again_and_checked(tmp_path):
     ("header", "arrays", "message"),
     [
         (dict(version=2), {}, "newer than this lloydkit"),
-        (dict(metric=dict(name="gone", arguments={})), {}, "needs the plugin that provides metric 'gone'"),
+        (
+            dict(metric=dict(name="gone", arguments={})),
+            {},
+            "needs the plugin that provides metric 'gone'",
+        ),
         (dict(kind="other"), {}, "damaged"),
         ({}, dict(points=np.zeros((2, 2))), "invalid points"),
         ({}, dict(points=np.zeros((3, 9))), "damaged"),
@@ -72,7 +78,9 @@ def test_an_altered_file_gets_a_clear_error(tmp_path, header, arrays, message):
     lk.kmeans(X, 3).save(path := tmp_path / "model.npz")
     with np.load(path) as archive:
         contents = dict(archive) | arrays
-    np.savez(path, **contents | dict(header=json.dumps(json.loads(str(contents["header"])) | header)))
+    np.savez(
+        path, **contents | dict(header=json.dumps(json.loads(str(contents["header"])) | header))
+    )
     with pytest.raises(ValueError, match=message):
         lk.load(path)
 

@@ -6,11 +6,17 @@ from sklearn import preprocessing
 
 import lloydkit as lk
 
-SCALERS = dict(standard=preprocessing.StandardScaler, minmax=preprocessing.MinMaxScaler, robust=preprocessing.RobustScaler)
+SCALERS = dict(
+    standard=preprocessing.StandardScaler,
+    minmax=preprocessing.MinMaxScaler,
+    robust=preprocessing.RobustScaler,
+)
 
 
 @pytest.mark.parametrize("init", ["k-means++", "k-means||", "farthest", "random"])
-@pytest.mark.parametrize(("metric", "size"), [("euclidean", 100), ("manhattan", 100), ("euclidean", 2500)])
+@pytest.mark.parametrize(
+    ("metric", "size"), [("euclidean", 100), ("manhattan", 100), ("euclidean", 2500)]
+)
 def test_outliers_get_no_centre_and_no_label(init, metric, size):
     clean, truth = oracle.grid(4, size)
     noise = np.random.default_rng(0).uniform(500, 5000, (len(clean) // 50, 2))
@@ -25,8 +31,13 @@ def test_outliers_get_no_centre_and_no_label(init, metric, size):
 
 
 def test_the_trimmed_share_is_of_the_weight_and_ties_stay():
-    assert_array_equal(lk.kmeans([0, 1, 50, 90], 1, weights=[5, 3, 1, 1], trim=0.2, init=[0]).labels, [0, 0, -1, -1])
-    assert_array_equal(lk.kmeans([0, 1, 50, 90], 1, weights=[5, 3, 2, 1], trim=0.2, init=[0]).labels, [0, 0, 0, -1])
+    assert_array_equal(
+        lk.kmeans([0, 1, 50, 90], 1, weights=[5, 3, 1, 1], trim=0.2, init=[0]).labels,
+        [0, 0, -1, -1],
+    )
+    assert_array_equal(
+        lk.kmeans([0, 1, 50, 90], 1, weights=[5, 3, 2, 1], trim=0.2, init=[0]).labels, [0, 0, 0, -1]
+    )
     assert_array_equal(lk.kmeans([-9, 0, 0, 9], 1, trim=0.25, init=[0]).labels, [0, 0, 0, 0])
     with pytest.raises(ValueError, match="trim must be"):
         lk.kmeans([0, 1], 1, trim=1)
@@ -51,7 +62,11 @@ def test_constant_and_tiny_columns():
         assert_allclose(lk.kmeans(X, 1, scale=scale).centers, [[0.1, 2e-15]], rtol=1e-12)
 
 
-@pytest.mark.parametrize("metric", ["haversine", "cosine", "kullback_leibler", lk.get_metric("periodic", period=9)], ids=str)
+@pytest.mark.parametrize(
+    "metric",
+    ["haversine", "cosine", "kullback_leibler", lk.get_metric("periodic", period=9)],
+    ids=str,
+)
 def test_scaling_is_refused_where_it_breaks_the_metric(metric):
     with pytest.raises(ValueError, match="scale cannot be used with metric"):
         lk.kmeans([[1, 2], [3, 4]], 1, metric=metric, scale="standard")

@@ -4,10 +4,10 @@ import argparse
 import json
 import math
 import os
-import statistics
 import subprocess
 import sys
 from pathlib import Path
+from statistics import geometric_mean
 
 from ..benchmarks.workloads import workload
 from .contests import CONTESTS
@@ -62,7 +62,10 @@ def table_row(result):
     times = ", ".join(f"{library} {peer['seconds']:.3g}" for library, peer in peers.items())
     reference = next(iter(peers.values()))["cost"]
     cost = f"{ours['cost']:.6g} ({ours['cost'] / reference - 1:+.2%})" if reference else ""
-    return ratio, f"| {result['workload']} | {ours['seconds']:.3g} | {times} | {ratio:.1f}x | {cost} |"
+    return (
+        ratio,
+        f"| {result['workload']} | {ours['seconds']:.3g} | {times} | {ratio:.1f}x | {cost} |",
+    )
 
 
 def main():
@@ -87,7 +90,7 @@ def main():
                 ratios.append(ratio)
                 print(row, flush=True)
         if len(ratios) > 1:
-            print(f"\nGeometric mean {statistics.geometric_mean(ratios):.1f}x, least {min(ratios):.1f}x")
+            print(f"\nGeometric mean {geometric_mean(ratios):.1f}x, least {min(ratios):.1f}x")
 
 
 if __name__ == "__main__":

@@ -104,6 +104,8 @@ CONTESTS = {
         ["text:50"], e.ours(from_start=True), {"scikit-learn": e.sklearn(from_start=True)}
     ),
     "estimator": Contest(
-        ["small:5", "table:64"], e.our_estimator, {"lloydkit": e.ours(), "scikit-learn": e.sklearn()}
+        ["small:5", "table:64"],
+        e.our_estimator,
+        {"lloydkit": e.ours(), "scikit-learn": e.sklearn()},
     ),
 }

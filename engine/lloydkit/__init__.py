@@ -7,6 +7,41 @@ not wait for Numba or scikit-learn.
 import importlib
 from typing import TYPE_CHECKING, Any
 
+if TYPE_CHECKING:
+    from . import plot as plot
+    from . import testing as testing
+    from .algorithms.choose_k import Choice as Choice
+    from .algorithms.choose_k import choose_k as choose_k
+    from .algorithms.fit import Fit as Fit
+    from .algorithms.fuzzy import FuzzyFit as FuzzyFit
+    from .algorithms.fuzzy import fuzzy_cmeans as fuzzy_cmeans
+    from .algorithms.history import Iteration as Iteration
+    from .algorithms.kmeans import kmeans as kmeans
+    from .algorithms.kmedoids import MedoidFit as MedoidFit
+    from .algorithms.kmedoids import kmedoids as kmedoids
+    from .algorithms.minibatch import Stream as Stream
+    from .algorithms.minibatch import minibatch_kmeans as minibatch_kmeans
+    from .algorithms.saving import load as load
+    from .algorithms.silhouette import silhouette as silhouette
+    from .algorithms.silhouette import silhouette_samples as silhouette_samples
+    from .contract.hooks import hookimpl as hookimpl
+    from .contract.lookup import get_initializer as get_initializer
+    from .contract.lookup import get_metric as get_metric
+    from .contract.lookup import get_stopping_rule as get_stopping_rule
+    from .contract.metric import Metric as Metric
+    from .contract.registry import list_plugins as list_plugins
+    from .contract.registry import register as register
+    from .contract.stopping import StoppingRule as StoppingRule
+    from .data.view import Cover as Cover
+    from .data.view import Data as Data
+    from .errors import ClusteringWarning as ClusteringWarning
+    from .errors import PluginError as PluginError
+    from .errors import PluginWarning as PluginWarning
+    from .interfaces.estimators import FuzzyCMeans as FuzzyCMeans
+    from .interfaces.estimators import KMeans as KMeans
+    from .interfaces.estimators import KMedoids as KMedoids
+    from .interfaces.estimators import MiniBatchKMeans as MiniBatchKMeans
+
 __version__ = "0.1.0"
 
 _HOMES = {

@@ -24,7 +24,7 @@ _muted: contextvars.ContextVar[type[Warning] | None] = contextvars.ContextVar("m
 
 @contextlib.contextmanager
 def muting(category: type[Warning]) -> Iterator[None]:
-    """For a caller that reports these itself. `warnings.catch_warnings` would affect all threads."""
+    """For a caller that reports these itself. `warnings.catch_warnings` is not thread-safe."""
     token = _muted.set(category)
     try:
         yield

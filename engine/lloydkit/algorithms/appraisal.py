@@ -21,18 +21,21 @@ class Splits(NamedTuple):
 class Appraisal:
     """Estimates for one clustering, under any metric, from passes that cost O(n) distances each."""
 
-    def __init__(self, table: Any, centers: NDArray[Any], labels: Any, costs: Any) -> None:
-        self.table, self.centers, self.k = table, centers, len(centers)
+    def __init__(self, state: Any) -> None:
+        table, labels, self.cutoff = state.table, state.labels, state.cutoff
+        self.table, self.centers, self.k = table, state.centers, len(state.centers)
         self.weights, self.labels = table.weights, labels
         if table.trim:  # outliers keep a valid label, and lose their weight
             self.weights = (labels >= 0) * table.all_weights
             self.labels = np.maximum(labels, 0)
             self.table = table.reweighted(self.weights)
-        self.errors = self._by_cluster(costs)
+        self.errors = self._by_cluster(state.point_costs())
 
-    def _by_cluster(self, costs: NDArray[np.float64]) -> NDArray[np.float64]:
-        costs = np.minimum(costs, 1e280)
-        return np.bincount(self.labels, costs if self.weights is None else costs * self.weights, self.k)
+    def _by_cluster(self, costs: NDArray[np.float64]) -> NDArray[Any]:
+        costs = np.minimum(costs, min(self.cutoff, 1e280))  # beyond it, a row would be trimmed
+        return np.bincount(
+            self.labels, costs if self.weights is None else costs * self.weights, self.k
+        )
 
     @functools.cached_property
     def neighbours(self) -> NDArray[np.intp]:

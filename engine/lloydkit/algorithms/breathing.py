@@ -12,7 +12,7 @@ _DEPTHS = (12, 9, 7, 5, 4, 3, 3, 2, 2, 1, 1)  # centres added and removed; each 
 
 
 def breathe(table: Any, centers: NDArray[Any], control: Control, rng: Any) -> NDArray[Any]:
-    """Add centres where the error is greatest, settle, remove the least useful, and settle again."""
+    """Add centres where the error is greatest, settle, remove the least useful, and settle."""
     inhale, exhale = control.for_trials(0.005, 30), control.for_trials(0.001, 100)
     best, k = lloyd(table.partition(centers), exhale).partition, len(centers)
     for depth in _DEPTHS:
@@ -27,12 +27,8 @@ def breathe(table: Any, centers: NDArray[Any], control: Control, rng: Any) -> ND
     return best.centers
 
 
-def _appraise(state: Any) -> Appraisal:
-    return Appraisal(state.table, state.centers, state.labels, state.point_costs())
-
-
 def _with_more(state: Any, count: int, rng: Any) -> NDArray[Any]:
-    splits, centers = _appraise(state).splits(rng), state.centers.copy()
+    splits, centers = Appraisal(state).splits(rng), state.centers.copy()
     chosen = np.argsort(-splits.gains, kind="stable")[:count]
     centers[chosen] = splits.halves[chosen, 0]
     return np.concatenate([centers, splits.halves[chosen, 1]])
@@ -40,7 +36,7 @@ def _with_more(state: Any, count: int, rng: Any) -> NDArray[Any]:
 
 def _with_fewer(state: Any, count: int) -> NDArray[Any]:
     """Two close centres each look useless, so the neighbour of one that goes is spared."""
-    appraisal, gone, spared = _appraise(state), [], set()
+    appraisal, gone, spared = Appraisal(state), [], set()
     order = np.argsort(appraisal.losses, kind="stable").tolist()
     for center in order:
         if center not in spared:

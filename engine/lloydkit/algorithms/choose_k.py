@@ -36,7 +36,7 @@ class Choice:
     at_edge : bool
         Whether k is the first or last one tried, and not 1, so a wider range might choose another.
     sample_size : int or None
-        The rows in the silhouette's sample or in the gap's reference sets; None if not fewer than n.
+        The rows in the silhouette's sample or in the gap's reference sets; None if all n.
     """
 
     k: int
@@ -96,13 +96,21 @@ def choose_k(
         raise ValueError(f"method must be one of {tuple(CRITERIA)}, not {method!r}")
     if is_given(init):
         raise ValueError("init cannot be an array in choose_k, as k varies")
-    control, refine, rng = Control.of(stop, max_iter, None, False), as_level(refine), as_generator(rng)
+    control, refine, rng = (
+        Control.of(stop, max_iter, None, False),
+        as_level(refine),
+        as_generator(rng),
+    )
     table = open_table(X, metric, weights, threads, scale, trim, local_for="choose_k")
-    counts = _counts(range(CRITERIA[name].least_k, min(20, table.n) + 1) if ks is None else ks, table.n)
+    counts = _counts(
+        range(CRITERIA[name].least_k, min(20, table.n) + 1) if ks is None else ks, table.n
+    )
     size = None if sample_size is None else whole_number("sample_size", sample_size, 2)
 
     def costs_of(other: Any) -> Any:
-        return np.array([r.partition.cost() for r in sweep(other, counts, init, refine, control, rng)])
+        return np.array(
+            [r.partition.cost() for r in sweep(other, counts, init, refine, control, rng)]
+        )
 
     criterion, ends, costs = CRITERIA[name](table, size, rng, costs_of), [], []
     with progress_bar(progress, "choose_k", len(counts)) as advance:
@@ -113,7 +121,9 @@ def choose_k(
             advance()
         scores = criterion.scores(np.array(counts), np.array(costs))
     if np.isnan(scores).all():
-        raise ValueError(f"{name} is undefined for every k in {counts}: X has too few distinct rows")
+        raise ValueError(
+            f"{name} is undefined for every k in {counts}: X has too few distinct rows"
+        )
     at = criterion.pick(scores)
     k, best = counts[at], table.partition(ends[at].partition)
     best.settle()

@@ -25,7 +25,9 @@ class Criterion:
 
     def see(self, state: Any) -> None:
         k = len(state.centers)
-        is_defined = self.least_k <= k == state.occupied() and (k < state.table.n or self.least_k < 2)
+        is_defined = self.least_k <= k == state.occupied() and (
+            k < state.table.n or self.least_k < 2
+        )
         self.seen.append(self.measure(state) if is_defined else None)
 
     def measure(self, state: Any) -> Any:
@@ -89,7 +91,9 @@ class Silhouette(Criterion):
 
     def scores(self, ks: NDArray[Any], costs: NDArray[Any]) -> NDArray[np.float64]:
         table, scores = self.table, np.full(len(ks), np.nan)
-        known = [i for i, seen in enumerate(self.seen) if seen is not None and np.ptp(seen[seen >= 0])]
+        known = [
+            i for i, seen in enumerate(self.seen) if seen is not None and np.ptp(seen[seen >= 0])
+        ]
         if table.trim or not known:  # the outliers differ between fits, so they share nothing
             columns = [without_outliers(table, self.seen[i]) for i in known]
         else:
@@ -120,7 +124,7 @@ class CalinskiHarabasz(Criterion):
 
 
 class DaviesBouldin(Criterion):
-    """Each cluster's worst ratio of scatter to separation (Davies and Bouldin, 1979); low is good."""
+    """Each cluster's worst ratio of scatter to separation (Davies and Bouldin, 1979)."""
 
     def __init__(self, table: Any, *args: Any) -> None:
         super().__init__(table, *args)
@@ -129,7 +133,9 @@ class DaviesBouldin(Criterion):
     def measure(self, state: Any) -> float:
         space, weights, labels = state.table.space, _weights(state), np.maximum(state.labels, 0)
         centers, costs = _exact(state, state.labels)
-        scatter = np.bincount(labels, space.as_distances(costs) * weights) / np.bincount(labels, weights)
+        scatter = np.bincount(labels, space.as_distances(costs) * weights) / np.bincount(
+            labels, weights
+        )
         apart = space.between(centers, centers, distances=True).astype(np.float64)
         np.fill_diagonal(apart, np.inf)
         return float(((scatter[:, None] + scatter) / np.maximum(apart, 1e-300)).max(axis=1).mean())
@@ -139,7 +145,7 @@ class DaviesBouldin(Criterion):
 
 
 class Gap(Criterion):
-    """The log cost of uniform data, less that of the data (Tibshirani, Walther and Hastie, 2001)."""
+    """The log cost of uniform data, less the data's (Tibshirani, Walther and Hastie, 2001)."""
 
     least_k = 1
 
@@ -148,7 +154,7 @@ class Gap(Criterion):
         if table.is_sparse or not (is_scalable(table.space.metric) or _is_euclidean(table.space)):
             subject = "sparse rows" if table.is_sparse else f"metric {table.space.metric.name!r}"
             raise ValueError(
-                f"the gap statistic compares with uniform data in a box, which is no fair reference "
+                f"the gap statistic compares with a uniform box, which is no fair reference "
                 f'for {subject}; try method="elbow"'
             )
         self.rng, self.sweep_of = rng, sweep_of
@@ -162,7 +168,9 @@ class Gap(Criterion):
         logs = np.array([_log_costs(self.sweep_of(self.table.like(draw))) for draw in draws])
         self.errors = logs.std(axis=0) * (1 + 1 / _REFERENCES) ** 0.5
         gaps = logs.mean(axis=0) - _log_costs(costs) + np.log(self.table.total_weight / rows)
-        is_defined = [seen is not None and k < max(self.n, 2) for k, seen in zip(ks, self.seen, strict=True)]
+        is_defined = [
+            seen is not None and k < max(self.n, 2) for k, seen in zip(ks, self.seen, strict=True)
+        ]
         return np.where(is_defined, gaps, np.nan)
 
     def pick(self, scores: NDArray[np.float64]) -> int:

@@ -87,7 +87,9 @@ class Fit:
     @functools.cached_property
     def sizes(self) -> NDArray[np.int64]:
         """The number of rows in each cluster, of shape (k,)."""
-        return read_only(np.asarray(np.bincount(self.labels + 1, minlength=len(self.centers) + 1))[1:])
+        return read_only(
+            np.asarray(np.bincount(self.labels + 1, minlength=len(self.centers) + 1))[1:]
+        )
 
     def predict(self, Y: Any) -> NDArray[np.int32]:
         """The nearest centre to each row of Y, of shape (m,)."""
@@ -113,11 +115,14 @@ class Fit:
 
     def __repr__(self) -> str:
         (k, width), n = self.centers.shape, len(self.labels)
-        sizes = np.array2string(self.sizes, threshold=16, edgeitems=5, separator=", ", max_line_width=999)
+        sizes = np.array2string(
+            self.sizes, threshold=16, edgeitems=5, separator=", ", max_line_width=999
+        )
         outliers = f" and {n - self.sizes.sum()} outliers" if self.cutoff < np.inf else ""
         ending = "converged" if self.converged else "not converged"
         return (
-            f"{type(self).__name__}: k={k} on {n} rows x {width} columns, metric {self.metric.name!r}\n"
+            f"{type(self).__name__}: k={k} on {n} rows x {width} columns, "
+            f"metric {self.metric.name!r}\n"
             f"  cost   {self.cost:.6g}\n"
             f"  sizes  {sizes}{outliers}\n"
             f"  stop   {self.stop_reason!r} after {self.n_iter} iterations, {ending}"
@@ -129,7 +134,9 @@ def summarise(run: Run, kind: Any = Fit, *, expect_all: bool = True, **extra: An
     state, table, k = run.partition, run.partition.table, len(run.partition.centers)
     check_outcome(table, state.centers, state.labels, state.cost())
     if expect_all and (occupied := state.occupied()) < k:
-        message = f"only {occupied} distinct points exist, so {k - occupied} of {k} clusters are empty"
+        message = (
+            f"only {occupied} distinct points exist, so {k - occupied} of {k} clusters are empty"
+        )
         warn(message, ClusteringWarning)
     fields = dict(
         centers=table.space.restore(state.centers),

@@ -24,13 +24,13 @@ _MERGED = 1e-3  # of the mean cost of the two centres' own rows
 class FuzzyFit(Fit):
     """The result of `fuzzy_cmeans`: a `Fit` whose labels are the highest memberships.
 
-    A row's cost is the sum, over the centres, of its membership to the power m times its cost there.
+    A row's cost sums, over the centres, its membership to the power m times its cost there.
 
     Attributes
     ----------
     m : float
     partition_coefficient : float
-        The weighted mean of the rows' summed squared memberships: 1 for crisp clusters, 1 / k for none.
+        The weighted mean of the rows' summed squared memberships: from 1 / k to 1, for crisp.
     """
 
     m: float
@@ -121,13 +121,15 @@ def _report_mergers(state: SoftPartition) -> None:
         return
     own = table.own_costs(centers, state.labels)
     members = np.bincount(state.labels, table.weights, len(centers))
-    errors = np.bincount(state.labels, own if table.weights is None else own * table.weights, len(centers))
+    errors = np.bincount(
+        state.labels, own if table.weights is None else own * table.weights, len(centers)
+    )
     neighbours = table.space.neighbours(centers)
     spread = (errors + errors[neighbours]) / np.maximum(members + members[neighbours], 1e-300)
     merged = np.flatnonzero(table.space.paired(centers, centers[neighbours]) <= _MERGED * spread)
     if len(merged):
         warn(
-            f"{len(merged)} of {len(centers)} centres have merged with another, such as {merged[0]} "
-            f"with {neighbours[merged[0]]}; lower m (now {state.m:g}) towards 1, or lower k",
+            f"{len(merged)} of {len(centers)} centres have merged with another, such as "
+            f"{merged[0]} with {neighbours[merged[0]]}; lower m (now {state.m:g}) towards 1, or lower k",
             ClusteringWarning,
         )

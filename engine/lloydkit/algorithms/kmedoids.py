@@ -108,7 +108,9 @@ def kmedoids(
     typical = (outcome.cost() / table.total_weight) ** table.space.metric.power
     check_outcome(table, outcome.centers, outcome.labels, typical * table.total_weight)
     rows = table.source.take(outcome.medoids).astype(table.space.dtype)
-    return summarise(run, MedoidFit, centers=rows, medoids=outcome.medoids, sample_size=outcome.size)
+    return summarise(
+        run, MedoidFit, centers=rows, medoids=outcome.medoids, sample_size=outcome.size
+    )
 
 
 def _swapping(table: Any, centers: NDArray[Any], size: int, rng: Any) -> Swapping:
@@ -149,7 +151,10 @@ class _Outcome:
             members = table.subset(rows, None if table.weights is None else table.weights[rows])
             best = medoid(members, distances=True)
             offered = members.by_center(members.points(np.array([best])), distances=True)[0]
-            if members.total(offered) < members.total(self._costs[rows]) and rows[best] not in medoids:
+            if (
+                members.total(offered) < members.total(self._costs[rows])
+                and rows[best] not in medoids
+            ):
                 medoids[cluster] = rows[best]
         self._apply(medoids, table.points(medoids))
 

@@ -63,7 +63,9 @@ class Control:
     spent: list[StoppingRule] = dataclasses.field(default_factory=list)  # budgets that have fired
 
     @classmethod
-    def of(cls, stop: Any, max_iter: Any, callback: Any, progress: Any, auto: Any = None) -> "Control":
+    def of(
+        cls, stop: Any, max_iter: Any, callback: Any, progress: Any, auto: Any = None
+    ) -> "Control":
         """From a caller's arguments. `auto` is what "auto" means, if not the rule of that name."""
         if callback is not None and not callable(callback):
             raise TypeError(f"callback must be a function of one iteration, not {callback!r}")
@@ -78,7 +80,9 @@ class Control:
         """For unseen runs, which end once that share of the rows moves. Only budgets carry over."""
         settled = StoppingRule(lambda step: step.moved <= share * step.shape[0], name="settled")
         rules = [*(rule for rule in self.rules if rule.budget), settled]
-        return Control(rules, min(max_iter, self.max_iter), None, self.progress, self.began, self.spent)
+        return Control(
+            rules, min(max_iter, self.max_iter), None, self.progress, self.began, self.spent
+        )
 
     def review(self, step: Iteration) -> Verdict | None:
         self.progress.advance(step)

@@ -48,8 +48,8 @@ def minibatch_kmeans(
     batch_size : int, optional
         By default 1024 rows, or 4 k if that is more.
     polish : bool
-        After the batches, run Lloyd's iteration on a sample of 512 rows a centre until under 0.3% of
-        them move. Callbacks and `history` do not see this.
+        After the batches, run Lloyd's iteration on a sample of 512 rows a centre until under 0.3%
+        of them move. Callbacks and `history` do not see this.
     metric : str or Metric
         Its centre must be the mean.
     stop : str, callable or list
@@ -153,7 +153,8 @@ class Stream:
             table = open_table(batch, self._metric, weights, self._threads, local_for="Stream")
             self._first = table.space, table.source.columns
         else:
-            table = open_like(batch, *self._first, self._threads, weights, local_for="Stream")
+            space, columns = self._first
+            table = open_like(batch, space, columns, self._threads, weights, local_for="Stream")
         rows = table if self._points is not None else self._start(table)
         if rows is None:
             return None
@@ -162,7 +163,9 @@ class Stream:
             control = Control([], _STREAM_STEPS).for_trials(0.01, _STREAM_STEPS)
             state = lloyd(state, control).partition
             better = relocate(state, control, self._rng, has_settled=True) if state.cost() else None
-            state = state if better is None else lloyd(state.table.partition(better), control).partition
+            state = (
+                state if better is None else lloyd(state.table.partition(better), control).partition
+            )
         centers = self._points = state.centers
         self.counts = absorbed(state)
         view = table.partition(centers, keep_bounds=False)
@@ -178,7 +181,9 @@ class Stream:
         """Seed on all the rows so far and return them, if they are enough."""
         if self._waiting is not None:
             rows = np.concatenate([self._waiting[0], table.source.take(np.arange(table.n))])
-            table = table.like(rows).reweighted(np.concatenate([self._waiting[1], table.all_weights]))
+            table = table.like(rows).reweighted(
+                np.concatenate([self._waiting[1], table.all_weights])
+            )
         if table.n < self.k and not is_given(self._init):
             self._waiting = table.source.take(np.arange(table.n)), table.all_weights
             return None

@@ -16,7 +16,9 @@ def _is_watched() -> bool:
 class progress_bar:
     """A context that gives a function to call at each step. Quick work never imports tqdm."""
 
-    def __init__(self, progress: bool | None = False, title: str = "lloydkit", total: int | None = None) -> None:
+    def __init__(
+        self, progress: bool | None = False, title: str = "lloydkit", total: int | None = None
+    ) -> None:
         if progress not in (None, True, False):
             raise TypeError(f"progress must be None, True or False, not {progress!r}")
         self.progress, self.title, self.total = progress, title, total

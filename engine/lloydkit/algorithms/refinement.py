@@ -37,7 +37,9 @@ def refined(run: Run, level: str | None, control: Control, rng: Any) -> Run:
     stand_in = state.stand_in(size if level == "auto" else 8 * size, rng)
     centers = relocate(stand_in, control, rng, has_settled=stand_in is state)
     if level == "thorough":
-        centers = breathe(stand_in.table, state.centers if centers is None else centers, control, rng)
+        centers = breathe(
+            stand_in.table, state.centers if centers is None else centers, control, rng
+        )
     if centers is None or control.out_of_budget:
         return run
     challenger = lloyd(state.table.partition(centers), control)
@@ -68,7 +70,7 @@ def relocate(state: Any, control: Control, rng: Any, *, has_settled: bool) -> ND
 
 def _proposals(state: Any, rng: Any) -> Iterator[NDArray[Any]]:
     """Centres after all the moves that are sure to gain, and then after each likely one alone."""
-    appraisal = Appraisal(state.table, state.centers, state.labels, state.point_costs())
+    appraisal = Appraisal(state)
     losses, least_gain = appraisal.losses, _WORTHWHILE * appraisal.errors.sum()
     lasting = losses * (1 - _RECOVERY * min(1, (len(losses) - 2) / 12))
     if appraisal.errors.max() <= lasting.min():

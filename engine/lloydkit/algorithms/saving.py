@@ -35,7 +35,10 @@ def _to_json(value: Any) -> Any:
 
 def _probe(space: Space, points: Any) -> Any:
     some = points[:_PROBES]
-    return space.paired(np.concatenate([some, some]), np.concatenate([some[::-1], space.anchor.repeat(len(some), 0)]))
+    return space.paired(
+        np.concatenate([some, some]),
+        np.concatenate([some[::-1], space.anchor.repeat(len(some), 0)]),
+    )
 
 
 def save(fit: Fit, path: Any) -> None:
@@ -101,11 +104,17 @@ def _check(header: dict[str, Any], arrays: dict[str, Any]) -> None:
     requirements = {
         "header": header["format"] == "lloydkit" and header["version"] >= 1,
         "fields": all(name in header for name in _values(_KINDS[header["kind"]])),
-        "metric": isinstance(header["metric"]["name"], str) and isinstance(header["metric"]["arguments"], dict | None),
+        "metric": isinstance(header["metric"]["name"], str)
+        and isinstance(header["metric"]["arguments"], dict | None),
         "cutoff": header["cutoff"] >= 0,
         "centers": k > 0 and centers.dtype.kind == "f" and centers.itemsize in (4, 8),
-        "points": points.ndim == 2 and len(points) == k and points.dtype == centers.dtype and np.isfinite(points).all(),
-        "labels": labels.ndim == 1 and labels.dtype.kind == "i" and ((labels >= -1) & (labels < k)).all(),
+        "points": points.ndim == 2
+        and len(points) == k
+        and points.dtype == centers.dtype
+        and np.isfinite(points).all(),
+        "labels": labels.ndim == 1
+        and labels.dtype.kind == "i"
+        and ((labels >= -1) & (labels < k)).all(),
         "point_costs": arrays["point_costs"].shape == labels.shape,
         "medoids": header["kind"] != "kmedoids" or arrays["medoids"].shape == (k,),
         "m": header["kind"] != "fuzzy" or header["m"] > 1,
@@ -134,7 +143,9 @@ def _metric(path: Any, header: dict[str, Any], given: Any) -> Metric:
     try:
         return get_metric(name, **arguments)
     except PluginError as error:
-        raise PluginError(f"{path} needs the plugin that provides metric {name!r}: {error}") from None
+        raise PluginError(
+            f"{path} needs the plugin that provides metric {name!r}: {error}"
+        ) from None
 
 
 def _rebuild(path: Any, header: dict[str, Any], arrays: dict[str, Any], metric: Metric) -> Fit:
@@ -153,5 +164,7 @@ def _rebuild(path: Any, header: dict[str, Any], arrays: dict[str, Any], metric: 
     fields["columns"] = header["columns"] and tuple(
         tuple(name) if isinstance(name, list) else name for name in header["columns"]
     )
-    history = Iteration.restored(arrays["history"], arrays["history_points"], space, len(arrays["labels"]))
+    history = Iteration.restored(
+        arrays["history"], arrays["history_points"], space, len(arrays["labels"])
+    )
     return kind(**fields, history=history, _space=space, _points=points, _threads=None)

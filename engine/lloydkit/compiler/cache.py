@@ -23,9 +23,13 @@ OPTIONS = dict(nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=Tru
 def _engine_digest() -> str:
     """Numba checks only the file that defines a function, so names must cover all the rest."""
     engine = Path(__file__).parent.parent
-    files = sorted(f for part in ("simd", "compiler", "kernels") for f in engine.glob(f"{part}/*.py"))
+    files = sorted(
+        f for part in ("simd", "compiler", "kernels") for f in engine.glob(f"{part}/*.py")
+    )
     machine = np.__version__, cpu.VECTOR_BYTES, cpu.LARGEST_BYTE, cpu.CHECKED
-    return hashlib.sha256(b"".join(map(Path.read_bytes, files)) + repr(machine).encode()).hexdigest()
+    return hashlib.sha256(
+        b"".join(map(Path.read_bytes, files)) + repr(machine).encode()
+    ).hexdigest()
 
 
 def digest(*parts: Any) -> str:

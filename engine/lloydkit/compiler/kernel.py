@@ -44,8 +44,15 @@ class Variant:
         self.dtype = np.dtype(dtype)
         lanes = VECTOR_BYTES // self.dtype.itemsize
         epsilon = float(np.finfo(self.dtype).eps) if self.dtype.kind == "f" else 0.0
-        ordinal = {4: np.int32, 8: np.int64 if VECTOR_BYTES == 64 else np.float64}[self.dtype.itemsize]
-        self.slots = dict(ordinal=ordinal, real=self.dtype.type, EPSILON=epsilon, LANES=lanes, STEP=2 * lanes) | slots
+        ordinal = {4: np.int32, 8: np.int64 if VECTOR_BYTES == 64 else np.float64}[
+            self.dtype.itemsize
+        ]
+        self.slots = (
+            dict(
+                ordinal=ordinal, real=self.dtype.type, EPSILON=epsilon, LANES=lanes, STEP=2 * lanes
+            )
+            | slots
+        )
         self.cache = identity is not None
         self.tag = digest(self.dtype.name, identity if self.cache else np.random.SeedSequence())
         self.options = OPTIONS | {"_nrt": allocates}
@@ -154,7 +161,7 @@ def serial(function: Any) -> Kernel:
 
 
 def parallel(function: Any) -> Kernel:
-    """Declare `kernel(task, thread, *job)`, run for all tasks by `variant[it](tasks, threads, *job)`.
+    """Declare `kernel(task, thread, *job)`, to be run by `variant[it](tasks, threads, *job)`.
 
     Threads take tasks as they become free. So that no bit depends on that, a task must write only
     to what is its own, and may use `thread` only to pick scratch space.

@@ -35,37 +35,34 @@ def _log1p(tape: Tape, x: Any) -> Any:
     return tape.record("select", rounded == 1.0, x, log(tape, rounded) * (x / (rounded - 1.0)))
 
 
-_FORMS: dict[Any, Callable[..., Any]] = {
-    function: form
-    for functions, form in [
-        ((math.fabs, np.abs, np.fabs), _step("fabs")),
-        ((math.sqrt, np.sqrt), _step("sqrt")),
-        ((math.floor, np.floor), _step("floor")),
-        ((math.ceil, np.ceil), _step("ceil")),
-        ((math.trunc, np.trunc, int), _step("trunc")),
-        ((np.rint, np.round, np.around), lambda tape, x: tape.record("rint", x)),
-        ((math.copysign, np.copysign), _step("copysign")),
-        ((np.where,), _step("select")),
-        ((min,), _extreme("min")),
-        ((max,), _extreme("max")),
-        ((np.minimum,), _extreme_or_nan("min")),
-        ((np.maximum,), _extreme_or_nan("max")),
-        ((np.clip,), lambda t, x, low, high: t.record("min", high, t.record("max", low, x))),
-        ((float, np.float32, np.float64), Tape.number),
-        ((np.square,), lambda tape, x: x * x),
-        ((np.sign,), lambda tape, x: (x > 0) - (x < 0)),
-        ((np.mod,), lambda tape, a, b: a % b),
-        ((math.radians, np.radians, np.deg2rad), lambda tape, x: x * (math.pi / 180)),
-        ((math.isnan, np.isnan), lambda tape, x: x != x),
-        ((math.pow, np.power), power),
-        ((math.exp, np.exp), exp),
-        ((math.log, np.log), log),
-        ((math.log2, np.log2), lambda tape, x: log(tape, x) * (1 / math.log(2))),
-        ((math.log10, np.log10), lambda tape, x: log(tape, x) * (1 / math.log(10))),
-        ((math.log1p, np.log1p), _log1p),
-    ]
-    for function in functions
-}
+_SPELLINGS: list[tuple[Any, Any]] = [
+    ((math.fabs, np.abs, np.fabs), _step("fabs")),
+    ((math.sqrt, np.sqrt), _step("sqrt")),
+    ((math.floor, np.floor), _step("floor")),
+    ((math.ceil, np.ceil), _step("ceil")),
+    ((math.trunc, np.trunc, int), _step("trunc")),
+    ((np.rint, np.round, np.around), lambda tape, x: tape.record("rint", x)),
+    ((math.copysign, np.copysign), _step("copysign")),
+    ((np.where,), _step("select")),
+    ((min,), _extreme("min")),
+    ((max,), _extreme("max")),
+    ((np.minimum,), _extreme_or_nan("min")),
+    ((np.maximum,), _extreme_or_nan("max")),
+    ((np.clip,), lambda t, x, low, high: t.record("min", high, t.record("max", low, x))),
+    ((float, np.float32, np.float64), Tape.number),
+    ((np.square,), lambda tape, x: x * x),
+    ((np.sign,), lambda tape, x: (x > 0) - (x < 0)),
+    ((np.mod,), lambda tape, a, b: a % b),
+    ((math.radians, np.radians, np.deg2rad), lambda tape, x: x * (math.pi / 180)),
+    ((math.isnan, np.isnan), lambda tape, x: x != x),
+    ((math.pow, np.power), power),
+    ((math.exp, np.exp), exp),
+    ((math.log, np.log), log),
+    ((math.log2, np.log2), lambda tape, x: log(tape, x) * (1 / math.log(2))),
+    ((math.log10, np.log10), lambda tape, x: log(tape, x) * (1 / math.log(10))),
+    ((math.log1p, np.log1p), _log1p),
+]
+_FORMS = {function: form for functions, form in _SPELLINGS for function in functions}
 
 
 def _symbolic(value: Any) -> Any:
@@ -95,7 +92,9 @@ class _BoundedTape(Tape):
 
     def leaf(self, *step: Any) -> Symbol:
         if len(self.steps) > _MOST_STEPS or len(self.outcomes) + self.paths > _MOST_PATHS:
-            raise NoVectorFormError("it has too many branches, or loops for as long as a value says")
+            raise NoVectorFormError(
+                "it has too many branches, or loops for as long as a value says"
+            )
         return super().leaf(*step)
 
 

@@ -56,7 +56,7 @@ def get_metric(name: str, /, **parameters: Any) -> Metric:
         metric = dataclasses.replace(entry, params={**entry.params, **parameters})
     else:
         metric = _configure("metric", name, entry, 2, parameters)
-    if metric is entry and not isinstance(metric, Metric):
+    if callable(entry) and metric is entry:
         metric = Metric(distance=entry)
     if not isinstance(metric, Metric):
         raise PluginError(f"the metric {name!r} gave a {type(metric).__name__}, not a Metric")

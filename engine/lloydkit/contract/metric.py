@@ -75,7 +75,7 @@ class Metric:
     domain: Mapping[str, Callable[..., Any]] = dataclasses.field(default_factory=dict)
     scalable: bool | None = None
     name: str = ""
-    # The keyword arguments of `get_metric`, if it made this metric; `dataclasses.replace` drops them.
+    # The arguments of `get_metric`, if it made this metric; `dataclasses.replace` drops them.
     arguments: Mapping[str, Any] | None = dataclasses.field(default=None, init=False)
 
     def __post_init__(self) -> None:

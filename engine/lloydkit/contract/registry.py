@@ -51,7 +51,9 @@ class Registry:
         manager.add_hookspecs(hooks)
         manager.register(plugin)
         manager.check_pending()  # a misspelt hook is otherwise ignored
-        offers = [(k, offer) for k, hook in _HOOKS.items() for offer in getattr(manager.hook, hook)()]
+        offers = [
+            (k, offer) for k, hook in _HOOKS.items() for offer in getattr(manager.hook, hook)()
+        ]
         if not offers:
             raise PluginError(f"{plugin!r} offers nothing; mark its hooks with @lloydkit.hookimpl")
         for kind, offer in offers:
@@ -142,5 +144,7 @@ def list_plugins() -> list[PluginInfo]:
     True
     """
     found = registry()
-    listed = [PluginInfo(*key, origin) for key, offers in found.entries.items() for origin in offers]
+    listed = [
+        PluginInfo(*key, origin) for key, offers in found.entries.items() for origin in offers
+    ]
     return sorted(listed) + found.broken

@@ -29,7 +29,9 @@ class Assigner:
         count = strategy.group_count(space, table.n, k, screens) if grouping else 1
         self.groups = strategy.make_groups(centers, count)
         self.by_groups = count > 1 or self.screen is not None
-        self.reach = _reach(space, centers) if self.prunes or self.by_groups else _no_reach(space.dtype)
+        self.reach = (
+            _reach(space, centers) if self.prunes or self.by_groups else _no_reach(space.dtype)
+        )
         self._surveys = self.prunes and strategy.surveys_neighbours(space, table.n, k)
         self._bounds: dict[int, Bounds] = {}
         self._moves_since_bounds = 2  # bounds can follow exactly one
@@ -53,7 +55,10 @@ class Assigner:
         afresh = not self.prunes or self._moves_since_bounds != 1
         kernel, extra = assign_directly, []
         if self.by_groups:
-            kernel, extra = assign_by_groups, [space.compiled.quick_pairs, self.screen or screen.no_screen(space.dtype)]
+            kernel, extra = (
+                assign_by_groups,
+                [space.compiled.quick_pairs, self.screen or screen.no_screen(space.dtype)],
+            )
         if self.screen:
             space.kernels[screen.pack_centers](self.screen, self.centers)
         for span, rows in table.blocks():

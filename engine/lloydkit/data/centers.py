@@ -20,7 +20,10 @@ _PROVEN = {("mean", 2), ("median", 1)}  # a rule, and the degree of the cost tha
 
 def proposed(clusters: "Membership") -> NDArray[Any]:
     """The centres as the rule would have them."""
-    space, centers = clusters.table.space, clusters.means  # the old ones, or means if that is the rule
+    space, centers = (
+        clusters.table.space,
+        clusters.means,
+    )  # the old ones, or means if that is the rule
     if space.metric.center != "mean":
         _apply_rule(clusters, centers)
     if space.metric.prepare and space.metric.center != "medoid":
@@ -43,7 +46,7 @@ def improved(clusters: "Membership") -> NDArray[Any]:
 
 
 def projected(space: Any, centers: NDArray[Any], old: NDArray[Any], changed: Any) -> NDArray[Any]:
-    """Centres that rows could map to. One with no such image, as a zero mean has no direction, stays."""
+    """Centres that rows could map to. One with no image, like a zero mean under cosine, stays."""
     images = space.project(centers)
     return np.where(((changed > 0) & np.isfinite(images).all(axis=1))[:, None], images, old)
 
@@ -79,7 +82,11 @@ def members_by_cluster(table: "Table", labels: Any, k: int) -> tuple[Any, Any]:
 
 
 def _apply_rule(partition: "Membership", centers: NDArray[Any]) -> None:
-    table, changed, rule = partition.table, partition.ledger.changed, partition.table.space.metric.center
+    table, changed, rule = (
+        partition.table,
+        partition.ledger.changed,
+        partition.table.space.metric.center,
+    )
     order, edges = members_by_cluster(table, partition.labels, len(centers))
     if rule == "median" and table.matrix is not None:
         _medians(table, order, edges, changed, centers)
@@ -89,7 +96,9 @@ def _apply_rule(partition: "Membership", centers: NDArray[Any]) -> None:
         weights = None if table.weights is None else table.weights[rows]
         members, out = table.subset(rows, weights), centers[cluster : cluster + 1]
         if rule == "median":
-            _medians(members, np.arange(len(rows)), np.array([0, len(rows)]), changed[[cluster]], out)
+            _medians(
+                members, np.arange(len(rows)), np.array([0, len(rows)]), changed[[cluster]], out
+            )
         elif rule == "medoid":
             out[:] = members.points(np.array([medoid(members)]))
         else:

@@ -25,7 +25,7 @@ _FAN_IN = 8  # partial sums that one task adds
 
 
 def _calls(function: Callable[..., Any], source: "DaskSource", *args: Any) -> list[Any]:
-    """`function(first row, chunk, *args)` for each chunk. Dask arrays among the args go by chunk."""
+    """`function(first row, chunk, *args)` for each chunk. Dask arguments go by chunk."""
     count, task = len(source.pieces), dask.delayed(function, pure=False)
 
     def spread(arg: Any) -> Any:
@@ -33,7 +33,9 @@ def _calls(function: Callable[..., Any], source: "DaskSource", *args: Any) -> li
             return arg.to_delayed(optimize_graph=False).ravel()
         return [dask.delayed(arg, traverse=False) if isinstance(arg, np.ndarray) else arg] * count
 
-    return [task(*call) for call in zip(source.edges, source.pieces, *map(spread, args), strict=False)]
+    return [
+        task(*call) for call in zip(source.edges, source.pieces, *map(spread, args), strict=False)
+    ]
 
 
 class DaskSource(Source):
@@ -124,7 +126,9 @@ class DaskTable(Table):
 
     def _by_row(self, dtype: Any, tail: tuple[int, ...], function: Any, *args: Any) -> Any:
         pieces = zip(self.tasks(function, *args), self.source.sizes, strict=True)
-        return da.concatenate([da.from_delayed(task, (size, *tail), dtype) for task, size in pieces])
+        return da.concatenate(
+            [da.from_delayed(task, (size, *tail), dtype) for task, size in pieces]
+        )
 
     def nearest(self, centers: NDArray[Any], cutoff: float = np.inf) -> Any:
         return self._by_row(np.int32, (), Table.nearest, centers, cutoff)
@@ -148,7 +152,9 @@ class DaskTable(Table):
         return np.sum(self.each(Table.cluster_weights, centers), axis=0)
 
     def costliest(self, costs: Any, labels: Any, count: int) -> list[tuple[float, int, int]]:
-        return sorted(row for rows in self.each(Table.costliest, costs, labels, count) for row in rows)
+        return sorted(
+            row for rows in self.each(Table.costliest, costs, labels, count) for row in rows
+        )
 
     def subset(self, indices: NDArray[Any], weights: Any) -> Table:
         return self.like(self.source.take(indices)).reweighted(weights)
@@ -192,6 +198,8 @@ def _draw(table: Table, size: int, seed: int, centers: Any) -> tuple[float, Any]
 class _DaskAssigner(Assigner):
     """It keeps no bounds: moving them between tasks would cost about as much as they save."""
 
+    table: DaskTable
+
     def assign(self, labels: Any = None) -> Any:
         self.n_distances += self.table.n * len(self.centers)
         return self.table.nearest(self.centers).persist()
@@ -220,6 +228,9 @@ class _DaskLedger(Ledger):
     def enter(self, labels: Any) -> int:
         reports = self.table.tasks(_moves, len(self.members), self.counted, labels)
         while len(reports) > _FAN_IN:
-            reports = [dask.delayed(_add)(*reports[i : i + _FAN_IN]) for i in range(0, len(reports), _FAN_IN)]
+            reports = [
+                dask.delayed(_add)(*reports[i : i + _FAN_IN])
+                for i in range(0, len(reports), _FAN_IN)
+            ]
         moved, self.tally.ledgers[:] = _add((0, self.tally.ledgers), *dask.compute(*reports))
         return moved

@@ -26,7 +26,9 @@ def numeric_array(name: str, values: Any) -> NDArray[Any]:
     if type(values) is not np.ndarray:
         if hasattr(values, "mask") and np.ma.is_masked(values):
             row = np.argwhere(np.atleast_1d(values.mask))[0, 0]
-            raise ValueError(f"{name} has a masked value at row {row}; drop or fill such rows first")
+            raise ValueError(
+                f"{name} has a masked value at row {row}; drop or fill such rows first"
+            )
         try:
             values = np.asarray(values)
         except ValueError as error:
@@ -75,7 +77,9 @@ def require_weights(weights: NDArray[np.float64], first_row: int = 0) -> None:
     require_finite("weights", weights, first_row)
     if weights.min() < 0:
         row = np.argmax(weights < 0)
-        raise ValueError(f"weights must not be negative, but row {first_row + row} has {weights[row]}")
+        raise ValueError(
+            f"weights must not be negative, but row {first_row + row} has {weights[row]}"
+        )
 
 
 def as_weights(weights: Any, n: int) -> NDArray[np.float64] | None:

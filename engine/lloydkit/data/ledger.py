@@ -18,7 +18,10 @@ class Ledger:
         columns = padded(table.space.width, sums.DOUBLES) * (table.space.metric.center == "mean")
         # Up to 64 parts, but so few that their sums stay far smaller than the data.
         self.parts = parts or max(1, min(64, table.n // (k * 512)))
-        ledgers, counts = aligned_zeros((self.parts * k, sums.HEADER + 2 * columns), float), np.zeros((2, k), int)
+        ledgers, counts = (
+            aligned_zeros((self.parts * k, sums.HEADER + 2 * columns), float),
+            np.zeros((2, k), int),
+        )
         self.tally = sums.Tally(ledgers, counts[0], counts[1])
         self.members, self.changed = self.tally.members, self.tally.changed
         self.counted: Any = self._nowhere()  # the labels as of the last commit
@@ -39,12 +42,19 @@ class Ledger:
         for span, rows in table.blocks():
             threads = table.threads_for(span, 0)
             stripes = -(-threads // self.parts)
-            job = rows, table.weights_of(span), self.counted[span], labels[span], self.tally, stripes
+            job = (
+                rows,
+                table.weights_of(span),
+                self.counted[span],
+                labels[span],
+                self.tally,
+                stripes,
+            )
             moved += table.space.kernels[sums.follow_moves](self.parts * stripes, threads, *job)
         return moved
 
     def merge(self, labels: NDArray[np.int32], means: NDArray[Any]) -> bool:
-        """Bring `members`, `changed` and the changed means up to date. Say if a cluster is empty."""
+        """Bring `members`, `changed` and the means up to date. Say if a cluster is empty."""
         threads = threads_for(8 * self.tally.ledgers.size, self.table.threads)
         report = self.table.space.kernels[sums.merge](len(means), threads, self.tally, means)
         if report >= sums.SPOILT:

@@ -30,7 +30,9 @@ def diagnose(space: Space, name: str, rows: Any, points: Any, first_row: int, or
     if gaps[row] < space.safe_magnitude:
         return
     if space.metric.prepare and np.isnan(gaps[row]):
-        message = f"prepare of metric {space.metric.name!r} gave NaN for {name} row {first_row + row}"
+        message = (
+            f"prepare of metric {space.metric.name!r} gave NaN for {name} row {first_row + row}"
+        )
         raise PluginError(message)
     size = max(abs(rows[row]).max(), abs(space.example).max())
     raise ValueError(
@@ -57,7 +59,10 @@ def check_outcome(table: Any, centers: Any, labels: Any, cost: float) -> None:
 
 def _check_underflow(table: Any, centers: Any, labels: Any) -> None:
     space, (epsilon, tiny, _) = table.space, limits(table.space.dtype)
-    rows, size = np.flatnonzero((labels >= 0) & (table.all_weights > 0)), 1 + (1 << 18) // space.width
+    rows, size = (
+        np.flatnonzero((labels >= 0) & (table.all_weights > 0)),
+        1 + (1 << 18) // space.width,
+    )
     for start in range(0, len(rows), size):
         points = table.points(rows[start : start + size])
         gaps = abs(points - centers[labels[rows[start : start + size]]])

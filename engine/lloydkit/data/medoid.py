@@ -32,11 +32,15 @@ def medoid(members: "Table", *, distances: bool = False) -> int:
     return int(candidates[np.argmin(_totals(members, members, candidates, distances))])
 
 
-def _totals(jury: "Table", members: "Table", candidates: NDArray[Any], distances: bool) -> NDArray[np.float64]:
+def _totals(
+    jury: "Table", members: "Table", candidates: NDArray[Any], distances: bool
+) -> NDArray[np.float64]:
     """The jury's cost with each candidate as its centre."""
     totals, size = [], max(4, _TABLE_VALUES // jury.n)
     for start in range(0, len(candidates), size):
-        costs = jury.by_center(members.points(candidates[start : start + size]), distances=distances)
+        costs = jury.by_center(
+            members.points(candidates[start : start + size]), distances=distances
+        )
         weighted = costs if jury.weights is None else costs * jury.weights
         totals.append(weighted.sum(axis=1, dtype=np.float64))
     return np.concatenate(totals)

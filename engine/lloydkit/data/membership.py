@@ -18,7 +18,7 @@ class Membership:
         self.labels: Any = None
 
     def count(self, labels: NDArray[np.int32]) -> tuple[int, bool]:
-        """Take new labels. Say how many differ from the last committed, and if a cluster is empty."""
+        """Take new labels. Say how many differ from those committed, and if a cluster is empty."""
         self.labels, self.means = labels, self.centers.copy()
         return self.ledger.enter(labels), self.ledger.merge(labels, self.means)
 

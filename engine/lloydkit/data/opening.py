@@ -38,7 +38,9 @@ def _recognise(
             return DaskSource(name, X), DaskTable
         if hasattr(X, "tocsr"):
             if dense_for:
-                raise TypeError(f"{dense_for} needs dense rows, and does not make sparse {name} dense")
+                raise TypeError(
+                    f"{dense_for} needs dense rows, and does not make sparse {name} dense"
+                )
             return SparseSource(name, X), SparseTable
         if hasattr(X, "columns") and hasattr(X, "to_numpy"):
             return sources.from_frame(name, X, columns), Table
@@ -65,11 +67,19 @@ def open_table(
     return kind(source, space, weights, threads, trim or 0.0)
 
 
-def open_like(Y: Any, space: Space, columns: Any, threads: Any, weights: Any = None, **job: str) -> Table:
+def open_like(
+    Y: Any, space: Space, columns: Any, threads: Any, weights: Any = None, **job: str
+) -> Table:
     """New data, in the space of an earlier fit."""
     (source, kind), width = _recognise("Y", Y, columns, **job), space.example.shape[1]
     if source.shape[1] != width:
         hint = "; pass one row as shape (1, d)" if source.shape == (width, 1) else ""
         raise ValueError(f"Y has {source.shape[1]} columns, but the fit has {width}{hint}")
     # A Dask array is checked as its results are computed.
-    return kind(source, space, source.as_weights(weights), _thread_count(threads), is_checked=not kind.is_local)
+    return kind(
+        source,
+        space,
+        source.as_weights(weights),
+        _thread_count(threads),
+        is_checked=not kind.is_local,
+    )

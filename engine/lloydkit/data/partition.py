@@ -36,7 +36,11 @@ class Partition(Membership):
         moved, has_empty = self._relabel()
         if has_empty and (refills := self._refills()):
             labels = self.table.relabelled(self.labels, refills)
-            moved = self.table.n if self.ledger.counted is None else int((labels != self.ledger.counted).sum())
+            moved = (
+                self.table.n
+                if self.ledger.counted is None
+                else int((labels != self.ledger.counted).sum())
+            )
             self.ledger.clear()
             self.count(labels)
             self._unsettle()
@@ -77,7 +81,7 @@ class Partition(Membership):
         return self.count(labels)
 
     def _refills(self) -> dict[int, int]:
-        """The costliest rows that their clusters can spare, each with the empty cluster it fills."""
+        """The costliest rows that clusters can spare, each with the empty cluster it fills."""
         members, refills = self.ledger.members.copy(), {}
         empty = np.flatnonzero(members == 0).tolist()[::-1]
         # Each cluster withholds at most one row, so k candidates are enough.
@@ -108,7 +112,9 @@ class Partition(Membership):
     def cost(self) -> float:
         if self._cost is None:
             costs = self.point_costs()
-            self._cost = self.table.total(np.where(self.labels < 0, 0, costs) if self.table.trim else costs)
+            self._cost = self.table.total(
+                np.where(self.labels < 0, 0, costs) if self.table.trim else costs
+            )
         return self._cost
 
     def stand_in(self, size: int, rng: np.random.Generator) -> "Partition":
@@ -116,7 +122,9 @@ class Partition(Membership):
         if self.table.is_local and self.table.n <= 2 * size:
             return self
         size = min(size, max(self.table.n // 6, 4096))  # the sample is a copy, and must stay small
-        costs = np.minimum(self.point_costs(), self.cutoff) if self.table.trim else self.point_costs()
+        costs = (
+            np.minimum(self.point_costs(), self.cutoff) if self.table.trim else self.point_costs()
+        )
         state = self.table.sample_by(size, rng, self._nearest, costs).partition(self.centers)
         state.label()
         return state

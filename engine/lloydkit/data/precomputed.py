@@ -28,7 +28,9 @@ def operations(table: Any, k: int, init: Any, rng: np.random.Generator) -> tuple
     """What `Swapping` needs: distances to rows, rows as centres, and the first medoids."""
     n, matrix = table.n, table.matrix
     if table.source.shape != (n, n) or matrix is None:
-        raise ValueError(f'for metric="precomputed", X must be one square array, not {table.source.shape}')
+        raise ValueError(
+            f'for metric="precomputed", X must be one square array, not {table.source.shape}'
+        )
 
     def indicators(rows: NDArray[np.intp]) -> NDArray[Any]:
         return (rows[:, None] == np.arange(n)).astype(matrix.dtype)
@@ -39,7 +41,11 @@ def operations(table: Any, k: int, init: Any, rng: np.random.Generator) -> tuple
 def _first_medoids(table: Any, k: int, init: Any, rng: np.random.Generator) -> NDArray[np.intp]:
     if not (isinstance(init, str) and init == "k-means++"):
         rows = np.asarray(init)
-        if rows.dtype.kind not in "iu" or rows.shape != (k,) or len({*rows} & {*range(table.n)}) < k:
+        if (
+            rows.dtype.kind not in "iu"
+            or rows.shape != (k,)
+            or len({*rows} & {*range(table.n)}) < k
+        ):
             raise ValueError(f'for metric="precomputed", init must be {k} different row numbers')
         return rows.astype(np.intp)
     weights = np.ones(table.n) if table.weights is None else table.weights.copy()

@@ -14,7 +14,9 @@ from .partition import Partition
 from .table import Table
 
 
-def absorb(batch: Table, centers: NDArray[Any], counts: NDArray[np.float64]) -> tuple[Partition, float, float]:
+def absorb(
+    batch: Table, centers: NDArray[Any], counts: NDArray[np.float64]
+) -> tuple[Partition, float, float]:
     """The partition after the iteration, the farthest shift, and the batch's cost before it."""
     state = batch.after(centers, counts).partition(centers, keep_bounds=False)
     state.assign()
@@ -22,16 +24,18 @@ def absorb(batch: Table, centers: NDArray[Any], counts: NDArray[np.float64]) -> 
     return state, state.update(), cost
 
 
-def absorbed(state: Partition) -> NDArray[np.float64]:
+def absorbed(state: Partition) -> NDArray[Any]:
     return np.bincount(state.labels, state.table.weights, len(state.centers))
 
 
 class MiniBatches:
-    """The state of a run on random batches of one table. Its cost is estimated from the last batch."""
+    """The state of a run on random batches. Its cost is estimated from the last batch."""
 
     respawn = None
 
-    def __init__(self, table: Table, centers: NDArray[Any], size: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, table: Table, centers: NDArray[Any], size: int, rng: np.random.Generator
+    ) -> None:
         self.table, self.centers, self.size, self.rng = table, centers, min(size, table.n), rng
         # A seed counts as one row, so that a batch with none of its rows does not displace it.
         self.counts, self.n_distances = np.ones(len(centers)), 0
@@ -43,9 +47,14 @@ class MiniBatches:
         else:
             rows = sampling.rows_at(self._cumulative, self.rng.random(self.size))
             weight = self._cumulative[-1]
-        state, shift, cost = absorb(self.table.subset(np.sort(rows), None), self.centers, self.counts)
+        state, shift, cost = absorb(
+            self.table.subset(np.sort(rows), None), self.centers, self.counts
+        )
         self.centers, self.counts = state.centers, absorbed(state)
-        self._cost, self.n_distances = cost * weight / self.size, self.n_distances + state.n_distances
+        self._cost, self.n_distances = (
+            cost * weight / self.size,
+            self.n_distances + state.n_distances,
+        )
         return self.size, shift
 
     @property

@@ -18,7 +18,7 @@ def rows_at(cumulative: NDArray[np.float64], uniforms: NDArray[np.float64]) -> N
 
 def coreset(
     weights: Any, n: int, size: int, rng: np.random.Generator, labels: Any = None, costs: Any = None
-) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+) -> tuple[NDArray[np.intp], NDArray[Any]]:
     """About `size` distinct rows, with weights that make their cost an unbiased estimate.
 
     Given a rough clustering, half of the draws follow cost and half are shared equally among its
@@ -30,7 +30,9 @@ def coreset(
         return rows, np.ones(n) if weights is None else weights[rows]
     strata = (np.arange(size) + rng.random(size)) / size
     if weights is None and labels is None:
-        rows, counts = np.unique(np.minimum((strata * n).astype(np.intp), n - 1), return_counts=True)
+        rows, counts = np.unique(
+            np.minimum((strata * n).astype(np.intp), n - 1), return_counts=True
+        )
         return rows, counts * (n / size)
     if labels is None:
         masses = weights

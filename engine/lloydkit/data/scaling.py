@@ -1,4 +1,4 @@
-"""An offset and a unit for each column, from weighted statistics. A constant column keeps unit 1."""
+"""An offset and a unit for each column, from weighted statistics. A constant keeps unit 1."""
 
 from typing import Any
 
@@ -47,7 +47,9 @@ def chunk_bounds(start: int, chunk: Any, weights: Any) -> NDArray[np.float64]:
     return np.stack([rows.min(axis=0, initial=np.inf), -rows.max(axis=0, initial=-np.inf)])
 
 
-def _chunk_moments(start: int, chunk: Any, weights: Any, offset: Any, unit: Any) -> tuple[float, Any, Any]:
+def _chunk_moments(
+    start: int, chunk: Any, weights: Any, offset: Any, unit: Any
+) -> tuple[float, Any, Any]:
     """The weight, the mean and the sum of squared deviations of (chunk - offset) / unit."""
     if weights is not None:
         chunk, weights = chunk[weights > 0], weights[weights > 0]

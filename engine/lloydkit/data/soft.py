@@ -17,7 +17,9 @@ _NONE = np.empty((0, 0))
 class SoftPartition:
     cutoff = np.inf
 
-    def __init__(self, table: Table, centers: NDArray[Any], m: float, memberships: Any = _NONE) -> None:
+    def __init__(
+        self, table: Table, centers: NDArray[Any], m: float, memberships: Any = _NONE
+    ) -> None:
         self.table, self.m, self.n_distances = table, m, 0
         self.labels, self._costs = np.full(table.n, -1, np.int32), np.empty(table.n)
         self._visit(centers, memberships)
@@ -34,17 +36,30 @@ class SoftPartition:
         scratch = np.empty((table.threads, 2 * k * BATCH))
         power = 0 if self.m == 2 else fuzzy.power_routine()
         for span, rows in table.blocks():
-            job = space.operands(rows, centers), self.m, power, table.weights_of(span), self.labels[span]
+            job = (
+                space.operands(rows, centers),
+                self.m,
+                power,
+                table.weights_of(span),
+                self.labels[span],
+            )
             out = self._costs[span], scratch, sums, memberships[span]
-            moved += space.run(fuzzy.soft_assign, len(sums), table.threads_for(span, 4 * k), *job, *out)
+            moved += space.run(
+                fuzzy.soft_assign, len(sums), table.threads_for(span, 4 * k), *job, *out
+            )
         totals = sums.sum(axis=0)
         self.centers, self._pulls = centers, totals[:-1].reshape(k, stride)
-        self.squared_memberships, self.n_distances = float(totals[-1]), self.n_distances + table.n * k
+        self.squared_memberships, self.n_distances = (
+            float(totals[-1]),
+            self.n_distances + table.n * k,
+        )
         return moved
 
     def step(self) -> tuple[int, float]:
         space, old, strength = self.table.space, self.centers, self._pulls[:, -1:]
-        new = (old + self._pulls[:, : space.width] / np.where(strength > 0, strength, 1)).astype(old.dtype)
+        new = (old + self._pulls[:, : space.width] / np.where(strength > 0, strength, 1)).astype(
+            old.dtype
+        )
         if space.metric.prepare:
             new = projected(space, new, old, strength[:, 0])
         return self._visit(new), space.as_distance(float(space.paired(old, new).max()))

@@ -16,9 +16,12 @@ _CHUNK_VALUES = 1 << 19
 class Source:
     """Rows in the user's own units and types, as one or more arrays laid end to end."""
 
+    indices: NDArray[Any]  # only for a subset: its rows' numbers in the whole
     first_row = 0  # the number of its first row in the whole, if it is one chunk of a Dask array
 
-    def __init__(self, name: str, pieces: list[Any], columns: tuple[Any, ...] | None = None) -> None:
+    def __init__(
+        self, name: str, pieces: list[Any], columns: tuple[Any, ...] | None = None
+    ) -> None:
         self.name, self.pieces, self.columns = name, pieces, columns
         self.edges = [0]
         for piece in pieces:
@@ -43,7 +46,9 @@ class Source:
     def take(self, indices: NDArray[Any]) -> NDArray[Any]:
         if len(self.pieces) == 1:
             return self.pieces[0][indices]
-        rows = np.empty((len(indices), self.shape[1]), np.result_type(*{p.dtype for p in self.pieces}))
+        rows = np.empty(
+            (len(indices), self.shape[1]), np.result_type(*{p.dtype for p in self.pieces})
+        )
         owners = np.searchsorted(self.edges, indices, side="right") - 1
         for owner in np.unique(owners):
             rows[owners == owner] = self.pieces[owner][indices[owners == owner] - self.edges[owner]]
@@ -57,7 +62,12 @@ class Source:
     def map_chunks(self, function: Callable[..., Any], weights: Any, *args: Any) -> list[Any]:
         """The results of `function(first row, chunk, its weights, *args)`."""
         return [
-            function(start, chunk, None if weights is None else weights[start : start + len(chunk)], *args)
+            function(
+                start,
+                chunk,
+                None if weights is None else weights[start : start + len(chunk)],
+                *args,
+            )
             for start, chunk in self.chunks()
         ]
 
@@ -89,7 +99,7 @@ def from_pieces(name: str, arrays: Any) -> Source:
     for i, piece in enumerate(pieces):
         if len(piece) and piece.shape[1] != filled[0].shape[1]:
             raise ValueError(
-                f"{name}[{i}] has {piece.shape[1]} columns, but earlier arrays have {filled[0].shape[1]}"
+                f"{name}[{i}] has {piece.shape[1]} columns, not {filled[0].shape[1]} as before"
             )
     return Source(name, filled)
 

@@ -29,7 +29,7 @@ def limits(dtype: np.dtype[Any]) -> tuple[float, float, float]:
 class Space:
     """Rows enter through `embed`, and centres leave through `restore`. Kernels see only points.
 
-    `example` is one row of the data, as a matrix. `scaling` is an offset and a unit for each column.
+    `example` is one row of the data, as a matrix. `scaling` has each column's offset and unit.
     """
 
     def __init__(
@@ -80,7 +80,9 @@ class Space:
         self.run(tables.own_costs, tasks_for(len(points)), 1, operands, numbers, costs)
         return costs
 
-    def between(self, points: NDArray[Any], centers: NDArray[Any], *, distances: bool = False) -> Any:
+    def between(
+        self, points: NDArray[Any], centers: NDArray[Any], *, distances: bool = False
+    ) -> Any:
         """Costs or distances, of shape (centres, points)."""
         out = np.empty((len(centers), len(points)), self.dtype)
         job = self.operands(Rows(points), centers), distances, out
@@ -91,7 +93,9 @@ class Space:
         """For each of two or more centres, the nearest of the others."""
         nearest = []
         for start in range(0, len(centers), 256):
-            costs = np.minimum(self.between(centers[start : start + 256], centers), limits(self.dtype)[2])
+            costs = np.minimum(
+                self.between(centers[start : start + 256], centers), limits(self.dtype)[2]
+            )
             np.fill_diagonal(costs[start:], np.inf)
             nearest.append(costs.argmin(axis=0))
         return np.concatenate(nearest)
@@ -149,7 +153,7 @@ class Space:
         width = getattr(self, "width", None) if role == "prepare" else self.example.shape[1]
         if result.ndim != 2 or result.shape != (len(rows), width or result.shape[1] or -1):
             raise PluginError(
-                f"{role} of metric {self.metric.name!r} turned shape {rows.shape} into {result.shape}"
+                f"{role} of metric {self.metric.name!r} made shape {rows.shape} {result.shape}"
             )
         return result
 
@@ -174,8 +178,8 @@ class Space:
         for name, value in metric.params.items() if metric.term else ():
             if value.ndim and value.shape[-1] != self.width:
                 raise ValueError(
-                    f"parameter {name!r} of metric {metric.name!r} is for {value.shape[-1]} columns, "
-                    f"but the data has {self.width}"
+                    f"parameter {name!r} of metric {metric.name!r} is for {value.shape[-1]} "
+                    f"columns, but the data has {self.width}"
                 )
         if metric.prepare and np.isfinite(point).all():
             same_width = metric.restore or self.width == self.example.shape[1]

@@ -38,8 +38,11 @@ class SparseSource(Source):
 
 def _as_block(matrix: Any) -> Rows:
     values, columns = matrix.data[: matrix.nnz], matrix.indices[: matrix.nnz]
-    columns, starts = np.require(columns, np.int32, "CA"), np.require(matrix.indptr, np.int64, "CA")
-    return Rows(np.require(values, None, "CA").reshape(-1, 1), columns, starts)
+    columns, starts = (
+        np.require(columns, np.int32, ["C", "A"]),
+        np.require(matrix.indptr, np.int64, ["C", "A"]),
+    )
+    return Rows(np.require(values, None, ["C", "A"]).reshape(-1, 1), columns, starts)
 
 
 class SparseTable(Table):
@@ -55,13 +58,14 @@ class SparseTable(Table):
         if space.degree != 2 or space.metric.center != "mean" or space.scaling is not None:
             raise ValueError(
                 f"sparse {name} needs a metric built on squared differences and means, such as "
-                f'"euclidean" or "cosine", and no scale; {space.metric.name!r} would visit every zero'
+                f'"euclidean" or "cosine"; {space.metric.name!r} would visit every zero'
             )
         matrix = self.source.pieces[0].astype(space.dtype, copy=False)
         self._require_sound(matrix)
         if space.metric.prepare or space.metric.domain:
             matrix = _prepared(space, name, matrix.astype(np.float64))
-        self._csr, self._turned = matrix, (None, None)
+        self._csr = matrix
+        self._turned: tuple[Any, Any] = None, None  # the last centres, and their transpose
         gains = np.array(np.broadcast_to(space.gains, (1, space.width)))
         loops = dict(tile=space.kernels[sparse.tile], pairs=space.kernels[sparse.pairs])
         self._routines = space.routines._replace(params=gains, **loops)
@@ -113,7 +117,7 @@ class SparseTable(Table):
 
 
 def _prepared(space: Space, name: str, matrix: Any) -> Any:
-    """One row shows whether the metric's functions keep rows sparse, before all rows depend on it."""
+    """One row shows whether the metric's functions keep rows sparse, before all are given."""
     prepare = space.metric.prepare or (lambda rows: rows)
     try:
         with np.errstate(all="ignore"):

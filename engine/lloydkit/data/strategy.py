@@ -19,8 +19,10 @@ def wants_screen(space: Space, n: int, k: int) -> bool:
 
 
 def surveys_neighbours(space: Space, n: int, k: int) -> bool:
-    """All distances between centres, in each iteration, must be cheap beside a pass over the rows."""
-    return n >= 4096 and k * k * (space.width + 60) * (8 if space.compiled.obstacle else 1) <= 100 * n
+    """All distances between centres must be cheap beside a pass over the rows."""
+    return (
+        n >= 4096 and k * k * (space.width + 60) * (8 if space.compiled.obstacle else 1) <= 100 * n
+    )
 
 
 def screen_pays(duels: int, distances: int) -> bool:
@@ -57,7 +59,9 @@ def make_groups(centers: NDArray[Any], count: int) -> Groups:
         order = np.concatenate(members).astype(np.int32)
         edges = np.cumsum([0, *sizes], dtype=np.int32)
         group = np.repeat(np.arange(count, dtype=np.int32), sizes)[np.argsort(order)]
-    return Groups(order, edges, group, np.zeros((k, FIELDS), centers.dtype), np.zeros(count, centers.dtype))
+    return Groups(
+        order, edges, group, np.zeros((k, FIELDS), centers.dtype), np.zeros(count, centers.dtype)
+    )
 
 
 def _neighbours(centers: NDArray[Any], numbers: NDArray[Any], count: int) -> list[NDArray[Any]]:
@@ -75,4 +79,6 @@ def _neighbours(centers: NDArray[Any], numbers: NDArray[Any], count: int) -> lis
         along = np.einsum("ij,j", points, np.einsum("ij,i", points, along))
     numbers, half = numbers[np.argsort(along)], count // 2
     cut = (len(numbers) * half // count + 2) // 4 * 4  # tiles take centres four at a time
-    return _neighbours(centers, numbers[:cut], half) + _neighbours(centers, numbers[cut:], count - half)
+    return _neighbours(centers, numbers[:cut], half) + _neighbours(
+        centers, numbers[cut:], count - half
+    )

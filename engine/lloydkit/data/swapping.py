@@ -18,7 +18,7 @@ _FAR = 1e150  # stands for an infinite distance, so that differences stay define
 
 
 class Swapping:
-    """`distances(rows)` gives a (n, len(rows)) table; `points(rows)` gives those rows as centres."""
+    """`distances(rows)` gives a (n, len(rows)) table; `points(rows)` gives them as centres."""
 
     respawn = None
 
@@ -61,7 +61,9 @@ class Swapping:
         k, count = len(self.medoids), len(self.candidates)
         if k <= count <= 1024 and math.comb(count, k) * k * self.table.n <= _EXHAUSTIVE:
             sets = np.array(list(itertools.combinations(range(count), k)))
-            nearest = np.minimum(self._measure(self.candidates).T[sets].min(axis=1), _FAR, dtype=float)
+            nearest = np.minimum(
+                self._measure(self.candidates).T[sets].min(axis=1), _FAR, dtype=float
+            )
             self._adopt(self.candidates[sets[np.argmin((nearest * self.weights).sum(axis=1))]])
 
     def step(self) -> tuple[int, float]:
@@ -71,7 +73,9 @@ class Swapping:
         for _ in range(batches):
             if self._idle == batches:
                 break
-            offered = self.candidates[self._cursor :: batches]  # spread out, in case rows are sorted
+            offered = self.candidates[
+                self._cursor :: batches
+            ]  # spread out, in case rows are sorted
             self._cursor, self._idle = (self._cursor + 1) % batches, self._idle + 1
             distances = self._measure(offered)
             while self._swap(offered, distances):
@@ -84,7 +88,9 @@ class Swapping:
         table, k = self.table, len(self.medoids)
         changes = np.empty((max(1, min(16, table.n // (8 * k))), (k + 1) * BATCH))
         job = distances, self.weights, self.labels, self._nearest, self._second, changes
-        table.space.kernels[score_swaps](len(changes), threads_for(512 * table.n, table.threads), *job)
+        table.space.kernels[score_swaps](
+            len(changes), threads_for(512 * table.n, table.threads), *job
+        )
         totals = changes.sum(axis=0).reshape(k + 1, BATCH)[:, : len(offered)]
         totals = np.where(np.isin(offered, self.medoids), np.inf, totals[:k] + totals[k])
         out, best = divmod(int(totals.argmin()), len(offered))

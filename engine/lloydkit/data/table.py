@@ -61,7 +61,9 @@ class Table:
             return None
         points = np.empty((self.n, space.width), space.dtype)
         for start, chunk in source.chunks(_CONVERT_VALUES):
-            points[start : start + len(chunk)] = space.embed(source.name, chunk, source.first_row + start)
+            points[start : start + len(chunk)] = space.embed(
+                source.name, chunk, source.first_row + start
+            )
         return [(slice(0, self.n), Rows(points))]
 
     def survey(self) -> float:
@@ -77,7 +79,9 @@ class Table:
         name, space = self.source.name, self.space
         for start, chunk in self.source.chunks():
             start += self.source.first_row
-            magnitudes.diagnose(space, name, chunk, space.embed(name, chunk, start), start, space.anchor)
+            magnitudes.diagnose(
+                space, name, chunk, space.embed(name, chunk, start), start, space.anchor
+            )
 
     def is_unchanged(self) -> bool:
         return repr(self.survey()) == repr(self.checksum)
@@ -120,7 +124,7 @@ class Table:
         return part
 
     def after(self, points: NDArray[Any], weights: NDArray[np.float64]) -> "Table":
-        """These weighted points, followed by the table's own. It has no rows in the user's units."""
+        """These weighted points, followed by the table's own. It has no source of its own."""
         joined = self.reweighted(np.concatenate([weights, self.all_weights]))
         joined._hold_after(points)
         joined.n += len(points)
@@ -140,7 +144,9 @@ class Table:
         return self.sample_by(size, rng, labels, self._inlier_costs(guide, labels))
 
     def sample_by(self, size: int, rng: np.random.Generator, labels: Any, costs: Any) -> "Table":
-        return self.subset(*sampling.coreset(self.weights, self.n, size, rng, labels, costs))
+        sample = self.subset(*sampling.coreset(self.weights, self.n, size, rng, labels, costs))
+        sample.trim = min(1.25 * self.trim, (1 + self.trim) / 2)  # it may hold more than its share
+        return sample
 
     def for_seeding(self) -> "Table":
         """Rows that can be passed over k times."""
@@ -159,7 +165,7 @@ class Table:
         masses = self.masses(centers)
         return sampling.draw(masses if masses.any() else self.all_weights, rng.random(size))
 
-    def cluster_weights(self, centers: NDArray[Any]) -> NDArray[np.float64]:
+    def cluster_weights(self, centers: NDArray[Any]) -> NDArray[Any]:
         return np.bincount(self.nearest(centers), self.all_weights, len(centers))
 
     @property

@@ -1,4 +1,4 @@
-"""Where trimming draws the line (Cuesta-Albertos, Gordaliza and Matrán, "Trimmed k-means", 1997)."""
+"""Where trimming draws the line (Cuesta-Albertos, Gordaliza and Matrán, 1997)."""
 
 import numbers
 from typing import Any

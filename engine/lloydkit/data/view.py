@@ -23,7 +23,9 @@ def embed_centers(space: Space, name: str, centers: Any) -> NDArray[Any]:
 
 def _row_numbers(indices: ArrayLike, n: int) -> NDArray[np.intp]:
     numbers = np.asarray(indices)
-    if numbers.size and (numbers.dtype.kind not in "iu" or not -n <= numbers.min() <= numbers.max() < n):
+    if numbers.size and (
+        numbers.dtype.kind not in "iu" or not -n <= numbers.min() <= numbers.max() < n
+    ):
         raise IndexError(f"row numbers must be integers below {n}, not {indices!r:.60}")
     return numbers.astype(np.intp) % n
 
@@ -74,7 +76,9 @@ class Data:
 
     def distances(self, centers: ArrayLike) -> NDArray[Any]:
         """The distance from each row to each of a few centres, of shape (n, len(centers))."""
-        return np.asarray(self._table.distances(embed_centers(self._table.space, "centers", centers)))
+        return np.asarray(
+            self._table.distances(embed_centers(self._table.space, "centers", centers))
+        )
 
     def cluster_weights(self, centers: ArrayLike) -> NDArray[np.float64]:
         """The total weight of the rows nearest to each of these centres."""
@@ -149,12 +153,12 @@ class Cover:
         return self._table.source.take(np.array(self.chosen, np.intp))
 
     def draw(self, size: int | tuple[int, ...], rng: np.random.Generator) -> NDArray[np.intp]:
-        """Row numbers, drawn in proportion to weight times cost; by weight alone if that is all 0."""
+        """Row numbers, drawn by weight times cost; by weight alone if that is all 0."""
         masses = np.minimum(self.costs, self._ceiling) * self._weights
         return sampling.draw(masses if masses.any() else self._weights, rng.random(size))
 
     def add(self, candidates: ArrayLike) -> None:
-        """Choose rows by number. From each row of a 2-D array, take the one that lowers the cost most."""
+        """Choose rows by number. Each row of a 2-D array gives the one that gains most."""
         table = self._table
         numbers = np.atleast_1d(candidates)
         chosen, flat = np.empty(len(numbers), np.int64), _row_numbers(numbers, table.n).ravel()

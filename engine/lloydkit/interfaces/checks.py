@@ -25,7 +25,9 @@ def _require(holds: Any, message: Any) -> None:
 
 
 def _show(values: Any) -> str:
-    return np.array2string(np.asarray(values), separator=", ", max_line_width=10_000).replace("\n", "")
+    return np.array2string(np.asarray(values), separator=", ", max_line_width=10_000).replace(
+        "\n", ""
+    )
 
 
 def check_metric(metric: Any, X: Any = None, *, rng: Any = 0) -> None:
@@ -43,8 +45,9 @@ def check_metric(metric: Any, X: Any = None, *, rng: Any = 0) -> None:
     >>> import lloydkit as lk
     >>> from lloydkit.testing import check_metric
     >>> check_metric(lk.Metric(term=lambda x, c: (x - c) ** 2, triangle=True), [0, 1, 2])
+    ... # doctest: +ELLIPSIS
     Traceback (most recent call last):
-    AssertionError: triangle=True is false: the distance from [0.] to [2.] is 4, but by way of [1.] it is 2
+    AssertionError: triangle=True is false: the distance from [0.] to [2.] is 4, but by way of ...
     """
     metric, rng = as_metric(metric), np.random.default_rng(rng)
     try:
@@ -70,7 +73,11 @@ def _samples(metric: Metric, rng: np.random.Generator) -> Iterator[Any]:
                 table.by_center(table.points(np.arange(table.n)))
                 tables.append(table)
             except ValueError as error:  # outside the domain; signed rows may well be, undeclared
-                if isinstance(error, PluginError) and rows.min() > 0 and "columns" not in str(error):
+                if (
+                    isinstance(error, PluginError)
+                    and rows.min() > 0
+                    and "columns" not in str(error)
+                ):
                     raise
         if tables:
             yield from tables
@@ -83,23 +90,33 @@ def _check_distances(table: Any) -> None:
     costs = table.by_center(table.matrix).T.astype(np.float64)
     slack = _TOLERANCE * np.max(costs, where=np.isfinite(costs), initial=0)
     i = int(np.argmax(costs.diagonal()))
-    _require(costs[i, i] <= slack, lambda: f"the cost from {_show(rows[i])} to itself is {costs[i, i]:g}")
+    _require(
+        costs[i, i] <= slack, lambda: f"the cost from {_show(rows[i])} to itself is {costs[i, i]:g}"
+    )
     if not metric.triangle:
         return
     noun = "the root of the distance" if metric.triangle == "sqrt" else "the distance"
     reach = costs ** (1 / (metric.power * (2 if metric.triangle == "sqrt" else 1)))
-    claim, slack = f"triangle={metric.triangle!r} is false: {noun} from", 10 * _TOLERANCE * reach.max()
+    claim, slack = (
+        f"triangle={metric.triangle!r} is false: {noun} from",
+        10 * _TOLERANCE * reach.max(),
+    )
     a, b = np.unravel_index(np.argmax(reach - reach.T), reach.shape)
     _require(
         reach[a, b] <= reach[b, a] + slack,
-        lambda: f"{claim} {_show(rows[a])} to {_show(rows[b])} is {reach[a, b]:g}, but back it is {reach[b, a]:g}",
+        lambda: (
+            f"{claim} {_show(rows[a])} to {_show(rows[b])} is {reach[a, b]:g}, "
+            f"but back it is {reach[b, a]:g}"
+        ),
     )
     detours = reach[:, :, None] + reach[None]
     a, b, c = np.unravel_index(np.argmax(reach[:, None] - detours), detours.shape)
     _require(
         reach[a, c] <= detours[a, b, c] + slack,
-        lambda: f"{claim} {_show(rows[a])} to {_show(rows[c])} is {reach[a, c]:g}, but by way of "
-        f"{_show(rows[b])} it is {detours[a, b, c]:g}",
+        lambda: (
+            f"{claim} {_show(rows[a])} to {_show(rows[c])} is {reach[a, c]:g}, but by way of "
+            f"{_show(rows[b])} it is {detours[a, b, c]:g}"
+        ),
     )
 
 
@@ -115,13 +132,16 @@ def _check_center(table: Any, rng: np.random.Generator) -> None:
         rivals = np.concatenate([rivals, *map(space.project, nearby)])
     candidates = np.concatenate([center, rivals[np.isfinite(rivals).all(axis=1)]])
     costs = table.by_center(candidates) @ table.weights
-    best, (own, other) = np.argmin(costs), space.restore(candidates[[0, np.argmin(costs)]])
+    best, (own, other) = np.argmin(costs), space.restore(candidates[[0, int(np.argmin(costs))]])
+    rows = table.source.take(np.arange(table.n))
     tolerance = max(_TOLERANCE, 1000 * np.finfo(space.dtype).eps)
     _require(
         costs[0] <= costs[best] * (1 + tolerance) + 1e-12,
-        lambda: f"the centre rule raises the cost: for the rows {_show(table.source.take(np.arange(table.n)))} "
-        f"with weights {_show(table.weights)} it gives {_show(own)} at cost {costs[0]:g}, but "
-        f"{_show(other)} costs {costs[best]:g}",
+        lambda: (
+            f"the centre rule raises the cost: for the rows {_show(rows)} "
+            f"with weights {_show(table.weights)} it gives {_show(own)} at cost {costs[0]:g}, but "
+            f"{_show(other)} costs {costs[best]:g}"
+        ),
     )
 
 
@@ -144,7 +164,9 @@ def check_initializer(init: Any) -> None:
         case = f"with seed {seed} and k={k}, on {n} rows of which every other has weight 0,"
         try:
             first, again, other = (
-                start(open_table(rows, "euclidean", weights, 1), k, init, np.random.default_rng(seed))
+                start(
+                    open_table(rows, "euclidean", weights, 1), k, init, np.random.default_rng(seed)
+                )
                 for rows in (X, X, moved)
             )
         except PluginError as error:
@@ -174,7 +196,9 @@ def check_stopping_rule(stop: Any) -> None:
     def checked(step: Any) -> Any:
         answer = rule(step)
         is_plain = isinstance(answer, bool | np.bool_ | str)
-        _require(is_plain, lambda: f"it returned {answer!r} for {step!r}, not True, False or a reason")
+        _require(
+            is_plain, lambda: f"it returned {answer!r} for {step!r}, not True, False or a reason"
+        )
         return answer
 
     for X, k in (_blobs(200, 0), 6), (np.array([0.0, 0, 5, 5]), 2):

@@ -32,7 +32,9 @@ def _palette(k: int) -> NDArray[np.float64]:
     if k <= 9:
         return colormaps["tab10"]([0, 1, 2, 3, 4, 5, 6, 8, 9][:k])[:, :3]  # grey is for outliers
     steps = np.arange(k)
-    return colors.hsv_to_rgb(np.c_[steps * _GOLDEN % 1, 0.85 - 0.3 * (steps % 2), 0.95 - 0.15 * (steps % 3)])
+    return colors.hsv_to_rgb(
+        np.c_[steps * _GOLDEN % 1, 0.85 - 0.3 * (steps % 2), 0.95 - 0.15 * (steps % 3)]
+    )
 
 
 def _thinned(labels: NDArray[Any], most: int) -> NDArray[np.intp]:
@@ -46,17 +48,25 @@ class _Plane:
     """Two coordinates for each row: its own columns, or its first two principal components."""
 
     def __init__(self, fit: Fit, rows: NDArray[Any]) -> None:
-        names, scaling = fit.columns or [f"column {j}" for j in range(rows.shape[1])], fit._space.scaling
+        names, scaling = (
+            fit.columns or [f"column {j}" for j in range(rows.shape[1])],
+            fit._space.scaling,
+        )
         self.axes, self.origin, self.names = np.eye(rows.shape[1], 2), 0.0, [*names, "cluster"][:2]
         if fit.metric.name == "haversine":
             self.axes, self.names = self.axes[:, ::-1], ["longitude", "latitude"]
         elif rows.shape[1] > 2:
-            unit, self.origin = np.ones(rows.shape[1]) if scaling is None else scaling[1], rows.mean(axis=0)
+            unit, self.origin = (
+                np.ones(rows.shape[1]) if scaling is None else scaling[1],
+                rows.mean(axis=0),
+            )
             some = (rows[: max(20, min(2000, (1 << 19) // rows.shape[1]))] - self.origin) / unit
             _, lengths, directions = np.linalg.svd(np.vstack([some, 0 * unit]), full_matrices=False)
             shares = lengths**2 / ((lengths**2).sum() or 1)
             self.axes = (directions[:2] / unit).T
-            self.names = [f"principal component {i + 1} ({shares[i]:.0%} of variance)" for i in (0, 1)]
+            self.names = [
+                f"principal component {i + 1} ({shares[i]:.0%} of variance)" for i in (0, 1)
+            ]
 
     def __call__(self, rows: Any, labels: Any) -> NDArray[np.float64]:
         points = (rows - self.origin) @ self.axes
@@ -71,7 +81,9 @@ class _Plane:
 def _rows(X: Any, fit: Fit) -> tuple[NDArray[Any], NDArray[Any]]:
     table, labels = fit._open(X), np.asarray(fit.labels)
     if table.n != len(labels):
-        raise ValueError(f"X has {table.n} rows, but the fit has {len(labels)}; pass the fitted data")
+        raise ValueError(
+            f"X has {table.n} rows, but the fit has {len(labels)}; pass the fitted data"
+        )
     chosen = _thinned(labels, min(_MOST_POINTS, max(200, (1 << 23) // table.source.shape[1])))
     return table.source.take(chosen).astype(np.float64), labels[chosen]
 
@@ -98,14 +110,19 @@ def clusters(X: Any, fit: Fit, *, spokes: bool = False, ax: Any = None) -> Any:
     if spokes:
         some = np.flatnonzero(inside)[:_MOST_SPOKES]
         lines = np.stack([points[some], centers[labels[some]]], axis=1)
-        ax.add_collection(LineCollection(list(lines), colors=palette[labels[some]], linewidths=0.4, alpha=0.4))
+        ax.add_collection(
+            LineCollection(list(lines), colors=palette[labels[some]], linewidths=0.4, alpha=0.4)
+        )
     _dots(ax, points[inside], palette[labels[inside]], 0.75)
     if not inside.all():
         ax.scatter(*points[~inside].T, 14, "0.35", marker="x", linewidths=0.7, label="outliers")
         ax.legend(loc="upper right")
     _stars(ax, centers)
     plane.name(ax)
-    ax.set_title(f"{k} clusters" + f", {len(rows):,} of {len(fit.labels):,} rows" * (len(rows) < len(fit.labels)))
+    ax.set_title(
+        f"{k} clusters"
+        + f", {len(rows):,} of {len(fit.labels):,} rows" * (len(rows) < len(fit.labels))
+    )
     return ax
 
 
@@ -127,9 +144,13 @@ def paths(X: Any, fit: Fit, *, ax: Any = None) -> Any:
     return ax
 
 
-def _curve(ax: Any, values: dict[int, float], xlabel: str, ylabel: str, chosen: int | None = None) -> Any:
+def _curve(
+    ax: Any, values: dict[int, float], xlabel: str, ylabel: str, chosen: int | None = None
+) -> Any:
     ax = _axes(ax)
-    ax.plot(list(values), list(values.values()), marker="o" if len(values) <= 60 else "", markersize=4)
+    ax.plot(
+        list(values), list(values.values()), marker="o" if len(values) <= 60 else "", markersize=4
+    )
     if chosen is not None:
         ax.axvline(chosen, color="C3", linestyle="--", linewidth=1, label=f"chosen: k = {chosen}")
         ax.legend()
@@ -168,8 +189,12 @@ def silhouettes(values: Any, labels: Any, *, ax: Any = None) -> Any:
     starts = np.cumsum([0, *sizes[:-1] + 0.1 * sizes.mean()])
     for group, start, color in zip(groups, starts, _palette(len(names)), strict=True):
         shares = np.linspace(0, 1, 200)
-        ax.fill_betweenx(start + shares * len(group), np.quantile(group, 1 - shares), color=color, lw=0)
-    ax.axvline(values.mean(), color="black", linestyle="--", lw=1, label=f"mean: {values.mean():.2f}")
+        ax.fill_betweenx(
+            start + shares * len(group), np.quantile(group, 1 - shares), color=color, lw=0
+        )
+    ax.axvline(
+        values.mean(), color="black", linestyle="--", lw=1, label=f"mean: {values.mean():.2f}"
+    )
     every = -(-len(names) // 20)
     ax.set_yticks((starts + sizes / 2)[::every], [str(name) for name in names[::every]])
     ax.set(xlabel="silhouette", ylabel="cluster")

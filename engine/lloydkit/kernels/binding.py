@@ -62,7 +62,9 @@ def _summary(message: str, function: Any) -> str:
     """Numba's first complaint and the first line of the author's that it points to."""
     message = re.sub(r"\x1b\[\d+m", "", message)
     engine = str(Path(__file__).parent.parent)
-    places = re.finditer(r'File "(.+?)", line (\d+):?\n?(?:.*\n(?:.*\n)?\s*(\S.*)\n\s*\^)?', message)
+    places = re.finditer(
+        r'File "(.+?)", line (\d+):?\n?(?:.*\n(?:.*\n)?\s*(\S.*)\n\s*\^)?', message
+    )
     place = next((p for p in places if not str(Path(p[1]).resolve()).startswith(engine)), None)
     before = message[: place.start()] if place else message
     cause = re.split(r"Failed in nopython mode pipeline.*\n", before)[-1].strip()
@@ -96,7 +98,12 @@ def compile_metric(
             return _vector_loops(trace(function, len(ndims)), fold, dtype)
         except NoVectorFormError as error:
             obstacle = str(error)
-    costs = {None: rowwise.distance_cost, "sum": rowwise.summed_terms, "mean": rowwise.mean_term, "max": rowwise.largest_term}
+    costs = {
+        None: rowwise.distance_cost,
+        "sum": rowwise.summed_terms,
+        "mean": rowwise.mean_term,
+        "max": rowwise.largest_term,
+    }
     arguments = rowwise.params_reader(ndims, by_column=fold is not None)
     variant = Variant(
         dtype, identity, allocates=True, function=function, cost=costs[fold], arguments=arguments

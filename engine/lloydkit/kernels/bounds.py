@@ -77,7 +77,10 @@ def loosen(groups: Any, bounds: Any, labels: Any, start: int, stop: int, active:
         upper = (load(bounds.upper, at, STEP) + load(fields, SHIFT * STEP, STEP)) * (1 + rounding)
         store(bounds.upper, at, upper)
         floor = greater(load(fields, NEAREST * STEP, STEP) - upper, 0)
-        beyond, local = load(fields, BEYOND * STEP, STEP) - upper, load(fields, LOCAL_DRIFT * STEP, STEP)
+        beyond, local = (
+            load(fields, BEYOND * STEP, STEP) - upper,
+            load(fields, LOCAL_DRIFT * STEP, STEP),
+        )
         nearest = splat(real(np.inf), STEP)
         for group in range(len(bounds.lower)):
             lower = load(bounds.lower[group], at, STEP)
@@ -124,7 +127,9 @@ def survey_neighbours(operands: Operands, reach: Reach, moves: Matrix) -> None:
             for first in range(0, k, CHUNK):
                 measure_tile(operands, rows, count_from(first, k, numbers), costs)
                 for c in range(first, min(first + CHUNK, k)):
-                    cost = where(iota(BATCH) == c - start, np.inf, load(costs, (c - first) * BATCH, BATCH))
+                    cost = where(
+                        iota(BATCH) == c - start, np.inf, load(costs, (c - first) * BATCH, BATCH)
+                    )
                     if is_ranked:
                         is_near = cost < load(ranked, _NEIGHBOURS * BATCH, BATCH)
                         drift = where(is_near, greater(drift, moves[c][SHIFT]), drift)

@@ -54,7 +54,9 @@ def assign_by_groups(
     """Label one block of rows. Return the distances computed or screened."""
     start, stop = task * BLOCK, min((task + 1) * BLOCK, len(labels))
     queue, listed = (stack(np.int32, _QUEUE), stack(np.int32, _QUEUE)), stack(np.int32, ROW_LIST)
-    contest = Contest(operands, reach, groups, bounds, labels, pairs, start, stack(real, BLOCK), *queue)
+    contest = Contest(
+        operands, reach, groups, bounds, labels, pairs, start, stack(real, BLOCK), *queue
+    )
     if afresh:
         work = len(count_from(start, stop, listed))
         for group in range(len(bounds.lower)):
@@ -81,7 +83,9 @@ def assign_by_groups(
         members = groups.order[groups.edges[group] : groups.edges[group + 1]]
         for first in range(0, len(members), CHUNK):
             centers = members[first : first + CHUNK]
-            work += _visit(contest, screen, slot, listed[:count], centers, bounds.lower[group], afresh)
+            work += _visit(
+                contest, screen, slot, listed[:count], centers, bounds.lower[group], afresh
+            )
     return work
 
 
@@ -97,7 +101,9 @@ def _measure_own(contest: Any, rows: Any) -> None:
     scatter(reaches, rows, contest.bounds.upper)
 
 
-def _visit(contest: Any, screen: Any, slot: int, listed: Any, centers: Any, lower: Any, afresh: int) -> int:
+def _visit(
+    contest: Any, screen: Any, slot: int, listed: Any, centers: Any, lower: Any, afresh: int
+) -> int:
     """Let up to CHUNK centres of one group challenge the listed rows. Return the work done."""
     costs, errors, queued, duels = stack(real, TILE), stack(real, BATCH), 0, 0
     store(errors, 0, splat(real(0), BATCH))
@@ -133,12 +139,17 @@ def _find_limits(contest: Any, numbers: Any, errors: Any, limits: Any) -> None:
     take_power(limits, contest.reach.exponent)
 
 
-def _queue_favourites(contest: Any, rows: Any, centers: Any, costs: Any, limits: Any, queued: int) -> int:
+def _queue_favourites(
+    contest: Any, rows: Any, centers: Any, costs: Any, limits: Any, queued: int
+) -> int:
     podium = Podium(stack(real, BATCH), stack(real, BATCH), stack(np.int32, BATCH))
     clear(podium)
     rank(costs, len(rows), 0, len(centers), podium)
     for lane in range(len(rows)):
-        contest.challenged[queued], contest.rivals[queued] = rows[lane], centers[podium.winner[lane]]
+        contest.challenged[queued], contest.rivals[queued] = (
+            rows[lane],
+            centers[podium.winner[lane]],
+        )
         queued += podium.best[lane] <= limits[lane]
     return queued
 
@@ -146,7 +157,7 @@ def _queue_favourites(contest: Any, rows: Any, centers: Any, costs: Any, limits:
 def _queue_rivals(
     contest: Any, rows: Any, numbers: Any, centers: Any, costs: Any, limits: Any, queued: int
 ) -> int:
-    """Queue each other centre within a row's limit; replace the limit by the lowest cost beyond it."""
+    """Queue each other centre within a row's limit; replace it by the lowest cost beyond."""
     owners, limit = gather(contest.labels, numbers), load(limits, 0, BATCH)
     beyond, marks, marked = splat(real(np.inf), BATCH), stack(np.int64, CHUNK), 0
     for c in range(len(centers)):
@@ -172,7 +183,7 @@ def _lower_to(reach: Any, rows: Any, numbers: Any, costs: Any, errors: Any, lowe
 
 
 def _duel(contest: Any, first: int, stop: int) -> None:
-    """Measure a stretch of the queue. The nearer centre owns the row; the other bounds its group."""
+    """Measure a stretch of the queue. The winner owns the row; the loser bounds its group."""
     rows, rivals, reach = contest.challenged[first:stop], contest.rivals[first:stop], contest.reach
     reaches = stack(real, BATCH)
     call_pairs(contest.pairs, contest.operands, rows, rivals, reaches)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..compiler.kernel import STEP, parallel, real
-from ..simd.lanes import convert, greater, largest, magnitude, splat, total
+from ..simd.lanes import convert, greater, largest, magnitude, total
 from ..simd.memory import load, load_clipped
 from .arrays import DoubleMatrix, Reals
 

@@ -49,7 +49,9 @@ class Screen(NamedTuple):
 @functools.cache
 def no_screen(dtype: Any) -> Screen:
     codes, notes = np.empty((0, 0), np.int32), np.empty((0, 0), np.float32)
-    return Screen(0, 0, 0, np.empty((0, 0), dtype), 1.0, codes, notes, codes, notes, np.empty(0, np.int64))
+    return Screen(
+        0, 0, 0, np.empty((0, 0), dtype), 1.0, codes, notes, codes, notes, np.empty(0, np.int64)
+    )
 
 
 def _framed(x: Any, frame: Any, at: int) -> Any:
@@ -57,7 +59,7 @@ def _framed(x: Any, frame: Any, at: int) -> Any:
 
 
 def _range_of(vector: Any, frame: Any, out: Any) -> tuple[Any, Any]:
-    """Write the vector's framed values, padded with its first, and return the least and the most."""
+    """Write the vector's framed values, padded with its first, and return their range."""
     whole = len(vector) - len(vector) % FLOATS
     first = np.float32((vector[0] - frame[0][0]) * frame[1][0])
     least = most = splat(first, FLOATS)
@@ -79,12 +81,18 @@ def _encode(scaled: Any, codes: Any, at: int, sums: Any, squares: Any, errors: A
     return sums + code, fma(code, code, squares), fma(scaled - code, scaled - code, errors)
 
 
-def _quantise(vectors: Any, listed: Any, frame: Any, low: int, high: int, codes: Any, notes: Any, slot: int) -> None:
+def _quantise(
+    vectors: Any, listed: Any, frame: Any, low: int, high: int, codes: Any, notes: Any, slot: int
+) -> None:
     """Round a batch of vectors to the whole numbers from `low` to `high`; padding gets the code 0.
 
     Each vector is ranged one turn before it is encoded, so that the two overlap in the CPU.
     """
-    width, framed, totals = vectors.width, stack(np.float32, _TWO_VECTORS), stack(np.float32, _TOTALS)
+    width, framed, totals = (
+        vectors.width,
+        stack(np.float32, _TWO_VECTORS),
+        stack(np.float32, _TOTALS),
+    )
     whole, ranged = width - width % FLOATS, (np.float32(0), np.float32(0))
     for i in range(-1, len(listed)):
         bottom, top = ranged
@@ -95,7 +103,11 @@ def _quantise(vectors: Any, listed: Any, frame: Any, low: int, high: int, codes:
         size = max(-bottom, top, np.float32(1e-15))
         step = max(top - bottom, size * np.float32(1e-3)) * np.float32(1 / (high - low))
         offset, inverse = bottom - np.float32(low) * step, np.float32(1) / step
-        y, own, zero = framed[(i & 1) * WIDEST :], codes[listed[i] + slot], splat(np.float32(0), FLOATS)
+        y, own, zero = (
+            framed[(i & 1) * WIDEST :],
+            codes[listed[i] + slot],
+            splat(np.float32(0), FLOATS),
+        )
         sums = zero, zero, zero
         for at in range(0, whole, FLOATS):
             sums = _encode((load(y, at, FLOATS) - offset) * inverse, own, at, *sums)
@@ -112,13 +124,19 @@ def _quantise(vectors: Any, listed: Any, frame: Any, low: int, high: int, codes:
 
 
 def _annotate(totals: Any, width: int) -> None:
-    """Turn a batch's steps, offsets, sums of codes, their squares and errors, and sizes into notes."""
-    step, offset, size = load(totals, 0, BATCH), load(totals, BATCH, BATCH), load(totals, 5 * BATCH, BATCH)
+    """Turn a batch's steps, offsets, sums (of codes, squares and errors) and sizes into notes."""
+    step, offset, size = (
+        load(totals, 0, BATCH),
+        load(totals, BATCH, BATCH),
+        load(totals, 5 * BATCH, BATCH),
+    )
     code_sum, squares = load(totals, 2 * BATCH, BATCH) * step, load(totals, 3 * BATCH, BATCH)
     norm = squares * step * step + offset * (2 * code_sum + offset * width)
     # Both allowances cover all of this vector's share in the rounding of float32.
     norm -= size * size * (_ROUNDING * (64 + width / 2) * width)
-    error = 1.01 * step * sqrt(load(totals, 4 * BATCH, BATCH)) + size * (8 * _ROUNDING * np.sqrt(width))
+    error = 1.01 * step * sqrt(load(totals, 4 * BATCH, BATCH)) + size * (
+        8 * _ROUNDING * np.sqrt(width)
+    )
     is_safe = size < 1e15  # or else its products could overflow, and it must rule nothing out
     store(totals, STEP_SIZE * BATCH, where(is_safe, step, 0))
     store(totals, OFFSET * BATCH, where(is_safe, offset, 0))
@@ -131,7 +149,9 @@ def _annotate(totals: Any, width: int) -> None:
 def pack_centers(screen: Screen, centers: Matrix) -> None:
     for first in range(0, len(centers), BATCH):
         listed = count_from(first, len(centers), stack(np.int32, BATCH))
-        _quantise(centers, listed, screen.frame, -127, 127, screen.center_codes, screen.center_notes, 0)
+        _quantise(
+            centers, listed, screen.frame, -127, 127, screen.center_codes, screen.center_notes, 0
+        )
 
 
 @routine

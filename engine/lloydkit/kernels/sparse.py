@@ -66,7 +66,9 @@ def tile(operands: Operands, rows: Indices, centers: Indices, out: Reals) -> Non
 
 
 @parallel
-def turn(task: int, thread: int, centers: Matrix, gains: Doubles, out: DoubleMatrix, norms: DoubleMatrix) -> int:
+def turn(
+    task: int, thread: int, centers: Matrix, gains: Doubles, out: DoubleMatrix, norms: DoubleMatrix
+) -> int:
     """Transpose one slab of the centres' columns, and give its share of their norms."""
     for j in range(task * SLAB, min((task + 1) * SLAB, centers.width)):
         for c in range(len(centers)):

@@ -52,7 +52,9 @@ def _enter(ledger: Any, rows: Any, row: int, weight: float) -> None:
         for at in range(rows.starts[row], rows.starts[row + 1]):
             x, j = np.float64(rows.values[at][0]), rows.columns[at]
             cell, amount = ledger[HEADER + 2 * j - j % DOUBLES :], x * weight
-            cell[0], cell[DOUBLES] = _two_sum(cell[0], cell[DOUBLES], amount, fma(x, weight, -amount))
+            cell[0], cell[DOUBLES] = _two_sum(
+                cell[0], cell[DOUBLES], amount, fma(x, weight, -amount)
+            )
             ledger[PEAKS] = max(ledger[PEAKS], abs(amount) if weight < 0 else 0.0)
         return
     _enter_dense(ledger, rows.values[row], weight)
@@ -62,7 +64,11 @@ def _enter_dense(ledger: Any, values: Any, weight: float) -> None:
     peaks = splat(0.0, DOUBLES)
     for j in range(0, len(values), DOUBLES):
         x, at = convert(load_clipped(values, j, DOUBLES), np.float64), HEADER + 2 * j
-        amount, high, low = x * weight, load(ledger, at, DOUBLES), load(ledger, at + DOUBLES, DOUBLES)
+        amount, high, low = (
+            x * weight,
+            load(ledger, at, DOUBLES),
+            load(ledger, at + DOUBLES, DOUBLES),
+        )
         high, low = _two_sum(high, low, amount, fma(x, weight, 0 - amount))
         store(ledger, at, high)
         store(ledger, at + DOUBLES, low)
@@ -150,7 +156,9 @@ def combined(ledgers: list[Any]) -> Any:
     """Add ledger arrays of one shape, outside any kernel."""
     result, k = ledgers[0].copy(), len(ledgers[0])
     for other in ledgers[1:]:
-        ours, theirs = (a[:, HEADER:].reshape(k, -1, 2, DOUBLES).transpose(2, 0, 1, 3) for a in (result, other))
+        ours, theirs = (
+            a[:, HEADER:].reshape(k, -1, 2, DOUBLES).transpose(2, 0, 1, 3) for a in (result, other)
+        )
         result[:, HEADER:] = np.stack(_two_sum(*ours, *theirs), axis=2).reshape(k, -1)
         result.T[:WEIGHT_PEAK] = _two_sum(*result.T[:WEIGHT_PEAK], *other.T[:WEIGHT_PEAK])
         result[:, [MEMBERS, TOUCHED]] += other[:, [MEMBERS, TOUCHED]]

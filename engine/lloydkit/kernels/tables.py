@@ -6,7 +6,19 @@ from ..compiler.kernel import LANES, parallel, real, serial
 from ..simd.calls import call
 from ..simd.memory import load, store_clipped, transpose
 from ..simd.spans import as_matrix, stack
-from .arrays import BATCH, BLOCK, CHUNK, TILE, Counts, DoubleMatrix, Doubles, Indices, Matrix, Operands, Reals
+from .arrays import (
+    BATCH,
+    BLOCK,
+    CHUNK,
+    TILE,
+    Counts,
+    DoubleMatrix,
+    Doubles,
+    Indices,
+    Matrix,
+    Operands,
+    Reals,
+)
 from .measure import count_from, measure_pairs, measure_tile, to_distances
 
 TABLE_BLOCK = 256
@@ -80,7 +92,9 @@ def by_row(task: int, thread: int, operands: Operands, out: Matrix) -> int:
             for c in range(0, len(centers), LANES):
                 for lane in range(0, len(rows), LANES):
                     square = turned[lane * CHUNK + c :]
-                    transpose(as_matrix(costs, BATCH), places[c:], lane, square, CHUNK, LANES, LANES)
+                    transpose(
+                        as_matrix(costs, BATCH), places[c:], lane, square, CHUNK, LANES, LANES
+                    )
             for lane in range(len(rows)):
                 for c in range(0, len(centers), LANES):
                     store_clipped(out[at + lane], first + c, load(turned, lane * CHUNK + c, LANES))

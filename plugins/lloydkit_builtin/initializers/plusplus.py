@@ -27,7 +27,9 @@ def kmeans_plusplus(
     larger = max(size, min(n // 8, 8192 + 256 * k))
     rough = _grow(data.sample(size // 4, rng), min(k, 64), rng, 4)
     sample = data.sample(larger, rng, guide=rough)
-    centers = _grow(sample.sample(size, rng, guide=rough) if larger > 2 * size else sample, k, rng, trials)
+    centers = _grow(
+        sample.sample(size, rng, guide=rough) if larger > 2 * size else sample, k, rng, trials
+    )
     return sample.improve(centers, 40) if larger >= 64 * k else centers
 
 

@@ -25,7 +25,8 @@ def random_rows(data: lk.Data, k: int, rng: np.random.Generator) -> Any:
 
 def in_bounds(data: lk.Data, k: int, rng: np.random.Generator) -> Any:
     """Uniform in the bounding box of the data."""
-    return rng.uniform(*data.bounds(), size=(k, data.shape[1]))
+    low, high = data.bounds()
+    return rng.uniform(low, high, size=(k, data.shape[1]))
 
 
 def farthest(data: lk.Data, k: int, rng: np.random.Generator) -> Any:

@@ -39,7 +39,9 @@ def _least_powers(p: float, points: Any, weights: Any) -> Any:
         step = slope / np.maximum((p - 1) * curves.sum(axis=0), 1e-300)
         # For p < 2 the curvature is unbounded at each point, so a tiny step proves nothing.
         on_point = (p < 2) & (abs(gaps).min(axis=0) < 1e-12)
-        trusted = (left <= center - step) & (center - step <= right) & (abs(step) <= last / 2 + 1e-14)
+        trusted = (
+            (left <= center - step) & (center - step <= right) & (abs(step) <= last / 2 + 1e-14)
+        )
         step = np.where(trusted & ~on_point, step, center - (left + right) / 2)
         center, last = center - step, abs(step)
         if last.max() < 1e-13:

@@ -26,5 +26,7 @@ def main() -> None:
     except Exception as error:
         is_usage = isinstance(error, click.ClickException)
         message = error.format_message() if isinstance(error, click.ClickException) else str(error)
-        print(f"lloydkit: error: {' '.join(message.split()) or type(error).__name__}", file=sys.stderr)
+        print(
+            f"lloydkit: error: {' '.join(message.split()) or type(error).__name__}", file=sys.stderr
+        )
         sys.exit(2 if is_usage else 1)

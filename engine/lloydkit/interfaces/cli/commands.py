@@ -22,23 +22,37 @@ def _options(*options: Any) -> Any:
 
 _reading = _options(
     click.argument("data", type=_EXISTING),
-    click.option("--columns", help="Use these columns: names or numbers from 1, with commas between."),
+    click.option(
+        "--columns", help="Use these columns: names or numbers from 1, with commas between."
+    ),
     click.option("--ignore", help="Use all numeric columns but these."),
-    click.option("--header/--no-header", default=None, help="Whether the first row names the columns."),
+    click.option(
+        "--header/--no-header", default=None, help="Whether the first row names the columns."
+    ),
     click.option("--delimiter", help=r"Between fields, such as ';' or '\t'.  [default: detected]"),
-    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if ambiguous."),
+    click.option(
+        "--decimal", type=click.Choice([".", ","]), help="The decimal mark, if ambiguous."
+    ),
     click.option("--encoding", default="utf-8", help="Such as cp1252 or utf-16."),
 )
 _writing = _options(
-    click.option("-o", "--output", type=_NEW, help="A .csv, .tsv, .parquet or .npy file for the rows."),
+    click.option(
+        "-o", "--output", type=_NEW, help="A .csv, .tsv, .parquet or .npy file for the rows."
+    ),
     click.option("--label-column", default="cluster", help="The name of the added column."),
     click.option("--plot", type=_NEW, help="Draw a picture in this file."),
-    click.option("--json", "as_json", is_flag=True, help="Print a summary as JSON, and not the rows."),
+    click.option(
+        "--json", "as_json", is_flag=True, help="Print a summary as JSON, and not the rows."
+    ),
 )
 _fitting = _options(
-    click.option("--metric", default="euclidean", help="NAME or NAME:key=value,..., as periodic:period=360."),
+    click.option(
+        "--metric", default="euclidean", help="NAME or NAME:key=value,..., as periodic:period=360."
+    ),
     click.option("--init", default="k-means++", help="An initialiser, in the same form."),
-    click.option("--stop", multiple=True, help="A stopping rule, in the same form; may be repeated."),
+    click.option(
+        "--stop", multiple=True, help="A stopping rule, in the same form; may be repeated."
+    ),
     click.option("--max-iter", type=int),
     click.option("--weights", help="The column that holds each row's weight."),
     click.option("--scale", type=click.Choice(["standard", "minmax", "robust"])),
@@ -59,7 +73,9 @@ def lloydkit() -> None:
 
 @lloydkit.command()
 @click.option("-k", "--clusters", "k", type=int, required=True, help="The number of clusters.")
-@click.option("--algorithm", default="kmeans", type=click.Choice(["kmeans", "kmedoids", "fuzzy", "minibatch"]))
+@click.option(
+    "--algorithm", default="kmeans", type=click.Choice(["kmeans", "kmedoids", "fuzzy", "minibatch"])
+)
 @click.option("--n-init", type=int, help="The number of starts.")
 @click.option("-m", "--fuzziness", "m", type=float, help="For fuzzy; above 1.")
 @_options(_reading, _fitting, _writing)

@@ -15,9 +15,12 @@ import numpy as np
 import lloydkit as lk
 
 from ...files import write_atomically
-from .sheet import Sheet, check_output
+from .output import check_output, write_rows
+from .sheet import Sheet
 
-_FUNCTIONS = dict(kmeans="kmeans", kmedoids="kmedoids", fuzzy="fuzzy_cmeans", minibatch="minibatch_kmeans")
+_FUNCTIONS = dict(
+    kmeans="kmeans", kmedoids="kmedoids", fuzzy="fuzzy_cmeans", minibatch="minibatch_kmeans"
+)
 _PASSED_ON = ("max_iter", "n_init", "m", "scale", "trim", "refine", "rng", "threads", "progress")
 
 
@@ -44,10 +47,16 @@ def _is_same(a: Path, b: Path) -> bool:
 class Job:
     def __init__(self, options: dict[str, Any]) -> None:
         self.options = options
-        paths = {name: options[name] for name in ("data", "model", "output", "plot", "save") if options.get(name)}
+        paths = {
+            name: options[name]
+            for name in ("data", "model", "output", "plot", "save")
+            if options.get(name)
+        }
         for (first, a), (second, b) in itertools.combinations(paths.items(), 2):
             if _is_same(a, b):
-                raise ValueError(f"--{second} would overwrite the {first} file {a}; choose another name")
+                raise ValueError(
+                    f"--{second} would overwrite the {first} file {a}; choose another name"
+                )
         if missing := [path for path in paths.values() if not path.resolve().parent.is_dir()]:
             raise ValueError(f"cannot write {missing[0]}: its folder does not exist")
         check_output(options["output"])
@@ -96,18 +105,24 @@ class Job:
         X = self._read(model.columns and [str(name) for name in model.columns])
         table = model._open(X)
         costs, labels = model._costs_of(table), model.predict(X)
-        result = dataclasses.replace(model, labels=labels, point_costs=costs, cost=table.total(costs))
+        result = dataclasses.replace(
+            model, labels=labels, point_costs=costs, cost=table.total(costs)
+        )
         self._report(result, is_new=False)
 
     def choose_k(self) -> None:
         options, arguments, X = self.options, self._arguments(lk.choose_k), self._read()
         least = options["min_k"] or (1 if options["method"] in ("elbow", "gap") else 2)
-        choice = lk.choose_k(X, range(least, min(options["max_k"], len(X)) + 1), options["method"], **arguments)
+        choice = lk.choose_k(
+            X, range(least, min(options["max_k"], len(X)) + 1), options["method"], **arguments
+        )
         self._report(choice.best, choice)
         if not options["as_json"]:
             print(f"{'k':>4} {choice.method:>18} {'cost':>14}")
             for k, score in choice.scores.items():
-                print(f"{k:4} {score:18.6g} {choice.costs[k]:14.6g}" + "  <- chosen" * (k == choice.k))
+                print(
+                    f"{k:4} {score:18.6g} {choice.costs[k]:14.6g}" + "  <- chosen" * (k == choice.k)
+                )
             _say(repr(choice).strip("<>"))
 
     def _report(self, fit: Any, choice: Any = None, *, is_new: bool = True) -> None:
@@ -116,11 +131,13 @@ class Job:
         fit = dataclasses.replace(fit, columns=used)
         _say(sheet.account(self.used))
         if options.get("save"):
-            dataclasses.replace(fit, columns=used if sheet.has_header else None).save(options["save"])
+            dataclasses.replace(fit, columns=used if sheet.has_header else None).save(
+                options["save"]
+            )
         if options["plot"]:
             self._draw(fit, choice)
         if options["output"] or not (options["as_json"] or choice):
-            sheet.write(options["output"], options["label_column"], fit.labels)
+            write_rows(sheet, options["output"], options["label_column"], fit.labels)
         if options["as_json"]:
             print(json.dumps(_summary(fit, choice, is_new)))
         elif is_new and not choice:
@@ -148,7 +165,9 @@ def _figure(path: Path) -> Any:
 
 
 def _summary(fit: Any, choice: Any, is_new: bool) -> dict[str, Any]:
-    summary = dict(k=len(fit.centers), rows=len(fit.labels), columns=fit.columns, metric=fit.metric.name)
+    summary = dict(
+        k=len(fit.centers), rows=len(fit.labels), columns=fit.columns, metric=fit.metric.name
+    )
     summary |= dict(cost=fit.cost, sizes=fit.sizes.tolist(), outliers=int(np.sum(fit.labels < 0)))
     summary |= dict(centers=fit.centers.tolist())
     if is_new:

@@ -2,8 +2,9 @@
 
 # Meant as a number, even if it cannot be read as one: with a currency, a percent sign, spaces, or
 # a delimiter that was not recognised. Dates and times are not.
-NUMBER_LIKE = r"[-+−(]?[$€£]?\s?[-+]?(\d+([.,'’\s\x{a0}\x{202f}_]\d{3})*([.,]\d*)?|[.,]\d+)([eEdD][-+]?\d+)?\s?[%$€£)-]?"  # noqa: RUF001
-NUMBER_LIKE = rf"({NUMBER_LIKE})([;\t| ]+({NUMBER_LIKE}))*"
+_BEFORE, _AFTER = r"[-+\x{2212}(]?[$€£]?\s?[-+]?", r"([eEdD][-+]?\d+)?\s?[%$€£)-]?"
+_DIGITS = r"(\d+([.,'\x{2019}\s\x{a0}\x{202f}_]\d{3})*([.,]\d*)?|[.,]\d+)"
+NUMBER_LIKE = rf"{_BEFORE}{_DIGITS}{_AFTER}([;\t| ]+{_BEFORE}{_DIGITS}{_AFTER})*"
 
 
 def text(j: int) -> str:
@@ -24,7 +25,8 @@ def value(j: int, mark: str, *, grouped: bool) -> str:
     """The number, or NULL. With `grouped`, the other mark may separate thousands."""
     other = "," if mark == "." else "."
     groups = rf"|[1-9]\d{{0,2}}([{other}]\d{{3}})+" if grouped else ""
-    form = rf"[-+]?((\d+{groups}|\d{{1,3}}([ \x{{a0}}\x{{202f}}]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?"
+    whole = rf"(\d+{groups}|\d{{1,3}}([ \x{{a0}}\x{{202f}}]\d{{3}})+)"
+    form = rf"[-+]?({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?"
     signed = f"replace({text(j)}, chr(8722), '-')"
     plain = rf"replace(regexp_replace({signed}, '[{other} \x{{a0}}\x{{202f}}]', '', 'g'), ',', '.')"
     return f"CASE WHEN regexp_full_match({signed}, '{form}') THEN try_cast({plain} AS DOUBLE) END"

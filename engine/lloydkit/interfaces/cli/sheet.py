@@ -6,9 +6,7 @@ It is held in the DuckDB table `cells`, with columns c0, c1, ... Text stays text
 import csv
 import glob
 import itertools
-import shutil
-import sys
-import tempfile
+import re
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -18,20 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...data.inputs import as_rows, numeric_array
-from ...files import write_atomically
 from . import numerals
 
-_OUTPUTS = (".csv", ".tsv", ".txt", ".parquet", ".npy")
-_NUMERIC = ("INT", "FLOAT", "DOUBLE", "DECIMAL")
-
-
-def check_output(path: Path | None) -> None:
-    if path and path.suffix.lower() not in _OUTPUTS:
-        raise ValueError(f"cannot write {path}; end its name with one of {', '.join(_OUTPUTS)}")
-
-
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
+_NUMERIC = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\)")
 
 
 def _delimiter(lines: list[str]) -> str:
@@ -45,7 +32,9 @@ def _delimiter(lines: list[str]) -> str:
 
 
 class Sheet:
-    def __init__(self, path: Path, header: bool | None, delimiter: Any, decimal: Any, encoding: str) -> None:
+    def __init__(
+        self, path: Path, header: bool | None, delimiter: Any, decimal: Any, encoding: str
+    ) -> None:
         self.path, self.decimal, self.delimiter, self.notes = path, decimal, ",", list[str]()
         self.db = duckdb.connect(config={"autoinstall_known_extensions": False})
         self.db.execute("SET enable_progress_bar = false")
@@ -53,35 +42,54 @@ class Sheet:
         suffix = path.suffix.lower()
         try:
             if suffix == ".npy":
-                self.array = as_rows(path.name, numeric_array(path.name, np.load(path, mmap_mode="r")))
+                self.array = as_rows(
+                    path.name, numeric_array(path.name, np.load(path, mmap_mode="r"))
+                )
                 self.has_header, self.types = False, ["DOUBLE"] * self.array.shape[1]
                 self.header: list[Any] = [None] * len(self.types)
             elif suffix in (".parquet", ".pq"):
-                self.has_header, self.header = True, self._load(self.db.read_parquet(glob.escape(str(path.absolute()))))
+                self.has_header, self.header = (
+                    True,
+                    self._load(self.db.read_parquet(glob.escape(str(path.absolute())))),
+                )
             else:
                 self._load_text(delimiter, encoding)
                 self._find_header(header)
         except UnicodeError:
-            raise ValueError(f"cannot read {path}: it is not {encoding} text; set --encoding") from None
+            raise ValueError(
+                f"cannot read {path}: it is not {encoding} text; set --encoding"
+            ) from None
         except csv.Error as error:
-            raise ValueError(f"cannot read {path}: a quote is stray or unclosed ({error})") from None
+            raise ValueError(
+                f"cannot read {path}: a quote is stray or unclosed ({error})"
+            ) from None
         except (duckdb.Error, EOFError) as error:
             raise ValueError(f"cannot read {path}: {str(error).splitlines()[0]}") from None
-        self.names = [(name or "").strip() or f"column{j + 1}" for j, name in enumerate(self.header)]
+        self.names = [
+            (name or "").strip() or f"column{j + 1}" for j, name in enumerate(self.header)
+        ]
 
     def _load(self, relation: Any) -> list[str]:
         self.types = [str(kind) for kind in relation.types]
-        relation.select(", ".join(f"#{j + 1} AS c{j}" for j in range(len(self.types)))).create("cells")
+        relation.select(", ".join(f"#{j + 1} AS c{j}" for j in range(len(self.types)))).create(
+            "cells"
+        )
         return relation.columns
 
     def _load_text(self, delimiter: str | None, encoding: str) -> None:
         """Python's reader, as DuckDB's drops the rows after an unclosed quote without a word."""
-        with self.path.open(encoding="utf-8-sig" if encoding == "utf-8" else encoding, newline="") as file:
-            self.delimiter = delimiter.replace("\\t", "\t") if delimiter else _delimiter(file.readlines(1 << 16))
+        with self.path.open(
+            encoding="utf-8-sig" if encoding == "utf-8" else encoding, newline=""
+        ) as file:
+            self.delimiter = (
+                delimiter.replace("\\t", "\t") if delimiter else _delimiter(file.readlines(1 << 16))
+            )
             file.seek(0)
             rows = list(csv.reader(file, delimiter=self.delimiter, strict=True))
         columns = list(itertools.zip_longest(*rows, fillvalue="")) or [("",)]
-        self.db.register("typed", {f"c{j}": np.array(cells, object) for j, cells in enumerate(columns)})
+        self.db.register(
+            "typed", {f"c{j}": np.array(cells, object) for j, cells in enumerate(columns)}
+        )
         self._load(self.db.sql("SELECT nullif(COLUMNS(*)::VARCHAR, '') FROM typed"))
         cells = ", ".join(map(numerals.text, range(len(self.types))))
         self.db.execute(f"DELETE FROM cells WHERE coalesce({cells}) IS NULL")
@@ -121,7 +129,9 @@ class Sheet:
         named = max((j + 1 for j, name in enumerate(self.header) if name), default=len(cells))
         for j in range(named, len(cells)):
             if found := self._first(j, f"{numerals.text(j)} IS NOT NULL"):
-                raise ValueError(f"{self.path}, row {found[0]}: more fields than the header has names")
+                raise ValueError(
+                    f"{self.path}, row {found[0]}: more fields than the header has names"
+                )
         self.header, self.types = self.header[:named], self.types[:named]
 
     def _number_columns(self) -> list[int]:
@@ -129,12 +139,14 @@ class Sheet:
         tests = [
             f"3 * count_if({numerals.is_number_like(j)}) >= greatest(count({numerals.text(j)}), 1)"
             if kind == "VARCHAR"
-            else str(any(word in kind for word in _NUMERIC) and kind.replace("DECIMAL(", "")[-1] != "]" and kind != "INTERVAL" and "STRUCT" not in kind)
+            else str(bool(_NUMERIC.fullmatch(kind)))
             for j, kind in enumerate(self.types)
         ]
         if self.array is not None:
             return list(range(len(tests)))
-        return np.flatnonzero(self._rows(f"SELECT count(*), {', '.join(tests)} FROM cells")[0][1:]).tolist()
+        return np.flatnonzero(
+            self._rows(f"SELECT count(*), {', '.join(tests)} FROM cells")[0][1:]
+        ).tolist()
 
     def numeric_columns(self) -> list[int]:
         """A first column with no name, under a header, is a data frame's index."""
@@ -142,27 +154,37 @@ class Sheet:
 
     def find(self, wanted: Any) -> list[int]:
         if isinstance(wanted, str):
-            wanted = [wanted] if wanted in self.names else [name.strip() for name in wanted.split(",")]
+            wanted = (
+                [wanted] if wanted in self.names else [name.strip() for name in wanted.split(",")]
+            )
         found = []
         for name in wanted or ():
             if self.names.count(name) > 1:
                 raise ValueError(f"{self.path} has several columns {name!r}; choose by number")
             if name not in self.names and not (name.isdigit() and 0 < int(name) <= len(self.names)):
-                raise ValueError(f"{self.path} has no column {name!r}; it has {', '.join(self.names[:40])}")
+                raise ValueError(
+                    f"{self.path} has no column {name!r}; it has {', '.join(self.names[:40])}"
+                )
             found.append(self.names.index(name) if name in self.names else int(name) - 1)
         return found
 
     def _first(self, j: int, condition: str) -> tuple[int, str] | None:
         numbered = "(SELECT row_number() OVER () AS number, * FROM cells)"
-        found = self._rows(f"SELECT number, c{j} FROM {numbered} WHERE {condition} ORDER BY 1 LIMIT 1")
+        found = self._rows(
+            f"SELECT number, c{j} FROM {numbered} WHERE {condition} ORDER BY 1 LIMIT 1"
+        )
         return found[0] if found else None
 
     def _mark(self, columns: list[int]) -> tuple[str, bool]:
         """The decimal mark, and whether it is certain, so that the other may separate thousands."""
         if self.decimal or not columns:
             return self.decimal or ".", True
-        proofs = (" OR ".join(f"({numerals.proves_mark(j, mark)})" for j in columns) for mark in ".,")
-        dots, commas = self._rows("SELECT {} FROM cells".format(", ".join(f"count_if({p})" for p in proofs)))[0]
+        proofs = (
+            " OR ".join(f"({numerals.proves_mark(j, mark)})" for j in columns) for mark in ".,"
+        )
+        dots, commas = self._rows(
+            "SELECT {} FROM cells".format(", ".join(f"count_if({p})" for p in proofs))
+        )[0]
         return "," if (commas or 0) > (dots or 0) else ".", bool(commas) != bool(dots)
 
     def numbers(self, columns: list[int]) -> NDArray[Any]:
@@ -171,9 +193,16 @@ class Sheet:
             return self.array if columns == list(range(len(self.names))) else self.array[:, columns]
         texts = [j for j in columns if self.types[j] == "VARCHAR"]
         mark, is_certain = self._mark(texts)
-        values = [numerals.value(j, mark, grouped=is_certain) if j in texts else f"try_cast(c{j} AS DOUBLE)" for j in columns]
+        values = [
+            numerals.value(j, mark, grouped=is_certain)
+            if j in texts
+            else f"try_cast(c{j} AS DOUBLE)"
+            for j in columns
+        ]
         selected = ", ".join(f"coalesce({value}, 'nan') AS v{i}" for i, value in enumerate(values))
-        X = np.column_stack(list(self.db.sql(f"SELECT {selected} FROM cells").fetchnumpy().values()))
+        X = np.column_stack(
+            list(self.db.sql(f"SELECT {selected} FROM cells").fetchnumpy().values())
+        )
         if not np.isfinite(X).all():
             row, at = np.argwhere(~np.isfinite(X))[0]
             raise ValueError(self._complaint(int(row), columns[at]))
@@ -181,8 +210,8 @@ class Sheet:
         return X.astype(np.float32) if {self.types[j] for j in columns} == {"FLOAT"} else X
 
     def _complaint(self, row: int, j: int) -> str:
-        query = f"SELECT {numerals.text(j)}, {numerals.is_number_like(j)} FROM cells LIMIT 1 OFFSET {row}"
-        cell, is_number_like = self._rows(query)[0]
+        both = f"{numerals.text(j)}, {numerals.is_number_like(j)}"
+        cell, is_number_like = self._rows(f"SELECT {both} FROM cells LIMIT 1 OFFSET {row}")[0]
         problem = "is empty" if cell is None else f"holds {cell!r}, which is not a plain number"
         hint = "set --decimal or --delimiter, " if is_number_like else ""
         place = f"{self.path}, row {row + 1}, column {self.names[j]!r}"
@@ -191,39 +220,15 @@ class Sheet:
     def account(self, used: list[int]) -> str:
         def listed(columns: Any) -> str:
             names = [self.names[j] for j in columns]
-            return ", ".join(names if len(names) <= 30 else [*names[:5], f"... {len(names)} in all"])
+            return ", ".join(
+                names if len(names) <= 30 else [*names[:5], f"... {len(names)} in all"]
+            )
 
         unused = sorted({*range(len(self.names))} - {*used})
-        return "; ".join([f"columns used: {listed(used)}", *[f"not used: {listed(unused)}"] * bool(unused), *self.notes])
-
-    def write(self, path: Path | None, name: str, labels: NDArray[Any]) -> None:
-        """The rows with one more column; to standard output if there is no path."""
-        if path:
-            write_atomically(path, lambda draft: self._write(draft, name, labels))
-            return
-        with tempfile.TemporaryDirectory() as folder:
-            self._write(draft := Path(folder, "rows.txt"), name, labels)
-            with draft.open("rb") as file:
-                shutil.copyfileobj(file, sys.stdout.buffer)
-
-    def _write(self, path: Path, name: str, labels: NDArray[Any]) -> None:
-        suffix, everything = path.suffix.lower(), list(range(len(self.names)))
-        if suffix == ".npy":
-            if self.array is None and self._number_columns() != everything:
-                raise ValueError("a .npy file cannot hold the columns of text; write .csv or .parquet")
-            with path.open("wb") as file:
-                np.save(file, np.column_stack([self.numbers(everything), labels]))
-            return
-        if self.array is not None:
-            dtype = np.promote_types(self.array.dtype, np.float32 if self.array.dtype.kind == "f" else np.uint8)
-            self.db.register("cells", {f"c{j}": np.array(self.array[:, j], dtype) for j in everything})
-        self.db.register("labels", {"label": np.array(labels)})
-        columns = ", ".join(f"c{j} AS {_quoted(self.names[j])}" for j in everything)
-        rows = self.db.sql(f"SELECT {columns}, label AS {_quoted(name)} FROM cells POSITIONAL JOIN labels")
-        if suffix == ".parquet":
-            rows.write_parquet(str(path))
-            return
-        kept = "," if suffix == ".csv" and self.delimiter == "\t" else self.delimiter
-        header = self.db.values([duckdb.ConstantExpression(cell) for cell in [*self.header, name]])
-        rows = header.union(rows) if self.has_header else rows  # names too stay as they were typed
-        rows.write_csv(str(path), sep="\t" if suffix == ".tsv" else kept, header=False)
+        return "; ".join(
+            [
+                f"columns used: {listed(used)}",
+                *[f"not used: {listed(unused)}"] * bool(unused),
+                *self.notes,
+            ]
+        )

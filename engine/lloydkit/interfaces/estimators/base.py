@@ -7,12 +7,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ...algorithms.fit import Fit
 from ...algorithms.starts import is_given
 from ...data.inputs import numeric_array, whole_number
 from ...data.view import embed_centers
@@ -23,7 +27,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     _takes_sparse, _random_restarts = False, 10
 
     def _keep_parameters(self, parameters: dict[str, Any]) -> None:
-        vars(self).update({name: value for name, value in parameters.items() if name != "self"})
+        for name in parameters.keys() - {"self"}:
+            setattr(self, name, parameters[name])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -68,7 +73,9 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         return lambda data, k, _: self._checked_centers(X, self.init(X, k, random_state=state))
 
     def _checked_centers(self, X: Any, centers: Any) -> NDArray[Any]:
-        centers = numeric_array("init", centers.toarray() if hasattr(centers, "toarray") else centers)
+        centers = numeric_array(
+            "init", centers.toarray() if hasattr(centers, "toarray") else centers
+        )
         problem = f"The shape of the initial centers {centers.shape} does not match the number of"
         if centers.shape[:1] != (self.n_clusters,):
             raise ValueError(f"{problem} clusters {self.n_clusters}.")
@@ -78,11 +85,15 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
     def _restarts(self) -> int:
         if isinstance(self.n_init, str) and self.n_init == "auto":
-            is_random = callable(self.init) or (isinstance(self.init, str) and self.init == "random")
+            is_random = callable(self.init) or (
+                isinstance(self.init, str) and self.init == "random"
+            )
             return self._random_restarts if is_random else 1
         if is_given(self.init) and self.n_init != 1:
             message = "Explicit initial center position passed: performing only one init"
-            warnings.warn(f"{message} instead of n_init={self.n_init}.", RuntimeWarning, stacklevel=3)
+            warnings.warn(
+                f"{message} instead of n_init={self.n_init}.", RuntimeWarning, stacklevel=3
+            )
         return self.n_init
 
     def _refine(self) -> Any:
@@ -100,7 +111,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return self._adopt(fit)
 
-    def _adopt(self, fit: Fit) -> Any:
+    def _adopt(self, fit: Any) -> Any:
         self.result_ = dataclasses.replace(fit, history=())  # a history would keep X alive
         self.cluster_centers_, self.labels_ = fit.centers.copy(), fit.labels.copy()
         self.inertia_, self.n_iter_, self._n_features_out = fit.cost, fit.n_iter, len(fit.centers)

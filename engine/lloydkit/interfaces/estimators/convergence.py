@@ -9,7 +9,7 @@ from ...algorithms.history import Iteration
 
 
 def checked_tolerance(tol: Any) -> float:
-    if not isinstance(tol, numbers.Real) or not tol >= 0:
+    if not isinstance(tol, numbers.Real) or not float(tol) >= 0:
         raise ValueError(f"tol must be a number that is not negative, not {tol!r}")
     return float(tol)
 

@@ -12,7 +12,9 @@ from .base import Clusterer
 
 class _Relative(Clusterer):
     def _options(self, X: Any, sample_weight: Any) -> dict[str, Any]:
-        own = dict(stop=self.stop, max_iter=self.max_iter, n_init=self._restarts(), scale=self.scale)
+        own = dict(
+            stop=self.stop, max_iter=self.max_iter, n_init=self._restarts(), scale=self.scale
+        )
         return self._common_options(X, sample_weight) | own
 
 
@@ -44,13 +46,15 @@ class KMedoids(_Relative):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "KMedoids":
         """Cluster X, of shape (n_samples, n_features)."""
         X = self._validated(X, reset=True)
-        fit = self._run(kmedoids, X, **self._options(X, sample_weight), sample_size=self.sample_size)
+        fit = self._run(
+            kmedoids, X, **self._options(X, sample_weight), sample_size=self.sample_size
+        )
         self.medoid_indices_ = fit.medoids.copy()
         return self
 
 
 class FuzzyCMeans(_Relative):
-    """`fuzzy_cmeans` as an estimator. It has the attributes of `KMeans`, and `partition_coefficient_`.
+    """`fuzzy_cmeans` as an estimator, with the attributes of `KMeans` and `partition_coefficient_`.
 
     Examples
     --------
@@ -78,7 +82,9 @@ class FuzzyCMeans(_Relative):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "FuzzyCMeans":
         """Cluster X, of shape (n_samples, n_features)."""
         X = self._validated(X, reset=True)
-        fit = self._adopt(fuzzy_cmeans(X, self.n_clusters, self.m, **self._options(X, sample_weight)))
+        fit = self._adopt(
+            fuzzy_cmeans(X, self.n_clusters, self.m, **self._options(X, sample_weight))
+        )
         self.partition_coefficient_ = fit.partition_coefficient
         return self
 

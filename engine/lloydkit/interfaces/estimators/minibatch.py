@@ -19,9 +19,10 @@ class MiniBatchKMeans(Clusterer):
 
     Parameters
     ----------
-    n_clusters, init, max_iter, batch_size, verbose, compute_labels, random_state, tol,
-    max_no_improvement, n_init
+    n_clusters, init, max_iter, batch_size, verbose, compute_labels, random_state, n_init
         As in scikit-learn: `max_iter` counts passes over the data, and `n_steps_` counts batches.
+    tol, max_no_improvement
+        As in scikit-learn, but `tol` is relative to a spread that outliers cannot inflate.
     init_size, reassignment_ratio
         Accepted, with no effect: seeding picks its own sample, and empty clusters are refilled.
     stop : str, callable or list, optional
@@ -71,7 +72,11 @@ class MiniBatchKMeans(Clusterer):
         size = min(whole_number("batch_size", self.batch_size), n)
         stop: list[Any] = [CenterTolerance(self.tol)] if checked_tolerance(self.tol) else []
         if self.max_no_improvement is not None:
-            stop.append(NoImprovement(whole_number("max_no_improvement", self.max_no_improvement, 0), size / (n + 1)))
+            stop.append(
+                NoImprovement(
+                    whole_number("max_no_improvement", self.max_no_improvement, 0), size / (n + 1)
+                )
+            )
         fit = self._run(
             minibatch_kmeans,
             X,
@@ -85,9 +90,13 @@ class MiniBatchKMeans(Clusterer):
             scale=self.scale,
         )
         if self.verbose and fit.converged:
-            print(f"Converged ({_REASONS.get(fit.stop_reason, fit.stop_reason)}) at step {fit.n_iter}")
+            print(
+                f"Converged ({_REASONS.get(fit.stop_reason, fit.stop_reason)}) at step {fit.n_iter}"
+            )
         self.n_steps_, self.n_iter_ = fit.n_iter, -(-fit.n_iter * size // n)
-        self._counts = np.bincount(fit.labels, as_weights(options["weights"], n), self.n_clusters).astype(float)
+        self._counts = np.bincount(
+            fit.labels, as_weights(options["weights"], n), self.n_clusters
+        ).astype(float)
         self._stream: Stream | None = None
         return self._finished()
 

@@ -1,0 +1,154 @@
+"""Measurements that are not one call against one peer: python -m asv_benchmarks.studies --help."""
+
+import argparse
+import statistics
+import tempfile
+import time
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+
+import lloydkit as lk
+
+from .benchmarks import startup
+from .benchmarks.workloads import blobs
+
+
+def median_time(function, repeats=3):
+    function()
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        function()
+        times.append(time.perf_counter() - began)
+    return statistics.median(times)
+
+
+def extra_memory(function):
+    """Every array of ours is NumPy's, so tracemalloc sees it; a mapped file does not count."""
+    tracemalloc.start()
+    function()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def processes(options):
+    """A new process that imports and fits 20,000 x 6."""
+    peer = startup.DATA + "from sklearn.cluster import KMeans; KMeans(8, random_state=0).fit(X)"
+    with tempfile.TemporaryDirectory() as cache:
+        ours = {"empty cache": startup.seconds(startup.FIT, cache)}
+        ours["warm cache"] = statistics.median(
+            startup.seconds(startup.FIT, cache) for _ in range(5)
+        )
+        ours["new metric"] = startup.seconds(startup.NEW_METRIC.format(1.5), cache)
+        theirs = statistics.median(startup.seconds(peer, cache) for _ in range(5))
+    for name, seconds in ours.items():
+        print(f"{name}: {seconds:.2f} s, {seconds / theirs:.2f}x scikit-learn's {theirs:.2f} s")
+
+
+def growth(options):
+    """Time and extra memory for each row, from the usual number of rows to ten times that."""
+    for n, d, k, dtype in (500_000, 16, 64, np.float64), (200_000, 64, 256, np.float32):
+        for rows in n, 3 * n, 10 * n:
+            X = blobs(rows, d, 30, 1.2, dtype)
+
+            def fit(X=X, k=k):
+                return lk.kmeans(X, k, init=X[:k], stop="labels", max_iter=20)
+
+            seconds, memory = median_time(fit), extra_memory(fit)
+            print(
+                f"{rows} x {d}, k={k}: {1e9 * seconds / rows:.0f} ns, {memory / rows:.0f} B a row"
+            )
+
+
+def optima(options):
+    """Hits within 0.1% of the reference cost, on NAME.data.gz and NAME.labels0.gz in --sets."""
+    from sklearn.cluster import KMeans
+
+    for path in sorted(options.sets.glob("*.data.gz")) if options.sets else ():
+        X, labels = np.loadtxt(path), np.loadtxt(str(path).replace(".data.", ".labels0."))
+        truth = np.array([X[labels == label].mean(axis=0) for label in np.unique(labels)])
+        k, reference = len(truth), lk.kmeans(X, len(truth), init=truth, stop="labels").cost
+        fits = {
+            "lloydkit": lambda seed, X=X, k=k: lk.kmeans(X, k, rng=seed).cost,
+            "scikit-learn": lambda seed, X=X, k=k: KMeans(k, random_state=seed).fit(X).inertia_,
+        }
+        for name, fit in fits.items():
+            time.sleep(0.3)  # until the other library's threads have stopped spinning
+            fit(0)
+            began = time.perf_counter()
+            hits = np.mean([fit(seed) < 1.001 * reference for seed in range(40)])
+            print(
+                f"{path.name} {name}: {hits:.0%} hits, {25 * (time.perf_counter() - began):.1f} ms"
+            )
+
+
+def large_file(options):
+    """A 4 GB file of 128 float32 columns, k=64, against the same rows in memory."""
+    with tempfile.TemporaryDirectory() as folder:
+        X = np.memmap(Path(folder, "rows"), np.float32, "w+", shape=(8_000_000, 128))
+        for start in range(0, len(X), 100_000):
+            X[start : start + 100_000] = blobs(100_000, 128, 30, 0.5, np.float32) + start / len(X)
+        X.flush()
+        for name, rows in ("file", X), ("memory", np.array(X)):
+
+            def fit(rows=rows):
+                return lk.kmeans(rows, 64, rng=0, max_iter=20)
+
+            print(f"{name}: {median_time(fit, 1):.2f} s, {extra_memory(fit) / 1e6:.0f} MB extra")
+
+
+def cluster(options):
+    """10 million x 16, k=64, from one start, on two worker processes; dask-ml too, if installed."""
+    import dask.array as da
+    from distributed import Client, LocalCluster, wait
+
+    X, unpruned = (
+        blobs(10_000_000, 16, 30, 1.2),
+        lk.Metric(term=lambda x, c: (x - c) ** 2, power=2, center="mean"),
+    )
+
+    def report(name, rows, **more):
+        def fit():
+            return lk.kmeans(rows, 64, init=X[:64], stop="labels", max_iter=20, **more)
+
+        total, step = median_time(fit, 1), np.median(np.diff([s.elapsed for s in fit().history]))
+        print(f"{name}: {total:.2f} s, {step:.3f} s an iteration", flush=True)
+
+    report("in memory, unpruned", X, metric=unpruned)
+    settings = dict(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    with LocalCluster(**settings) as workers, Client(workers) as client:
+
+        def spread(rows, count):
+            pieces = zip(
+                client.scatter(parts := np.split(rows, count), hash=False), parts, strict=True
+            )
+            lazy = da.concatenate(
+                [da.from_delayed(f, p.shape, p.dtype) for f, p in pieces]
+            ).persist()
+            wait(lazy)
+            return lazy
+
+        report("Dask, 100 tiny chunks", spread(X[:10_000], 100))
+        report("Dask, 10 chunks", lazy := spread(X, 10))
+        try:
+            from dask_ml.cluster import KMeans
+        except ImportError:
+            return
+        peer = KMeans(64, init=X[:64], max_iter=20, tol=0)
+        print(f"dask-ml: {median_time(lambda: peer.fit(lazy), 1):.2f} s")
+
+
+STUDIES = {study.__name__: study for study in (processes, growth, optima, large_file, cluster)}
+
+if __name__ == "__main__":
+    epilog = "\n".join(f"{name}: {study.__doc__}" for name, study in STUDIES.items())
+    parser = argparse.ArgumentParser(epilog=epilog, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("studies", nargs="*", default=list(STUDIES))
+    parser.add_argument("--sets", type=Path, help="the folder of labelled sets for optima")
+    arguments = parser.parse_args()
+    for chosen in arguments.studies:
+        print(f"\n{chosen}")
+        STUDIES[chosen](arguments)

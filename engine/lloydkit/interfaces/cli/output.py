@@ -1,0 +1,64 @@
+"""Writes a sheet's rows, as they were typed, with one more column."""
+
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import numpy as np
+from numpy.typing import NDArray
+
+from ...files import write_atomically
+from .sheet import Sheet
+
+_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".npy")
+
+
+def check_output(path: Path | None) -> None:
+    if path and path.suffix.lower() not in _SUFFIXES:
+        raise ValueError(f"cannot write {path}; end its name with one of {', '.join(_SUFFIXES)}")
+
+
+def write_rows(sheet: Sheet, path: Path | None, name: str, labels: NDArray[Any]) -> None:
+    """To standard output, if there is no path."""
+    if path and path.suffix.lower() == ".npy":
+        write_atomically(path, lambda draft: _write_array(sheet, draft, labels))
+    elif path:
+        write_atomically(path, lambda draft: _write_table(sheet, draft, name, labels))
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            _write_table(sheet, draft := Path(folder, "rows.txt"), name, labels)
+            with draft.open("rb") as file:
+                shutil.copyfileobj(file, sys.stdout.buffer)
+
+
+def _write_array(sheet: Sheet, path: Path, labels: NDArray[Any]) -> None:
+    everything = list(range(len(sheet.names)))
+    if sheet.numeric_columns() != everything:
+        raise ValueError("a .npy file cannot hold the other columns; write .csv or .parquet")
+    with path.open("wb") as file:
+        np.save(file, np.column_stack([sheet.numbers(everything), labels]))
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _write_table(sheet: Sheet, path: Path, name: str, labels: NDArray[Any]) -> None:
+    db, suffix = sheet.db, path.suffix.lower()
+    if sheet.array is not None:
+        least = np.float32 if sheet.array.dtype.kind == "f" else np.uint8  # that DuckDB has
+        dtype = np.promote_types(sheet.array.dtype, least)
+        db.register("cells", {f"c{j}": np.array(c, dtype) for j, c in enumerate(sheet.array.T)})
+    db.register("labels", {"label": np.array(labels)})
+    columns = ", ".join(f"c{j} AS {_quoted(column)}" for j, column in enumerate(sheet.names))
+    rows = db.sql(f"SELECT {columns}, label AS {_quoted(name)} FROM cells POSITIONAL JOIN labels")
+    if suffix == ".parquet":
+        rows.write_parquet(str(path))
+        return
+    if sheet.has_header:  # as a row, since DuckDB would rename empty and repeated names
+        rows = db.values(tuple(map(duckdb.ConstantExpression, [*sheet.header, name]))).union(rows)
+    kept = "," if suffix == ".csv" and sheet.delimiter == "\t" else sheet.delimiter
+    rows.write_csv(str(path), sep="\t" if suffix == ".tsv" else kept, header=False)

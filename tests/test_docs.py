@@ -1,0 +1,46 @@
+"""The manual's code runs, its links resolve, and its reference is up to date."""
+
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = {
+    page.name: page.read_text("utf-8") for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+}
+
+
+@pytest.mark.parametrize("name", [name for name, text in PAGES.items() if "```python" in text])
+def test_the_code_on_a_page_runs(python, name):
+    blocks = re.findall(r"(?s)```python\n(.*?)```", PAGES[name])
+    assert python("\n".join(blocks) + "\nprint('finished')").endswith("finished")
+
+
+@pytest.mark.parametrize("script", ROOT.glob("examples/*.py"), ids=lambda path: path.name)
+def test_an_example_draws_its_picture(script, tmp_path):
+    subprocess.run([sys.executable, script], cwd=tmp_path, check=True)
+    assert list(tmp_path.glob("*.png"))
+
+
+def test_the_commands_of_the_command_line_page_run(tmp_path):
+    (tmp_path / "examples").mkdir()
+    (tmp_path / "examples/iris.csv").write_bytes((ROOT / "examples/iris.csv").read_bytes())
+    for command in re.findall(r"(?m)^lloydkit .*", PAGES["command-line.md"]):
+        subprocess.run([sys.executable, "-m", *command.split()], cwd=tmp_path, check=True)
+    assert (tmp_path / "again.parquet").exists()
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_links_resolve(name):
+    folder = ROOT if name == "README.md" else ROOT / "docs"
+    assert not [
+        link for link in re.findall(r"\]\(([^)#]+)", PAGES[name]) if not (folder / link).exists()
+    ]
+
+
+def test_the_api_reference_matches_the_docstrings():
+    assert runpy.run_path(ROOT / "docs/make_api.py")["page"]() == PAGES["api.md"]
