@@ -20,7 +20,7 @@ def test_the_code_on_a_page_runs(python, name):
     assert python("\n".join(blocks) + "\nprint('finished')").endswith("finished")
 
 
-@pytest.mark.parametrize("script", ROOT.glob("examples/*.py"), ids=lambda path: path.name)
+@pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
 def test_an_example_draws_its_picture(script, tmp_path):
     subprocess.run([sys.executable, script], cwd=tmp_path, check=True)
     assert list(tmp_path.glob("*.png"))

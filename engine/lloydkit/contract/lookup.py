@@ -56,8 +56,8 @@ def get_metric(name: str, /, **parameters: Any) -> Metric:
         metric = dataclasses.replace(entry, params={**entry.params, **parameters})
     else:
         metric = _configure("metric", name, entry, 2, parameters)
-    if callable(entry) and metric is entry:
-        metric = Metric(distance=entry)
+    if callable(metric):  # a plain distance
+        metric = Metric(distance=metric)
     if not isinstance(metric, Metric):
         raise PluginError(f"the metric {name!r} gave a {type(metric).__name__}, not a Metric")
     named = object.__new__(Metric)
