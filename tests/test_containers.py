@@ -95,3 +95,11 @@ def test_frames_are_matched_by_name(frame):
 def test_a_fit_prints_as_a_summary():
     text = str(lk.kmeans([0, 1, 10, 11, 12], 2, init=[0, 10]))
     assert all(part in text for part in ("k=2", "cost   2.5", "sizes  [2, 3]", "'labels' after 2"))
+
+
+def test_a_start_and_an_estimators_result_keep_to_the_names_too():
+    frame = pd.DataFrame(dict(a=[0, 1, 10, 11], b=[50.0, 50, 0, 0]))
+    swapped = frame[["b", "a"]]
+    assert_array_equal(lk.kmeans(frame, 2, init=swapped[1:3]).labels, [0, 0, 1, 1])
+    model = lk.KMeans(2).fit(frame)
+    assert_array_equal(model.result_.predict(swapped), model.labels_)

@@ -130,6 +130,6 @@ def _report_mergers(state: SoftPartition) -> None:
     if len(merged):
         warn(
             f"{len(merged)} of {len(centers)} centres have merged with another, such as "
-            f"{merged[0]} with {neighbours[merged[0]]}; bring m ({state.m:g}) nearer to 1, or lower k",
+            f"{merged[0]} with {neighbours[merged[0]]}; bring m nearer to 1, or lower k",
             ClusteringWarning,
         )

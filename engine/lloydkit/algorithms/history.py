@@ -84,7 +84,7 @@ class Iteration:
         """The cost of the iteration before; infinite for the first."""
         return self._previous.cost if self._previous else math.inf
 
-    def retire(self) -> None:
+    def _retire(self) -> None:
         """Let go of the run's state, which is about to change."""
         self._live = None
         if self._respawn and self.number * self._points.nbytes > CENTERS_BUDGET:
@@ -113,12 +113,12 @@ class Iteration:
             step._points = partition.centers if step._points is None else step._points
         return partition
 
-    def summary(self) -> tuple[float, ...]:
+    def _summary(self) -> tuple[float, ...]:
         """What a saved fit holds. The cost is NaN unless it has been computed."""
         return self.moved, self.shift, self.elapsed, math.nan if self._cost is None else self._cost
 
     @classmethod
-    def restored(cls, summaries: Any, points: Any, space: Any, n: int) -> tuple["Iteration", ...]:
+    def _restored(cls, summaries: Any, points: Any, space: Any, n: int) -> tuple["Iteration", ...]:
         """Records from their summaries, and the centres of as many of the first as were kept."""
         steps: list[Iteration] = []
         for at, (moved, shift, elapsed, cost) in enumerate(summaries.tolist()):

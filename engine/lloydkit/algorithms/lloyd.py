@@ -32,12 +32,12 @@ def lloyd(partition: Any, control: "Control") -> Run:
     """Iterate from the partition's centres. Afterwards its labels are those of its centres."""
     history, verdict = [Iteration(partition, None, 0, 0.0, 0.0)], None
     while verdict is None:
-        history[-1].retire()
+        history[-1]._retire()
         moved, shift = partition.step()
         elapsed = time.perf_counter() - control.began
         history.append(Iteration(partition, history[-1], moved, shift, elapsed))
         verdict = control.review(history[-1])
-    history[-1].retire()
+    history[-1]._retire()
     partition.settle()
     return Run(partition, tuple(history[1:]), verdict)
 

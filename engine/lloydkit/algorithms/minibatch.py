@@ -142,7 +142,7 @@ class Stream:
         self._waiting: Any = None
 
     def update(self, batch: Any, weights: Any = None) -> Fit | None:
-        """Absorb rows of shape (m, d).
+        """Absorb rows of shape (m, d). One row has shape (1, d): shape (d,) is one column.
 
         Returns the `Fit` of the new centres to this batch, which can `predict` and `save`; None
         while there are too few rows to start, and for a batch with no rows.

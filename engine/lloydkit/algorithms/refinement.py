@@ -52,7 +52,8 @@ def relocate(state: Any, control: Control, rng: Any, *, has_settled: bool) -> ND
     Returns better centres than the state's, or None.
     """
     table, trial_control, best = state.table, control.for_trials(0.005, 20), None
-    cost = state.cost() if has_settled else None
+    # A centre with no row in the sample is spare, and a rival would gain by that alone.
+    cost = state.cost() if has_settled or state.occupied() < len(state.centers) else None
     while not control.out_of_budget:
         for failures, centers in enumerate(_proposals(best or state, rng)):
             if cost is None:  # a fair rival has had the same rows to settle on

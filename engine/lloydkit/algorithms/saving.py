@@ -49,7 +49,7 @@ def save(fit: Fit, path: Any) -> None:
     arrays = {name: np.asarray(getattr(fit, name)) for name in _ARRAYS if hasattr(fit, name)}
     arrays |= dict(points=fit._points, example=space.example, probe=_probe(space, fit._points))
     arrays |= {} if space.scaling is None else dict(scaling=space.scaling)
-    arrays["history"] = np.array([step.summary() for step in fit.history]).reshape(-1, 4)
+    arrays["history"] = np.array([step._summary() for step in fit.history]).reshape(-1, 4)
     kept = [step._points for step in fit.history if step._points is not None]
     arrays["history_points"] = np.array(kept, space.dtype).reshape(-1, *fit._points.shape)
     arrays["header"] = np.array(json.dumps(header, default=_to_json))
@@ -164,7 +164,7 @@ def _rebuild(path: Any, header: dict[str, Any], arrays: dict[str, Any], metric: 
     fields["columns"] = header["columns"] and tuple(
         tuple(name) if isinstance(name, list) else name for name in header["columns"]
     )
-    history = Iteration.restored(
+    history = Iteration._restored(
         arrays["history"], arrays["history_points"], space, len(arrays["labels"])
     )
     return kind(**fields, history=history, _space=space, _points=points, _threads=None)

@@ -77,7 +77,8 @@ def _scores(X: Any, labels: Any, metric: Any, weights: Any, scale: Any, threads:
         raise ValueError(f"labels must have shape ({table.n},), not {labels.shape}")
     if labels.dtype.kind == "f" and np.isnan(labels).any():
         raise ValueError(f"labels has NaN at row {np.isnan(labels).argmax()}")
-    numbers = np.where(labels == -1, -1, np.unique(labels, return_inverse=True)[1])
+    names = labels.astype(str) if labels.dtype == object else labels  # mixed types have no order
+    numbers = np.where(labels == -1, -1, np.unique(names, return_inverse=True)[1])
     counted = numbers if table.weights is None else numbers[table.weights > 0]
     if (clusters := len(np.unique(counted[counted >= 0]))) < 2:
         raise ValueError(f"the silhouette needs at least 2 clusters, but labels has {clusters}")

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..contract.lookup import get_initializer
 from ..data.inputs import whole_number
+from ..data.sources import from_frame
 from ..data.view import Data, embed_centers
 from ..errors import PluginError
 
@@ -44,6 +45,8 @@ def start(table: Any, k: int, init: Any, rng: Any) -> NDArray[Any]:
 
 
 def _checked(table: Any, k: int, name: str, centers: Any) -> NDArray[Any]:
+    if table.source.columns and hasattr(centers, "columns"):
+        centers = from_frame(name, centers, table.source.columns).pieces[0]
     points = embed_centers(table.space, name, centers)
     if len(points) != k:
         wanted = k, table.source.shape[1]

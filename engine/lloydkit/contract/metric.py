@@ -36,8 +36,8 @@ class Metric:
         Declares that the distance, or its square root, is symmetric and obeys the triangle
         inequality. It turns pruning on, and a false claim gives wrong labels.
     params : mapping of str to float or array
-        Passed after the two points, in order, as float64. A term sees an array one column at a
-        time. New values do not recompile.
+        Passed after the two points as float64: by name if the names are the function's own, or else
+        in order. A term sees an array one column at a time. New values do not recompile.
     fold : "sum", "mean" or "max"
         How the terms combine.
     prepare : callable ``(rows) -> rows``
@@ -92,9 +92,15 @@ class Metric:
             raise PluginError(f'fold must be "sum", "mean" or "max", not {self.fold!r}')
         vars(self).update(
             center=center,
-            params={name: _parameter(name, value) for name, value in self.params.items()},
+            params={name: _parameter(name, self.params[name]) for name in self._param_order()},
             name=self.name or getattr(self.function, "__name__", "custom"),
         )
+
+    def _param_order(self) -> list[str]:
+        """By name if the names are the function's own, or else as they were given."""
+        code = getattr(getattr(self.function, "py_func", self.function), "__code__", None)
+        own = code.co_varnames[2 : 2 + len(self.params)] if code else ()
+        return list(own if set(own) == set(self.params) else self.params)
 
     @property
     def function(self) -> Any:

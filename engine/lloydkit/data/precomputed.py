@@ -21,7 +21,9 @@ def _has_no_negative(rows: Any) -> Any:
     return rows.min(axis=1) >= 0
 
 
-METRIC = Metric(term=_picked, name="precomputed", domain={"have no negative": _has_no_negative})
+METRIC = Metric(
+    term=_picked, name="precomputed", domain={"be distances, none below 0": _has_no_negative}
+)
 
 
 def operations(table: Any, k: int, init: Any, rng: np.random.Generator) -> tuple[Any, Any, Any]:

@@ -79,6 +79,8 @@ class _Plane:
 
 
 def _rows(X: Any, fit: Fit) -> tuple[NDArray[Any], NDArray[Any]]:
+    if not isinstance(fit, Fit):
+        raise TypeError("pass the data and then a Fit; that of an estimator is its result_")
     table, labels = fit._open(X), np.asarray(fit.labels)
     if table.n != len(labels):
         raise ValueError(

@@ -29,7 +29,9 @@ _reading = _options(
     click.option(
         "--header/--no-header", default=None, help="Whether the first row names the columns."
     ),
-    click.option("--delimiter", help=r"Between fields, such as ';' or '\t'.  [default: detected]"),
+    click.option(
+        "--delimiter", help=r"Between fields, such as ';', tab or space.  [default: detected]"
+    ),
     click.option(
         "--decimal", type=click.Choice([".", ","]), help="The decimal mark, if ambiguous."
     ),

@@ -102,7 +102,8 @@ class Job:
 
     def predict(self) -> None:
         model = lk.load(self.options["model"])
-        X = self._read(model.columns and [str(name) for name in model.columns])
+        by_name = model.columns and self.sheet.has_header
+        X = self._read([str(name) for name in model.columns or ()] if by_name else None)
         table = model._open(X)
         costs, labels = model._costs_of(table), model.predict(X)
         result = dataclasses.replace(

@@ -2,8 +2,8 @@
 
 # Meant as a number, even if it cannot be read as one: with a currency, a percent sign, spaces, or
 # a delimiter that was not recognised. Dates and times are not.
-_BEFORE, _AFTER = r"[-+\x{2212}(]?[$€£]?\s?[-+]?", r"([eEdD][-+]?\d+)?\s?[%$€£)-]?"
-_DIGITS = r"(\d+([.,'\x{2019}\s\x{a0}\x{202f}_]\d{3})*([.,]\d*)?|[.,]\d+)"
+_BEFORE, _AFTER = "[-+\u2212(]?[$€£]? ?[-+]?", r"([eEdD][-+]?\d+)? ?[%$€£)-]?"
+_DIGITS = "([0-9]+([.,'\u2019 \u00a0\u202f_][0-9]{3})*([.,][0-9]*)?|[.,][0-9]+)"
 NUMBER_LIKE = rf"{_BEFORE}{_DIGITS}{_AFTER}([;\t| ]+{_BEFORE}{_DIGITS}{_AFTER})*"
 
 
@@ -12,7 +12,7 @@ def text(j: int) -> str:
 
 
 def is_number_like(j: int) -> str:
-    return f"regexp_full_match({text(j)}, $pattern)"
+    return f"regexp_full_match({text(j)}, $re${NUMBER_LIKE}$re$)"
 
 
 def proves_mark(j: int, mark: str) -> str:

@@ -3,11 +3,8 @@
 It is held in the DuckDB table `cells`, with columns c0, c1, ... Text stays text.
 """
 
-import csv
 import glob
-import itertools
 import re
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -17,18 +14,9 @@ from numpy.typing import NDArray
 
 from ...data.inputs import as_rows, numeric_array
 from . import numerals
+from .text import TextTable, read_text
 
 _NUMERIC = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\)")
-
-
-def _delimiter(lines: list[str]) -> str:
-    """The one that splits the most lines alike. Commas lose a tie, as they may be decimal marks."""
-
-    def alike(mark: str) -> float:
-        widths = Counter(len(row) for row in csv.reader(lines, delimiter=mark) if len(row) > 1)
-        return max(widths.values(), default=0.5 * (mark == ","))
-
-    return max("\t;|,", key=alike)
 
 
 class Sheet:
@@ -39,100 +27,44 @@ class Sheet:
         self.db = duckdb.connect(config={"autoinstall_known_extensions": False})
         self.db.execute("SET enable_progress_bar = false")
         self.array: Any = None
-        suffix = path.suffix.lower()
+        self.has_header, self.header = True, list[Any]()
         try:
-            if suffix == ".npy":
-                self.array = as_rows(
-                    path.name, numeric_array(path.name, np.load(path, mmap_mode="r"))
-                )
-                self.has_header, self.types = False, ["DOUBLE"] * self.array.shape[1]
-                self.header: list[Any] = [None] * len(self.types)
-            elif suffix in (".parquet", ".pq"):
-                self.has_header, self.header = (
-                    True,
-                    self._load(self.db.read_parquet(glob.escape(str(path.absolute())))),
-                )
+            if path.suffix.lower() == ".npy":
+                self._load_array()
+            elif path.suffix.lower() in (".parquet", ".pq"):
+                self.header = self._load(self.db.read_parquet(glob.escape(str(path.absolute()))))
             else:
-                self._load_text(delimiter, encoding)
-                self._find_header(header)
-        except UnicodeError:
-            raise ValueError(
-                f"cannot read {path}: it is not {encoding} text; set --encoding"
-            ) from None
-        except csv.Error as error:
-            raise ValueError(
-                f"cannot read {path}: a quote is stray or unclosed ({error})"
-            ) from None
-        except (duckdb.Error, EOFError) as error:
+                self._load_text(read_text(path, header, delimiter, encoding))
+        except duckdb.Error as error:
             raise ValueError(f"cannot read {path}: {str(error).splitlines()[0]}") from None
-        self.names = [
-            (name or "").strip() or f"column{j + 1}" for j, name in enumerate(self.header)
-        ]
+        self.header = self.header or [None] * len(self.types)
+        self.names = [(h or "").strip() or f"column{j + 1}" for j, h in enumerate(self.header)]
 
     def _load(self, relation: Any) -> list[str]:
         self.types = [str(kind) for kind in relation.types]
-        relation.select(", ".join(f"#{j + 1} AS c{j}" for j in range(len(self.types)))).create(
-            "cells"
-        )
+        numbered = ", ".join(f"#{j + 1} AS c{j}" for j in range(len(self.types)))
+        relation.select(numbered).create("cells")
         return relation.columns
 
-    def _load_text(self, delimiter: str | None, encoding: str) -> None:
-        """Python's reader, as DuckDB's drops the rows after an unclosed quote without a word."""
-        with self.path.open(
-            encoding="utf-8-sig" if encoding == "utf-8" else encoding, newline=""
-        ) as file:
-            self.delimiter = (
-                delimiter.replace("\\t", "\t") if delimiter else _delimiter(file.readlines(1 << 16))
-            )
-            file.seek(0)
-            rows = list(csv.reader(file, delimiter=self.delimiter, strict=True))
-        columns = list(itertools.zip_longest(*rows, fillvalue="")) or [("",)]
-        self.db.register(
-            "typed", {f"c{j}": np.array(cells, object) for j, cells in enumerate(columns)}
-        )
+    def _load_array(self) -> None:
+        try:
+            array = np.load(self.path, mmap_mode="r")
+        except (ValueError, EOFError):
+            raise ValueError(f"{self.path} is damaged, or is not an array of numbers") from None
+        self.array = as_rows(self.path.name, numeric_array(self.path.name, array))
+        self.has_header, self.types = False, ["DOUBLE"] * self.array.shape[1]
+
+    def _load_text(self, table: TextTable) -> None:
+        columns = np.array(table.rows, object).T
+        self.db.register("typed", {f"c{j}": cells.copy() for j, cells in enumerate(columns)})
         self._load(self.db.sql("SELECT nullif(COLUMNS(*)::VARCHAR, '') FROM typed"))
-        cells = ", ".join(map(numerals.text, range(len(self.types))))
-        self.db.execute(f"DELETE FROM cells WHERE coalesce({cells}) IS NULL")
+        self.has_header, self.delimiter = table.header is not None, table.delimiter
+        self.header = [name or None for name in table.header or ()]
+        self.notes += [f"skipped {table.titles} title lines"] * bool(table.titles)
+        self.notes += ["no header (pass --header if there is one)"] * (not self.has_header)
 
-    def _rows(self, query: str, **parameters: Any) -> list[Any]:
-        parameters |= dict(pattern=numerals.NUMBER_LIKE) if "$pattern" in query else {}
-        return self.db.execute(query, parameters).fetchall()
-
-    def _find_header(self, has_header: bool | None) -> None:
-        """Pass over title lines. The first full row is a header if it has words above numbers."""
-        everything, numeric = range(len(self.types)), self._number_columns()
-        likeness = ", ".join(map(numerals.is_number_like, everything))
-        top = self._rows(f"SELECT rowid, [*COLUMNS(*)], [{likeness}] FROM cells LIMIT 50")
-        if not top:
-            raise ValueError(f"{self.path} has no rows")
-        filled = [sum(like is not None for like in likes) for *_, likes in top]
-        at = 0
-        while top[at][2][0] is False and 2 * filled[at] <= max(filled) and not any(top[at][2]):
-            at += 1
-        rowid, cells, likes = top[at]
-        if has_header is None:
-            words, numbers = (sum(likes[j] is like for j in numeric) for like in (False, True))
-            if numbers and (words or at):
-                raise ValueError(
-                    f"cannot tell whether {cells} in {self.path} is a header; pass --header or "
-                    "--no-header, and --delimiter if its fields are split wrongly"
-                )
-            has_header = not numbers
-        self.has_header, self.header = has_header, cells if has_header else [None] * len(cells)
-        self.db.execute("DELETE FROM cells WHERE rowid < ?", [rowid + has_header])
-        self.notes += [f"skipped {at} title lines"] * bool(at) + ["no header"] * (not has_header)
-        last = self._rows("SELECT c0 FROM cells ORDER BY rowid DESC LIMIT 1")
-        if not last:
-            raise ValueError(f"{self.path} has a header but no rows")
-        if str(last[0][0]).strip(" :").lower() in ("total", "grand total"):
-            raise ValueError(f"the last row of {self.path} is a total, not data; remove it")
-        named = max((j + 1 for j, name in enumerate(self.header) if name), default=len(cells))
-        for j in range(named, len(cells)):
-            if found := self._first(j, f"{numerals.text(j)} IS NOT NULL"):
-                raise ValueError(
-                    f"{self.path}, row {found[0]}: more fields than the header has names"
-                )
-        self.header, self.types = self.header[:named], self.types[:named]
+    def _rows(self, query: str) -> list[Any]:
+        return self.db.execute(query).fetchall()
 
     def _number_columns(self) -> list[int]:
         """Those in which a third or more of the filled cells are meant as numbers."""
@@ -149,8 +81,14 @@ class Sheet:
         ).tolist()
 
     def numeric_columns(self) -> list[int]:
-        """A first column with no name, under a header, is a data frame's index."""
-        return [j for j in self._number_columns() if j or self.header[0] or not self.has_header]
+        """Less any that pandas wrote for a data frame's index."""
+        index = [
+            j
+            for j, name in enumerate(self.names)
+            if re.fullmatch(r"Unnamed: 0|__index_level_\d+__", name)
+        ]
+        index += [0] * (self.has_header and not self.header[0])
+        return [j for j in self._number_columns() if j not in index]
 
     def find(self, wanted: Any) -> list[int]:
         if isinstance(wanted, str):
@@ -167,13 +105,6 @@ class Sheet:
                 )
             found.append(self.names.index(name) if name in self.names else int(name) - 1)
         return found
-
-    def _first(self, j: int, condition: str) -> tuple[int, str] | None:
-        numbered = "(SELECT row_number() OVER () AS number, * FROM cells)"
-        found = self._rows(
-            f"SELECT number, c{j} FROM {numbered} WHERE {condition} ORDER BY 1 LIMIT 1"
-        )
-        return found[0] if found else None
 
     def _mark(self, columns: list[int]) -> tuple[str, bool]:
         """The decimal mark, and whether it is certain, so that the other may separate thousands."""

@@ -112,7 +112,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         return self._adopt(fit)
 
     def _adopt(self, fit: Any) -> Any:
-        self.result_ = dataclasses.replace(fit, history=())  # a history would keep X alive
+        names = tuple(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
+        self.result_ = dataclasses.replace(fit, history=(), columns=names)  # a history holds X
         self.cluster_centers_, self.labels_ = fit.centers.copy(), fit.labels.copy()
         self.inertia_, self.n_iter_, self._n_features_out = fit.cost, fit.n_iter, len(fit.centers)
         return fit

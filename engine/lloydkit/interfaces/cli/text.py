@@ -1,0 +1,122 @@
+"""Finds the table in a text file: its delimiter, title lines, header and rows."""
+
+import csv
+import itertools
+import re
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+from .numerals import NUMBER_LIKE
+
+_NAMED_DELIMITERS = {"\\t": "\t", "tab": "\t", "space": " "}
+_TOP = 200  # the rows that show which columns hold numbers
+
+
+class TextTable(NamedTuple):
+    header: list[str] | None
+    rows: list[list[str]]
+    delimiter: str
+    titles: int
+
+
+def read_text(
+    path: Path, has_header: bool | None, delimiter: str | None, encoding: str
+) -> TextTable:
+    """With Python's reader, as DuckDB's drops the rows after an unclosed quote without a word."""
+    try:
+        with path.open(
+            encoding="utf-8-sig" if encoding == "utf-8" else encoding, newline=""
+        ) as file:
+            mark = _NAMED_DELIMITERS.get(delimiter or "", delimiter) or _delimiter(
+                file.readlines(1 << 16)
+            )
+            file.seek(0)
+            reader = csv.reader(file, delimiter=mark, strict=True, skipinitialspace=mark == " ")
+            rows = [row for row in reader if "".join(row).strip()]
+    except UnicodeError:
+        raise ValueError(
+            f"{path} is not {encoding} text; set --encoding, or save it as CSV, Parquet or .npy"
+        ) from None
+    except csv.Error as error:
+        raise ValueError(f"{path} has a stray or unclosed quote ({error})") from None
+    if not rows:
+        raise ValueError(f"{path} has no rows")
+    titles = _count_titles(rows[:_TOP])
+    if has_header is None:
+        has_header = _is_header(path, rows[titles : titles + _TOP], titles > 0)
+    header = rows[titles] if has_header else None
+    return TextTable(header, _checked(path, header, rows[titles + has_header :]), mark, titles)
+
+
+def _delimiter(lines: list[str]) -> str:
+    """The one that splits the most lines alike. Commas lose a tie, as they may be decimal marks."""
+
+    def alike(mark: str) -> float:
+        widths = Counter(len(row) for row in csv.reader(lines, delimiter=mark) if len(row) > 1)
+        return max(widths.values(), default=0.5 * (mark == ","))
+
+    mark = max("\t;|,", key=alike)
+    return " " if alike(mark) < 1 and re.search(r"\d\.\d\S* +-?\d", "".join(lines)) else mark
+
+
+def _is_number(cell: str) -> bool:
+    return bool(re.fullmatch(NUMBER_LIKE, cell.strip()))
+
+
+def _count_titles(rows: list[list[str]]) -> int:
+    """A title starts in the first column, has no number, and fills at most half of the width."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    return next(
+        at
+        for at, row in enumerate(rows)
+        if not row[0].strip() or 2 * filled[at] > max(filled) or any(map(_is_number, row))
+    )
+
+
+def _is_header(path: Path, rows: list[list[str]], follows_title: bool) -> bool:
+    """A header has words above the numbers. Where the signs conflict, the user must say."""
+    first, *rest = rows
+    numeric = [
+        j
+        for j in range(len(first))
+        if 3 * sum(_is_number("".join(row[j : j + 1])) for row in rest) >= len(rest)
+    ]
+    cells = [first[j].strip() for j in numeric]
+    if not any(map(_is_number, cells)):
+        return True
+    # Names such as 0, 1, 2 or 400, 410, 420 rise evenly, above values that are not whole.
+    whole = [int(cell) for cell in cells if cell.isdecimal()]
+    steps = {b - a for a, b in itertools.pairwise(whole)}
+    is_ruler = (
+        len(whole) == len(cells)
+        and len(steps) == 1
+        and min(steps) > 0
+        and (len(whole) > 2 or whole == [0, 1])
+    )
+    is_ruler = is_ruler and not all(
+        "".join(row[j : j + 1]).strip().isdecimal() for row in rest[:1] for j in numeric
+    )
+    if follows_title or is_ruler or not all(map(_is_number, cells)):
+        raise ValueError(
+            f"cannot tell whether {first[:8]} in {path} is a header; pass --header or "
+            "--no-header, and --delimiter if its fields are split wrongly"
+        )
+    return False
+
+
+def _checked(path: Path, header: list[str] | None, rows: list[list[str]]) -> list[list[str]]:
+    """The rows, cut or padded to one width. Nothing but blanks is cut."""
+    if not rows:
+        raise ValueError(f"{path} has a header but no rows")
+    if rows[-1][0].strip(" :").lower() in ("total", "grand total"):
+        raise ValueError(f"the last row of {path} is a total, not data; remove it")
+    while header and not header[-1]:
+        header.pop()
+    width = len(header) if header else max(map(len, rows))
+    for number, row in enumerate(rows, 1):
+        if len(row) != width:
+            if "".join(row[width:]).strip():
+                raise ValueError(f"{path}, row {number}: more fields than the header has names")
+            row[:] = [*row, *[""] * width][:width]
+    return rows
