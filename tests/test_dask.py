@@ -69,3 +69,18 @@ def test_a_cluster_of_processes_survives_losing_a_worker():
         assert_same(lk.kmeans(lazy, 6, callback=kill_one, **options), lk.kmeans(X, 6, **options))
         assert min(workers) not in client.run(os.getpid).values()
         assert lk.kmeans(lazy, 12, rng=0).cost < 1.02 * lk.kmeans(X, 12, rng=0).cost
+
+
+def test_a_chunk_that_is_not_as_declared_is_refused():
+    with pytest.raises(ValueError, match=r"has shape \(10000, 2\), but its array declares"):
+        lk.kmeans(da.from_array(X, (10_000, 4)).map_blocks(lambda b: b[:, :2], dtype=float), 2)
+
+
+def test_draws_compare_weights_across_chunks():
+    def init(data, k, rng):
+        assert np.mean(data.draw(2000, rng, [2.5]) < 3) > 0.99
+        return data.rows([0, 1])
+
+    lk.kmeans(
+        da.from_array(np.arange(9.0), 3), 2, init=init, weights=np.repeat([1000, 1, 0], 3), rng=0
+    )

@@ -17,6 +17,8 @@ PAGES = {
 @pytest.mark.parametrize("name", [name for name, text in PAGES.items() if "```python" in text])
 def test_the_code_on_a_page_runs(python, name):
     blocks = re.findall(r"(?s)```python\n(.*?)```", PAGES[name])
+    if "__main__" in blocks[-1]:  # its worker processes would run the earlier blocks again
+        assert python(blocks.pop())
     assert python("\n".join(blocks) + "\nprint('finished')").endswith("finished")
 
 

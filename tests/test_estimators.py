@@ -29,6 +29,8 @@ NOT_PUBLIC = [
     "init_size",
     "elkan_1_cluster",
     "test_n_init_auto",
+    "tol_scaled_by_mean_feature_variance",
+    "blas_limited",
     "test_sample_weight_init",
     "test_sample_weight_zero",
 ]

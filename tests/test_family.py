@@ -51,7 +51,7 @@ def test_no_single_swap_helps(metric):
 def test_large_data_is_sampled_and_says_so():
     X, truth = oracle.grid(2, 25_000)
     fit = lk.kmedoids(X, 4, sample_size=2000, rng=0)
-    assert 1500 < fit.sample_size <= 2000
+    assert 1500 < fit.sample_size == len(fit.history[0].labels) <= 2000
     assert oracle.finds(fit, truth, 0.1)
     assert fit.cost == pytest.approx(cdist(X, X[fit.medoids]).min(axis=1).sum())
 

@@ -113,6 +113,8 @@ def test_a_value_that_is_no_number_is_located(any_fit, bad):
 def test_a_masked_value_is_refused(algorithm):
     with pytest.raises(ValueError, match="masked value at row 2"):
         algorithm(np.ma.masked_equal([0, 1, -999, 10, 11], -999), 2)
+    with pytest.raises(ValueError, match="masked value at row 1"):
+        algorithm(list(np.ma.masked_equal([[0, 1], [1, -999]], -999)), 2)
 
 
 def test_a_tie_goes_to_the_lowest_label(lloyd):

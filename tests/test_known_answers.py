@@ -87,10 +87,11 @@ def test_a_callback_reads_during_the_run_what_the_history_gives_after_it(monkeyp
         assert cost == pytest.approx(((X - centers[labels]) ** 2).sum())
 
 
-def test_a_lazy_field_refuses_data_that_has_changed():
-    X = oracle.blobs(500, 3, 9)
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_lazy_field_refuses_data_that_has_changed(axis):
+    X = oracle.blobs(500, 2, 9)
     fit = lk.kmeans(X, 9, init=X[:9])
-    X[:] = X[::-1]
+    X[:] = np.flip(X, axis)
     with pytest.raises(RuntimeError, match="X has changed"):
         fit.history[0].cost  # noqa: B018
 

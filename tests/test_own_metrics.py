@@ -1,6 +1,8 @@
 """What an author may write in a metric, and what happens when it is wrong."""
 
 import math
+import os
+import types
 
 import numba
 import numpy as np
@@ -177,8 +179,9 @@ def test_a_compile_error_is_short_and_names_the_line(function):
         (dict(term=lambda x, c: math.sqrt(x - c), fold="max"), "returned NaN"),
         (dict(distance=lambda x, c: x[0] - c[0], power=2), "returned a negative value"),
         (dict(distance=lambda x, c: np.nan), "returned NaN"),
-        (dict(distance=lambda x, c: abs(x[50] - c[50])), "does not fit data of 19 columns"),
+        (dict(distance=lambda x, c: abs(x[50] - c[50])), "does not fit these rows of 19 columns"),
         (dict(distance=lambda x, c: x - c), "cannot compile"),
+        (dict(distance=lambda x, c: x[int(x[0] ** 20)]), "out of bounds"),
     ],
 )
 def test_a_wrong_distance_names_the_metric_and_the_cause(algorithm, fields, message):
@@ -240,3 +243,26 @@ def test_parameters_go_by_name_where_the_names_are_the_functions_own():
         term=lambda x, c, a, b: a * abs(x - c) + b * (x - c) ** 2, params=dict(b=0, a=1)
     )
     assert lk.kmeans([0.0], 1, metric=metric).transform([3]) == 3
+
+
+SETTINGS = types.ModuleType("trace")  # an author's module may share a name with one of Python's
+
+
+def gain_of(settings):
+    return settings.GAIN
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        lambda x, c: SETTINGS.GAIN * abs(x - c),
+        lambda x, c: getattr(SETTINGS, "GAIN", 1) * abs(x - c),
+        lambda x, c: gain_of(SETTINGS) * abs(x - c),
+        lambda x, c: float(os.environ["GAIN"]) * abs(x - c),
+    ],
+)
+def test_a_term_follows_whatever_it_reads(term, monkeypatch):
+    for gain in 2, 3:
+        SETTINGS.GAIN = gain
+        monkeypatch.setenv("GAIN", str(gain))
+        assert lk.kmeans([0, 1], 1, metric=lk.Metric(term=term)).cost == gain

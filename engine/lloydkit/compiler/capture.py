@@ -3,17 +3,17 @@
 import builtins
 import dis
 import functools
-import sys
+import itertools
 from collections.abc import Callable, Iterator
 from types import CellType, CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 from numba.np.ufunc.dufunc import DUFunc
 
-# Their contents are taken to change only with their version.
-_LIBRARIES = frozenset({"numpy", "numba", "scipy"}) | sys.stdlib_module_names
+# What these offer is taken to change only with their version.
+_LIBRARIES = {"numpy", "numba", "scipy", "math", "cmath", "operator", "_operator", "builtins"}
 _PLAIN = (bool, int, float, complex, str, bytes, type(None), np.generic, np.dtype)
 _MISSING = object()
 
@@ -39,7 +39,7 @@ def fastmath(function: Any) -> Any:
 
 
 def _from_library(module: str | None) -> bool:
-    return module != "__main__" and (module or "").partition(".")[0] in _LIBRARIES
+    return (module or "").partition(".")[0] in _LIBRARIES
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:
@@ -49,37 +49,52 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
             yield from _nested(constant)
 
 
+class _Reading(NamedTuple):
+    loaded: tuple[str, ...]  # the globals that the code loads
+    names: tuple[str, ...]  # every name that it mentions
+    passed_on: frozenset[str]  # globals and captured names used whole, not just for an attribute
+    form: str | None  # the code, free of addresses; None if it can reach values by other ways
+
+
 @functools.lru_cache(maxsize=1024)
-def _read(code: CodeType) -> tuple[tuple[str, ...], tuple[str, ...], tuple[Any, ...] | None]:
-    """The globals that the code loads, every name it mentions, and a form free of addresses."""
-    steps = [step for part in _nested(code) for step in dis.get_instructions(part)]
+def _read(code: CodeType) -> _Reading:
+    parts = list(_nested(code))
+    steps = [step for part in parts for step in dis.get_instructions(part)]
     loaded = {step.argval for step in steps if step.opname == "LOAD_GLOBAL"}
-    names = {name for part in _nested(code) for name in part.co_names}
-    form = tuple(
-        (
-            part.co_code,
-            part.co_names,
-            part.co_varnames,
-            part.co_argcount,
-            [repr(value) for value in part.co_consts if not isinstance(value, CodeType)],
-        )
-        for part in _nested(code)
+    names = {name for part in parts for name in part.co_names}
+    passed_on = frozenset(
+        step.argval
+        for step, after in itertools.pairwise(steps)
+        if step.opname in ("LOAD_GLOBAL", "LOAD_DEREF")
+        and after.opname not in ("LOAD_ATTR", "LOAD_METHOD")
     )
+    form = [(p.co_code, p.co_names, p.co_varnames, p.co_argcount, _constants(p)) for p in parts]
     imports = any(s.opname == "IMPORT_NAME" and not _from_library(s.argval) for s in steps)
-    return tuple(sorted(loaded)), tuple(sorted(names)), None if imports else (repr(form),)
+    is_opaque = imports or names & {"getattr", "globals", "vars", "eval", "open"}
+    return _Reading(
+        tuple(sorted(loaded)), tuple(sorted(names)), passed_on, None if is_opaque else repr(form)
+    )
+
+
+def _constants(code: CodeType) -> list[Any]:
+    return [value for value in code.co_consts if not isinstance(value, CodeType)]
 
 
 def _globals(function: FunctionType) -> dict[str, Any]:
     scope = function.__globals__
     found = {
         name: scope.get(name, getattr(builtins, name, _MISSING))
-        for name in _read(function.__code__)[0]
+        for name in _read(function.__code__).loaded
     }
     return {name: value for name, value in found.items() if value is not _MISSING}
 
 
 def _attributes(module: ModuleType, names: tuple[str, ...]) -> dict[str, Any]:
     return {name: vars(module)[name] for name in names if name in vars(module)}
+
+
+def _is_own_module(value: Any) -> bool:
+    return isinstance(value, ModuleType) and not _from_library(value.__name__)
 
 
 def identify(value: Any, names: tuple[str, ...] = (), seen: tuple[Any, ...] = ()) -> Any:
@@ -93,12 +108,13 @@ def identify(value: Any, names: tuple[str, ...] = (), seen: tuple[Any, ...] = ()
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         return str(value.dtype), value.shape, value.tobytes()
     if function := python_function(value):
-        _, names, form = _read(function.__code__)
-        if form is None:
+        _, names, passed_on, form = _read(function.__code__)
+        cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+        outside = _globals(function) | {name: cell.cell_contents for name, cell in cells}
+        if form is None or any(_is_own_module(outside.get(name)) for name in passed_on):
             raise UnknownValueError
-        cells = [cell.cell_contents for cell in function.__closure__ or ()]
         defaults = function.__defaults__, tuple((function.__kwdefaults__ or {}).items())
-        read = (*_globals(function).values(), *cells, defaults)
+        read = (*outside.values(), defaults)
         return form, bool(fastmath(value)), identify(read, names, (*seen, value))
     if isinstance(value, ModuleType):
         if _from_library(value.__name__):
@@ -133,6 +149,7 @@ def rebuild(
         if _from_library(value.__name__) and not enter_libraries:
             return value
         module = ModuleType(value.__name__)
+        vars(module)["__getattr__"] = functools.partial(getattr, value)
         for name, attribute in _attributes(value, names).items():
             setattr(module, name, visit(attribute, names, (*seen, value)))
         return module
@@ -144,7 +161,7 @@ def rebuild(
         twin = FunctionType(source.__code__, scope, source.__name__, source.__defaults__, cells)
         twin.__kwdefaults__ = source.__kwdefaults__
         copies[source] = finish(twin, original)
-        names = _read(source.__code__)[1]
+        names = _read(source.__code__).names
         scope.update({name: visit(value, names) for name, value in _globals(source).items()})
         for cell, old in zip(cells, source.__closure__ or (), strict=True):
             cell.cell_contents = visit(old.cell_contents, names)

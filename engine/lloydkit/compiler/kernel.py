@@ -37,10 +37,11 @@ STEP: Any = Slot("STEP")  # rows in flight at once: two registers
 class Variant:
     """One filling of the slots, and the kernels compiled for it so far: `variant[kernel]`.
 
-    `identity` must determine every value in `slots`, or be None to stay off the disk.
+    `identity` must determine every value in `slots`, or be None to stay off the disk. With
+    `is_foreign`, the slots hold a plugin's own code, which may allocate or index out of range.
     """
 
-    def __init__(self, dtype: Any, identity: Any = (), *, allocates: bool = False, **slots: Any):
+    def __init__(self, dtype: Any, identity: Any = (), *, is_foreign: bool = False, **slots: Any):
         self.dtype = np.dtype(dtype)
         lanes = VECTOR_BYTES // self.dtype.itemsize
         epsilon = float(np.finfo(self.dtype).eps) if self.dtype.kind == "f" else 0.0
@@ -55,7 +56,7 @@ class Variant:
         )
         self.cache = identity is not None
         self.tag = digest(self.dtype.name, identity if self.cache else np.random.SeedSequence())
-        self.options = OPTIONS | {"_nrt": allocates}
+        self.options = OPTIONS | (dict(_nrt=True, boundscheck=True) if is_foreign else {})
         self._helpers: dict[Any, Any] = {}
         self._compiled: dict[Any, Any] = {}
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ..kernels.sums import combined
 from . import sampling
 from .assigner import Assigner
-from .inputs import as_rows, require_real, require_weights
+from .inputs import as_rows, numeric_array, require_real, require_weights
 from .ledger import Ledger
 from .sources import Source
 from .table import Table
@@ -38,6 +38,16 @@ def _calls(function: Callable[..., Any], source: "DaskSource", *args: Any) -> li
     ]
 
 
+def _as_declared(name: str, chunk: Any, shape: tuple[int, ...]) -> NDArray[Any]:
+    """Dask does not check what `map_blocks` returns, and kernels trust shapes."""
+    chunk = numeric_array(name, chunk)
+    if chunk.shape != shape:
+        raise ValueError(
+            f"a chunk of {name} has shape {chunk.shape}, but its array declares {shape}"
+        )
+    return chunk
+
+
 class DaskSource(Source):
     resident = False
 
@@ -51,7 +61,11 @@ class DaskSource(Source):
             X = X.blocks[filled.tolist()] if len(filled) < X.numblocks[0] else X
         super().__init__(name, [X])
         self.sizes, self.edges = X.chunks[0], np.cumsum([0, *X.chunks[0]]).tolist()
-        self.pieces = list(X.to_delayed().ravel())
+        shapes = [(size, X.shape[1]) for size in self.sizes]
+        chunks = X.to_delayed(optimize_graph=False).ravel()
+        self.pieces = [
+            dask.delayed(_as_declared)(name, *pair) for pair in zip(chunks, shapes, strict=True)
+        ]
 
     def take(self, indices: NDArray[Any]) -> NDArray[Any]:
         owners = np.searchsorted(self.edges, indices, side="right") - 1
@@ -78,12 +92,12 @@ class DaskSource(Source):
 
 
 def _check_weights(start: int, chunk: Any, weights: Any) -> bool:
-    require_weights(weights, start)
+    require_weights(_as_declared("weights", weights, chunk.shape[:1]), start)
     return bool(weights.any())
 
 
 def _on_chunk(start: int, chunk: Any, weights: Any, setting: Any, function: Any, *args: Any) -> Any:
-    source = Source(setting.name, [np.asarray(chunk)])
+    source = Source(setting.name, [chunk])
     source.first_row = start
     return function(Table(source, setting.space, weights, is_checked=setting.is_checked), *args)
 

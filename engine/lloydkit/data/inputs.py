@@ -24,6 +24,9 @@ def working_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
 def numeric_array(name: str, values: Any) -> NDArray[Any]:
     """The values as a real array, with no copy if they are one already."""
     if type(values) is not np.ndarray:
+        is_list = isinstance(values, list | tuple)
+        if is_list and values and isinstance(values[0], np.ma.MaskedArray):
+            values = np.ma.array(values)  # `asarray` would drop the rows' masks
         if hasattr(values, "mask") and np.ma.is_masked(values):
             row = np.argwhere(np.atleast_1d(values.mask))[0, 0]
             raise ValueError(

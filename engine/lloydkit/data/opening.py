@@ -72,6 +72,8 @@ def open_like(
 ) -> Table:
     """New data, in the space of an earlier fit."""
     (source, kind), width = _recognise("Y", Y, columns, **job), space.example.shape[1]
+    if source.shape == (0, 1) and kind is Table:  # an empty list
+        source = sources.Source("Y", [np.empty((0, width))])
     if source.shape[1] != width:
         hint = "; pass one row as shape (1, d)" if source.shape == (width, 1) else ""
         raise ValueError(f"Y has {source.shape[1]} columns, but the fit has {width}{hint}")

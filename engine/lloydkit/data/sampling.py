@@ -50,5 +50,5 @@ def coreset(
 
 def bounded(costs: NDArray[np.float64], weights: Any) -> NDArray[np.float64]:
     """Weighted costs to draw by. Infinite ones are made finite, and still take all the draws."""
-    masses = np.minimum(costs, 1e280)
-    return masses if weights is None else masses * (weights / weights.max())
+    masses = np.minimum(costs, 1e200)
+    return masses if weights is None else masses * weights

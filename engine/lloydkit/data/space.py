@@ -68,6 +68,9 @@ class Space:
         """Run a kernel that calls the metric."""
         try:
             return self.kernels[kernel](*args)
+        except IndexError as error:
+            problem = f"does not fit these rows of {self.width} columns"
+            raise PluginError(f"metric {self.metric.name!r} {problem}: {error}") from None
         except (NotANumberError, NegativeCostError) as error:
             found = "NaN" if isinstance(error, NotANumberError) else "a negative value"
             message = f"metric {self.metric.name!r} returned {found}; a distance must be 0 or more"
@@ -140,7 +143,7 @@ class Space:
     def check_domain(self, name: str, rows: Any, first_row: int) -> None:
         for requirement, holds in self.metric.domain.items():
             if not np.all(valid := holds(rows)):
-                row = first_row + np.argwhere(~np.atleast_1d(valid))[0, 0]
+                row = first_row + np.argwhere(~np.atleast_1d(valid).astype(bool))[0, 0]
                 raise ValueError(
                     f"{name} row {row} is outside the domain of metric {self.metric.name!r}: "
                     f"it must {requirement}"
@@ -185,17 +188,6 @@ class Space:
             same_width = metric.restore or self.width == self.example.shape[1]
             if not same_width or abs(self.project(point) - point).max() > 1e-3 * abs(point).max():
                 raise PluginError(f"metric {metric.name!r} needs a restore that undoes its prepare")
-        if metric.distance:
-            function = getattr(metric.distance, "py_func", metric.distance)
-            try:
-                with np.errstate(all="ignore"):
-                    function(*point[[0, 0]], *(value[()] for value in metric.params.values()))
-            except IndexError as error:
-                raise PluginError(
-                    f"metric {metric.name!r} does not fit data of {self.width} columns: {error}"
-                ) from None
-            except Exception:  # Numba has the last word, as it differs from Python
-                pass
 
     def _homogeneous_form(self) -> tuple[list[float], int | None]:
         if self.compiled.degree is None:

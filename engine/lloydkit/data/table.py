@@ -84,7 +84,7 @@ class Table:
             )
 
     def is_unchanged(self) -> bool:
-        return repr(self.survey()) == repr(self.checksum)
+        return self.checksum is None or repr(self.survey()) == repr(self.checksum)
 
     def blocks(self) -> Iterable[tuple[slice, Rows]]:
         """The same blocks on every pass, each with the rows that it covers."""
@@ -120,7 +120,7 @@ class Table:
         """Some rows, copied into memory and given new weights."""
         part = self.reweighted(weights)
         part._hold_subset(indices)
-        part.source, part.n = self.source.subset(indices), len(indices)
+        part.source, part.n, part.checksum = self.source.subset(indices), len(indices), None
         return part
 
     def after(self, points: NDArray[Any], weights: NDArray[np.float64]) -> "Table":
@@ -184,7 +184,7 @@ class Table:
         return threads_for(work, self.threads)
 
     def operands(self, rows: Rows, centers: NDArray[Any]) -> Operands:
-        return Operands(self.space.routines, rows, centers)
+        return self.space.operands(rows, centers)
 
     def each(self, function: Callable[..., Any], *args: Any) -> list[Any]:
         """The results of `function(table, *args)` on each part that is held in one place."""

@@ -6,8 +6,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from numba.core.errors import NumbaError, UnsupportedBytecodeError
-
 from ..compiler.capture import UnknownValueError, identify
 from ..compiler.kernel import Variant
 from ..compiler.symbols import NoVectorFormError
@@ -51,7 +49,7 @@ def _once(make: Callable[..., Any]) -> Callable[..., Any]:
             return _known[identity]
         try:
             result = make(function, identity, *details)
-        except (NumbaError, UnsupportedBytecodeError) as error:
+        except Exception as error:  # Numba also fails with plain errors, as on `x -= c`
             raise CompileError(_summary(str(error), function)) from None
         return _known.setdefault(identity, result) if identity else result
 
@@ -106,11 +104,11 @@ def compile_metric(
     }
     arguments = rowwise.params_reader(ndims, by_column=fold is not None)
     variant = Variant(
-        dtype, identity, allocates=True, function=function, cost=costs[fold], arguments=arguments
+        dtype, identity, is_foreign=True, function=function, cost=costs[fold], arguments=arguments
     )
     return Compiled(variant[rowwise.tile], variant[rowwise.pairs], None, obstacle, variant)
 
 
 @_once
 def compile_finish(function: Any, identity: Any, dtype: Any) -> int:
-    return Variant(dtype, identity, allocates=True, function=function)[rowwise.finish]
+    return Variant(dtype, identity, is_foreign=True, function=function)[rowwise.finish]

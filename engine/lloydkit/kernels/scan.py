@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..compiler.kernel import STEP, parallel, real
-from ..simd.lanes import convert, greater, largest, magnitude, total
+from ..simd.lanes import convert, greater, iota, largest, magnitude, total
 from ..simd.memory import load, load_clipped
 from .arrays import DoubleMatrix, Reals
 
@@ -20,5 +20,6 @@ def scan(task: int, thread: int, values: Reals, out: DoubleMatrix) -> int:
     for at in range(0, whole, STEP):
         x = load(part, at, STEP)
         checksum, most = checksum * real(0.9995) + x, greater(magnitude(x), most)
-    out[task][0], out[task][1] = largest(most), total(convert(checksum, np.float64))
+    lanes = 1 + convert(iota(STEP), np.float64) / STEP
+    out[task][0], out[task][1] = largest(most), total(convert(checksum, np.float64) * lanes)
     return 0
