@@ -274,3 +274,14 @@ def test_a_result_too_large_for_memory_is_refused_with_its_size():
     fit = lk.kmeans(np.arange(40_000.0), 40_000, init="first", max_iter=1, refine=None)
     with pytest.raises(MemoryError, match=r"would need 3200\.0 GB"):
         fit.transform(np.zeros(10_000_000))
+
+
+@pytest.mark.parametrize("bad", [np.nan, -np.nan, np.inf, 1e30])
+@pytest.mark.parametrize(("d", "k"), [(2, 3), (9, 70), (40, 70)])
+def test_a_bad_new_row_is_located_by_every_strategy(bad, d, k):
+    X = oracle.blobs(2000, d, 5).astype(np.float32)
+    fit = lk.kmeans(X, k, rng=0, max_iter=2)
+    X[1999, d - 1] = bad
+    for method in fit.predict, fit.transform:
+        with pytest.raises(ValueError, match="row 1999"):
+            method(X)

@@ -30,6 +30,7 @@ class Slot:
 real: Any = Slot("real")  # the working type
 EPSILON: Any = Slot("EPSILON")  # its relative precision
 ordinal: Any = Slot("ordinal")  # the quickest type whose order is that of costs with the same bits
+ROOMY: Any = Slot("ROOMY")  # a cost below which no cost between the same points overflows
 LANES: Any = Slot("LANES")  # how many of them fit in a register
 STEP: Any = Slot("STEP")  # rows in flight at once: two registers
 
@@ -44,13 +45,18 @@ class Variant:
     def __init__(self, dtype: Any, identity: Any = (), *, is_foreign: bool = False, **slots: Any):
         self.dtype = np.dtype(dtype)
         lanes = VECTOR_BYTES // self.dtype.itemsize
-        epsilon = float(np.finfo(self.dtype).eps) if self.dtype.kind == "f" else 0.0
+        limits = np.finfo(f"f{self.dtype.itemsize}")
         ordinal = {4: np.int32, 8: np.int64 if VECTOR_BYTES == 64 else np.float64}[
             self.dtype.itemsize
         ]
         self.slots = (
             dict(
-                ordinal=ordinal, real=self.dtype.type, EPSILON=epsilon, LANES=lanes, STEP=2 * lanes
+                ordinal=ordinal,
+                real=self.dtype.type,
+                EPSILON=float(limits.eps),
+                ROOMY=float(limits.max) / 4,
+                LANES=lanes,
+                STEP=2 * lanes,
             )
             | slots
         )

@@ -65,7 +65,7 @@ class Assigner:
             operands, bounds = table.operands(rows, self.centers), self._bounds_of(span)
             job = operands, self.reach, self.groups, bounds, labels[span], afresh, *extra
             tasks = tasks_for(span.stop - span.start)
-            self.n_distances += space.run(kernel, tasks, table.threads_for(span, k), *job)
+            self.n_distances += table.run(kernel, tasks, table.threads_for(span, k), *job)
         if self.screen and not strategy.screen_pays(self.screen.duels.sum(), self.n_distances):
             self.screen = None
         self._moves_since_bounds = 0

@@ -83,8 +83,9 @@ def _quartiles(source: Any, weights: Any) -> NDArray[np.float64]:
         samples, weights = zip(*source.map_chunks(_chunk_sample, weights, share), strict=True)
         rows, weights = np.concatenate(samples), np.concatenate(weights)
     shares = np.array([0.25, 0.5, 0.75])
-    if weights is None:
-        return np.array([np.quantile(column.astype(np.float64), shares) for column in rows.T]).T
+    if weights is None:  # sorting first is quicker than the selection that quantile would make
+        columns = (np.sort(column).astype(np.float64) for column in rows.T)
+        return np.array([np.interp(shares * (n - 1), np.arange(n), c) for c in columns]).T
     copies = weights / min(weights[weights > 0].min(), 1.0)
     places, quartiles = shares * (copies.sum() - 1), np.empty((3, width))
     for j, column in enumerate(rows.T):

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..kernels import tables
 from ..kernels.arrays import BLOCK, NO_WEIGHTS, Operands, Rows, tasks_for, threads_for
+from ..kernels.measure import OutOfRangeError
 from . import magnitudes, sampling, trimming
 from .assigner import Assigner
 from .ledger import Ledger
@@ -23,7 +24,7 @@ class Table:
     """One array, or several, or a file. `weights` is None for all ones.
 
     `trim` is the share of the weight that partitions leave out as outliers. `is_checked` says that
-    these very values have passed the checks before.
+    the values have passed the checks before, or will be checked as they are used.
     """
 
     is_local, is_sparse = True, False
@@ -82,6 +83,16 @@ class Table:
             magnitudes.diagnose(
                 space, name, chunk, space.embed(name, chunk, start), start, space.anchor
             )
+
+    def run(self, kernel: Any, *args: Any) -> Any:
+        """Run a kernel that checks its rows' range, and say where any that it refuses is."""
+        try:
+            return self.space.run(kernel, *args)
+        except OutOfRangeError:
+            self._diagnose()
+            raise ValueError(
+                f"the magnitude of {self.source.name} overflows {self.space.dtype}"
+            ) from None
 
     def is_unchanged(self) -> bool:
         return self.checksum is None or repr(self.survey()) == repr(self.checksum)
@@ -253,11 +264,11 @@ class Table:
     def distances(self, centers: NDArray[Any]) -> NDArray[Any]:
         """Shape (rows, centres)."""
         require_memory("the distances", (self.n, len(centers)), self.space.dtype)
-        out, space = np.empty((self.n, len(centers)), self.space.dtype), self.space
+        out = np.empty((self.n, len(centers)), self.space.dtype)
         for span, rows in self.blocks():
             tasks = tasks_for(span.stop - span.start, tables.TABLE_BLOCK)
             threads = self.threads_for(span, 4 * len(centers))
-            space.run(tables.by_row, tasks, threads, self.operands(rows, centers), out[span])
+            self.run(tables.by_row, tasks, threads, self.operands(rows, centers), out[span])
         return out
 
     def by_center(self, centers: NDArray[Any], *, distances: bool = False) -> NDArray[Any]:

@@ -10,7 +10,7 @@ from ..simd.memory import load, store
 from ..simd.spans import reinterpret, stack
 from .arrays import BATCH, BLOCK, CHUNK, ROW_LIST, TILE, Indices, Operands, Reals
 from .bounds import Bounds, Groups, Reach, at_least, at_most, loosen
-from .measure import count_from, fetch, measure_tile, take_root
+from .measure import count_from, fetch, measure_tile, require_in_range, take_root
 
 
 class Podium(NamedTuple):
@@ -76,6 +76,7 @@ def assign_directly(
             centers = groups.order[first : first + CHUNK]
             measure_tile(operands, rows, centers, costs)
             rank(costs, len(rows), first, len(centers), podium)
+        require_in_range(operands, podium.best, len(rows))
         scatter(podium.winner, rows, labels)
         if len(bounds.upper):
             _tighten(bounds, rows, podium, reach)

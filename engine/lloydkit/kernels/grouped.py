@@ -17,7 +17,15 @@ from ..simd.spans import stack
 from .arrays import BATCH, BLOCK, CHUNK, ROW_LIST, TILE, Indices, Operands, Reals
 from .assign import Podium, clear, rank, scatter
 from .bounds import Bounds, Groups, Reach, at_least, at_most, loosen
-from .measure import call_pairs, count_from, fetch, measure_tile, take_power, take_root
+from .measure import (
+    call_pairs,
+    count_from,
+    fetch,
+    measure_tile,
+    require_in_range,
+    take_power,
+    take_root,
+)
 from .screen import Screen
 
 _QUEUE = TILE + 4 * BATCH
@@ -94,6 +102,7 @@ def _measure_own(contest: Any, rows: Any) -> None:
     for i in range(len(rows)):
         owners[i] = contest.labels[rows[i]]
     call_pairs(contest.pairs, contest.operands, rows, owners, reaches)
+    require_in_range(contest.operands, reaches, len(rows))
     take_root(reaches, contest.reach.exponent)
     for i in range(len(rows)):
         contest.own[rows[i] - contest.start] = reaches[i]

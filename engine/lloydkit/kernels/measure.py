@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..compiler.kernel import STEP
+from ..compiler.kernel import ROOMY, STEP
 from ..simd.calls import call
 from ..simd.lanes import bits, greater, iota, sqrt
 from ..simd.memory import load, prefetch, store
@@ -19,6 +19,17 @@ class NotANumberError(Exception):
 
 class NegativeCostError(Exception):
     """The metric returned a negative number."""
+
+
+class OutOfRangeError(Exception):
+    """A row holds NaN or infinity, or is too large."""
+
+
+def require_in_range(operands: Any, costs: Any, count: int) -> None:
+    """A cost that cannot go wrong by itself shows a bad row, so new rows need no pass of checks."""
+    in_range = bits(load(costs, 0, BATCH) < ROOMY) | (-1 << count)
+    if in_range != -1 and not operands.metric.tolerance:
+        raise OutOfRangeError
 
 
 def _refuse(value: float, tolerance: float) -> None:

@@ -19,7 +19,7 @@ from .arrays import (
     Operands,
     Reals,
 )
-from .measure import count_from, measure_pairs, measure_tile, to_distances
+from .measure import count_from, measure_pairs, measure_tile, require_in_range, to_distances
 
 TABLE_BLOCK = 256
 
@@ -88,6 +88,7 @@ def by_row(task: int, thread: int, operands: Operands, out: Matrix) -> int:
         for first in range(0, out.width, CHUNK):
             centers = count_from(first, out.width, numbers)
             measure_tile(operands, rows, centers, costs)
+            require_in_range(operands, costs, len(rows))
             to_distances(costs[: len(centers) * BATCH], operands.metric)
             for c in range(0, len(centers), LANES):
                 for lane in range(0, len(rows), LANES):

@@ -34,16 +34,20 @@ def _to_midpoint(x: float, c: float) -> float:
 
 
 def _center(points: Any, weights: Any) -> Any:
-    """Alternate between the midpoints and the centre nearest to them, their geometric mean."""
+    """Alternate between the midpoints and the centre nearest to them, their geometric mean.
+
+    Each such step goes about half of the way, so it is taken 1.9 times.
+    """
     shares = weights / weights.sum()
     center = np.einsum("i,ij", shares, points)
     used = center > 0
-    points = points[:, used]
+    points = np.ascontiguousarray(points.T[used])
+    sums = np.empty_like(points)
     for _ in range(200):
-        logs = np.einsum("i,ij", shares, np.log(points + center[used]))
-        better = np.maximum(_shares(np.exp(logs)[None])[0], 1e-300)
-        change, center[used] = abs(better - center[used]).max(), better
-        if change < 1e-10:
+        old = center[used]
+        logs = np.einsum("ij,j", np.log(np.add(points, old[:, None], out=sums), out=sums), shares)
+        center[used] = np.maximum(_shares(np.exp(1.9 * logs - 0.9 * np.log(old))[None])[0], 1e-150)
+        if abs(center[used] - old).max() < 1e-8:
             break
     return center
 

@@ -14,9 +14,14 @@ def _differs(x: float, c: float) -> float:
 def _mode(points: Any, weights: Any) -> Any:
     """The heaviest value in each column; the lowest on a tie."""
     center = np.empty(points.shape[1])
+    are_equal = weights.min() == weights.max()
     for j, column in enumerate(points.T):
-        values, places = np.unique(column, return_inverse=True)
-        center[j] = values[np.argmax(np.bincount(places, weights))]
+        if are_equal:
+            values, totals = np.unique(column, return_counts=True)
+        else:
+            values, places = np.unique(column, return_inverse=True)
+            totals = np.bincount(places, weights)
+        center[j] = values[np.argmax(totals)]
     return center
 
 

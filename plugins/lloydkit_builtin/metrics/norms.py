@@ -28,23 +28,27 @@ def _powered(x: float, c: float, p: float) -> float:
 def _least_powers(p: float, points: Any, weights: Any) -> Any:
     """The cost is convex in each column: Newton's method, which bisects where that is slow."""
     low, span = points.min(axis=0), np.ptp(points, axis=0)
-    scaled = (points - low) / np.where(span > 0, span, 1)
-    center = np.average(scaled, axis=0, weights=weights)
+    scaled = np.ascontiguousarray(((points - low) / np.where(span > 0, span, 1)).T)
+    center = np.einsum("ij,j", scaled, weights / weights.sum())
     left, right, last = np.zeros_like(center), np.ones_like(center), np.ones_like(center)
+    gaps, curves = np.empty_like(scaled), np.empty_like(scaled)
     for _ in range(100):
-        gaps = center - scaled
-        curves = weights[:, None] * np.maximum(abs(gaps), 1e-100) ** (p - 2)
-        slope = np.einsum("ij,ij->j", curves, gaps)
+        np.maximum(
+            np.abs(np.subtract(center[:, None], scaled, out=gaps), out=curves), 1e-100, out=curves
+        )
+        # For p < 2 the curvature is unbounded at each point, so a tiny step there proves nothing.
+        on_point = curves.min(axis=1) < 1e-9 if p < 2 else np.False_
+        curves **= p - 2
+        curves *= weights
+        slope = np.einsum("ij,ij->i", curves, gaps)
         left, right = np.where(slope <= 0, center, left), np.where(slope >= 0, center, right)
-        step = slope / np.maximum((p - 1) * curves.sum(axis=0), 1e-300)
-        # For p < 2 the curvature is unbounded at each point, so a tiny step proves nothing.
-        on_point = (p < 2) & (abs(gaps).min(axis=0) < 1e-12)
+        step = slope / np.maximum((p - 1) * curves.sum(axis=1), 1e-300)
         trusted = (
-            (left <= center - step) & (center - step <= right) & (abs(step) <= last / 2 + 1e-14)
+            (left <= center - step) & (center - step <= right) & (abs(step) <= last / 2 + 1e-11)
         )
         step = np.where(trusted & ~on_point, step, center - (left + right) / 2)
         center, last = center - step, abs(step)
-        if last.max() < 1e-13:
+        if last.max() < 1e-10:
             break
     return low + span * center
 

@@ -13,27 +13,40 @@ def _wrapped_square(x: float, c: float, period: float, frequency: float) -> floa
     return gap * gap
 
 
-def _circular_mean(values: Any, weights: Any, period: float) -> float:
-    """Exact: the best centre is the plain mean after cutting the circle in one of its gaps."""
-    order = np.argsort(values := values % period)
-    first = values[order[0]]
-    values, shares = values[order] - first, weights[order] / weights.sum()
-    lifted = np.cumsum(shares) - shares  # the share that comes before each cut, and gains a period
-    lifted_sums = np.cumsum(shares * values) - shares * values
-    mean = (shares * values).sum()
-    extra_variance = 2 * (lifted_sums - lifted * mean) + period * lifted * (1 - lifted)
-    center = first + mean + period * lifted[np.argmin(extra_variance)]
-    return float(center % period)
+def _circular_means(values: Any, shares: Any, periods: Any) -> Any:
+    """Exact: the best centre is the plain mean after cutting the circle in one of its gaps.
+
+    Each row of `values` is one column of the data, and `periods` is a column.
+    """
+    values = values - periods * np.floor(values / periods)
+    if shares.min() == shares.max():
+        values.sort(axis=1)
+    else:
+        order = values.argsort(axis=1)
+        values, shares = np.take_along_axis(values, order, axis=1), shares[order]
+    first = values[:, :1].copy()
+    weighted = shares * (values - first)
+    mean = weighted.sum(axis=1, keepdims=True)
+    lifted = shares.cumsum(axis=-1) - shares  # the share before each cut, which gains a period
+    extra_variance = 2 * (weighted.cumsum(axis=1) - weighted) + lifted * (
+        periods * (1 - lifted) - 2 * mean
+    )
+    cuts = extra_variance.argmin(axis=1)[:, None]
+    best = np.take_along_axis(np.broadcast_to(lifted, values.shape), cuts, axis=1)
+    return ((first + mean + periods * best) % periods).ravel()
 
 
 def _center(periods: Any, points: Any, weights: Any) -> Any:
-    center = points[0] + np.average(points - points[0], axis=0, weights=weights)
-    for j, period in enumerate(np.broadcast_to(periods, center.shape)):
-        if period:
-            center[j] = _circular_mean(points[:, j], weights, period)
-            # Keep to the data's convention: -180 to 180 for signed angles, else 0 to 360.
-            if center[j] > period / 2 and points[:, j].min() < 0:
-                center[j] -= period
+    shares, periods = weights / weights.sum(), np.broadcast_to(periods, points.shape[1])
+    center = points[0] + np.einsum("i,ij", shares, points - points[0])
+    wraps = np.flatnonzero(periods)
+    step = max(1, 16_384 // len(points))  # columns at a time, so that temporaries stay in cache
+    for some in np.split(wraps, range(step, len(wraps), step)):
+        values = np.ascontiguousarray(points.T[some])
+        means = _circular_means(values, shares, periods[some, None])
+        # Keep to the data's convention: -180 to 180 for signed angles, else 0 to 360.
+        is_negative = (means > periods[some] / 2) & (values.min(axis=1) < 0)
+        center[some] = means - periods[some] * is_negative
     return center
 
 
