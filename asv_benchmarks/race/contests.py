@@ -11,7 +11,7 @@ class Contest(NamedTuple):
     ours: object
     peers: dict  # by name; the first is the one whose cost ours is compared with
     cost: str = "sqeuclidean"  # the SciPy distance that the printed cost sums
-    to_cost: str = ""  # ours gets the lowest value of this option that reaches the peer's cost
+    to_cost: object = None  # makes ours from a max_iter: the least that reaches the peer's cost
 
 
 LARGE = WORKLOADS[1:]
@@ -34,6 +34,13 @@ def _silhouette(metric):
     return Contest(["20000x50:10"], e.silhouette("lloydkit", metric), peers)
 
 
+def _to_default_cost(peer):
+    def limited(limit):
+        return e.ours("minibatch_kmeans", max_iter=limit)
+
+    return Contest(["fashion:256", "fashion:1024"], limited(300), peer, to_cost=limited)
+
+
 def _own_term(lk):
     return lk.Metric(term=lambda x, c: (x - c) ** 2, power=2, center="mean", triangle=True)
 
@@ -53,7 +60,7 @@ CONTESTS = {
         ["patches:256", "fashion:256", "fashion:1024"],
         e.ours(refine=None),
         {"SuperKMeans": e.superkmeans(full=True)},
-        to_cost="max_iter",
+        to_cost=lambda limit: e.ours(refine=None, max_iter=limit),
     ),
     "predict": _applying("predict", WORKLOADS),
     "transform": _applying("transform", WORKLOADS),
@@ -95,11 +102,8 @@ CONTESTS = {
         e.ours("minibatch_kmeans"),
         {"scikit-learn": e.sklearn_minibatch},
     ),
-    "mini-batch-defaults": Contest(
-        ["fashion:256", "fashion:1024"],
-        e.ours("minibatch_kmeans"),
-        {"faiss": e.faiss_default, "SuperKMeans": e.superkmeans(full=False)},
-    ),
+    "faiss-default": _to_default_cost({"faiss": e.faiss_default}),
+    "superkmeans-default": _to_default_cost({"SuperKMeans": e.superkmeans(full=False)}),
     "sparse": Contest(
         ["text:50"], e.ours(from_start=True), {"scikit-learn": e.sklearn(from_start=True)}
     ),

@@ -10,7 +10,6 @@ from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_info
 
 from ..benchmarks.workloads import workload
-from . import entrants
 from .contests import CONTESTS
 
 SEEDS = 3
@@ -53,8 +52,8 @@ def main(contest_name, label, library, give_up_above, target):
         costs = [full_cost(X, result, contest.cost) for result in results]
         return None if costs[0] is None else float(np.mean(costs))
 
-    for value in range(1, 100) if library == "ours" and contest.to_cost else ():
-        prepare = entrants.ours(refine=None, **{contest.to_cost: value})
+    for value in range(1, 40) if library == "ours" and contest.to_cost else ():
+        prepare = contest.to_cost(value)
         if cost([prepare(X, k, start)(seed) for seed in range(SEEDS)]) <= float(target):
             break
     run = prepare(X, k, start)

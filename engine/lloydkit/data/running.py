@@ -37,8 +37,8 @@ class MiniBatches:
         self, table: Table, centers: NDArray[Any], size: int, rng: np.random.Generator
     ) -> None:
         self.table, self.centers, self.size, self.rng = table, centers, min(size, table.n), rng
-        # A seed counts as one row, so that a batch with none of its rows does not displace it.
-        self.counts, self.n_distances = np.ones(len(centers)), 0
+        # A seed counts as several rows, so that the few in one batch do not displace it.
+        self.counts, self.n_distances = np.full(len(centers), 8.0), 0
         self._cumulative = None if table.weights is None else table.weights.cumsum()
 
     def step(self) -> tuple[int, float]:

@@ -83,10 +83,10 @@ def by_row(task: int, thread: int, operands: Operands, out: Matrix) -> int:
     """Fill the (rows, centres) table of distances."""
     listed, numbers, costs = stack(np.int32, BATCH), stack(np.int32, CHUNK), stack(real, TILE)
     places, turned = count_from(0, CHUNK, stack(np.int32, CHUNK)), stack(real, TILE)
-    for at in range(task * TABLE_BLOCK, min((task + 1) * TABLE_BLOCK, len(out)), BATCH):
-        rows = count_from(at, len(out), listed)
-        for first in range(0, out.width, CHUNK):
-            centers = count_from(first, out.width, numbers)
+    for first in range(0, out.width, CHUNK):  # outside, so that a chunk of centres stays in cache
+        centers = count_from(first, out.width, numbers)
+        for at in range(task * TABLE_BLOCK, min((task + 1) * TABLE_BLOCK, len(out)), BATCH):
+            rows = count_from(at, len(out), listed)
             measure_tile(operands, rows, centers, costs)
             require_in_range(operands, costs, len(rows))
             to_distances(costs[: len(centers) * BATCH], operands.metric)

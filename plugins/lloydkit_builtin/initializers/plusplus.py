@@ -21,7 +21,7 @@ def kmeans_plusplus(
         raise ValueError(f"trials must be at least 1, not {trials}")
     # In many columns all candidates are about as good, and each is dear.
     trials = trials or max(4, int((4 + 2 * math.log(k)) * min(1, 128 / data.shape[1])))
-    n, size = data.shape[0], max(4096, 8 * k)
+    n, size = data.shape[0], max(4096, 16 * k)
     if n <= 3 * size:
         return _grow(data, k, rng, trials)
     larger = max(size, min(n // 8, 8192 + 256 * k))
