@@ -26,16 +26,18 @@ _FAN_IN = 8  # partial sums that one task adds
 
 def _calls(function: Callable[..., Any], source: "DaskSource", *args: Any) -> list[Any]:
     """`function(first row, chunk, *args)` for each chunk. Dask arguments go by chunk."""
-    count, task = len(source.pieces), dask.delayed(function, pure=False)
-
-    def spread(arg: Any) -> Any:
+    task, columns = dask.delayed(_call), [source.edges[:-1], source.pieces]
+    for arg in args:
         if isinstance(arg, da.Array):
-            return arg.to_delayed(optimize_graph=False).ravel()
-        return [dask.delayed(arg, traverse=False) if isinstance(arg, np.ndarray) else arg] * count
+            columns.append(arg.to_delayed(optimize_graph=False).ravel())
+        else:
+            columns.append([arg] * len(source.sizes))
+    calls = zip(source.sizes, *columns, strict=True)
+    return [task(function, source.name, (size, source.shape[1]), *call) for size, *call in calls]
 
-    return [
-        task(*call) for call in zip(source.edges, source.pieces, *map(spread, args), strict=False)
-    ]
+
+def _call(function: Any, name: str, shape: Any, start: int, chunk: Any, *args: Any) -> Any:
+    return function(start, _as_declared(name, chunk, shape), *args)
 
 
 def _as_declared(name: str, chunk: Any, shape: tuple[int, ...]) -> NDArray[Any]:
@@ -61,15 +63,12 @@ class DaskSource(Source):
             X = X.blocks[filled.tolist()] if len(filled) < X.numblocks[0] else X
         super().__init__(name, [X])
         self.sizes, self.edges = X.chunks[0], np.cumsum([0, *X.chunks[0]]).tolist()
-        shapes = [(size, X.shape[1]) for size in self.sizes]
-        chunks = X.to_delayed(optimize_graph=False).ravel()
-        self.pieces = [
-            dask.delayed(_as_declared)(name, *pair) for pair in zip(chunks, shapes, strict=True)
-        ]
+        self.pieces = list(X.to_delayed(optimize_graph=False).ravel())
 
     def take(self, indices: NDArray[Any]) -> NDArray[Any]:
         owners = np.searchsorted(self.edges, indices, side="right") - 1
-        wanted = [self.pieces[i][indices[owners == i] - self.edges[i]] for i in np.unique(owners)]
+        calls = _calls(_pick, self, indices)
+        wanted = [calls[owner] for owner in np.unique(owners)]
         rows = np.concatenate([np.empty((0, self.shape[1]), self.dtype), *dask.compute(*wanted)])
         return rows[np.argsort(np.argsort(owners, kind="stable"))]
 
@@ -89,6 +88,10 @@ class DaskSource(Source):
         if not any(self.map_chunks(_check_weights, weights)):
             raise ValueError("weights are all zero; at least one must be positive")
         return weights
+
+
+def _pick(start: int, chunk: Any, indices: NDArray[Any]) -> Any:
+    return chunk[indices[(start <= indices) & (indices < start + len(chunk))] - start]
 
 
 def _check_weights(start: int, chunk: Any, weights: Any) -> bool:
@@ -220,8 +223,7 @@ class _DaskAssigner(Assigner):
 
 
 def _moves(table: Table, k: int, before: Any, after: Any) -> tuple[int, Any]:
-    ledger = Ledger(table, k, parts=1)
-    ledger.counted = ledger.counted if before is None else before
+    ledger = Ledger(table, k, parts=1, counted=before)
     return ledger.enter(after), ledger.tally.ledgers
 
 

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 
 class Ledger:
-    def __init__(self, table: "Table", k: int, parts: int | None = None) -> None:
+    def __init__(
+        self, table: "Table", k: int, parts: int | None = None, counted: Any = None
+    ) -> None:
         self.table = table
         columns = padded(table.space.width, sums.DOUBLES) * (table.space.metric.center == "mean")
         # Up to 64 parts, but so few that their sums stay far smaller than the data.
@@ -24,7 +26,8 @@ class Ledger:
         )
         self.tally = sums.Tally(ledgers, counts[0], counts[1])
         self.members, self.changed = self.tally.members, self.tally.changed
-        self.counted: Any = self._nowhere()  # the labels as of the last commit
+        # The labels as of the last commit.
+        self.counted: Any = self._nowhere() if counted is None else counted
 
     def _nowhere(self) -> Any:
         return np.full(self.table.n, -1, np.int32)

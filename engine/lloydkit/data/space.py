@@ -119,14 +119,14 @@ class Space:
             warn(message, PluginWarning)
 
     def takes_as_is(self, rows: NDArray[Any]) -> bool:
-        is_laid_out = (flags := rows.flags).c_contiguous and flags.aligned
-        return is_laid_out and rows.dtype == self.dtype and not self.changes_rows
+        # It need not be aligned, and chunks that Dask has sent between workers are not.
+        return rows.flags.c_contiguous and rows.dtype == self.dtype and not self.changes_rows
 
     def embed(self, name: str, rows: Any, first_row: int = 0) -> NDArray[Any]:
         """Check rows against the metric's domain, and give them as contiguous points."""
         if rows.dtype != self.dtype or self.changes_rows or self.metric.domain:
             rows = self._converted(name, rows, first_row)
-        return rows if rows.flags.c_contiguous and rows.flags.aligned else rows.copy()
+        return rows if rows.flags.c_contiguous else rows.copy()
 
     def _converted(self, name: str, given: Any, first_row: int) -> NDArray[Any]:
         with np.errstate(all="ignore"):  # overflow is reported later, with its size

@@ -113,7 +113,7 @@ def _type_getitem(context: Any) -> Any:
 def _getitem(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     index = context.cast(builder, args[1], signature.args[1], types.int64)
     if signature.args[0].ndim == 1:
-        return builder.load(address(context, builder, args[0], index, INDEX(1)))
+        return builder.load(address(context, builder, args[0], index, INDEX(1)), align=1)
     width = _unpack(builder, args[0])[2]
     row = address(context, builder, args[0], builder.mul(index, width), width)
     return _pack(context, builder, signature.return_type, row, width, INDEX(1))
@@ -180,7 +180,7 @@ def reinterpret(_: Any, span: Any, dtype: Any) -> Any:
 @intrinsic
 def as_array(_: Any, span: Any, shape: Any) -> Any:
     """A read-only NumPy array over the span's memory, to hand to a plugin's function."""
-    kind = types.Array(span.dtype, len(shape), "C", readonly=True)
+    kind = types.Array(span.dtype, len(shape), "C", readonly=True, aligned=False)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         array = context.make_array(kind)(context, builder)
