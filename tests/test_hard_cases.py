@@ -5,6 +5,7 @@ import oracle
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import column, sorted_centers
+from scipy import sparse
 
 import lloydkit as lk
 
@@ -274,6 +275,10 @@ def test_a_result_too_large_for_memory_is_refused_with_its_size():
     fit = lk.kmeans(np.arange(40_000.0), 40_000, init="first", max_iter=1, refine=None)
     with pytest.raises(MemoryError, match=r"would need 3200\.0 GB"):
         fit.transform(np.zeros(10_000_000))
+    with pytest.raises(MemoryError, match=r"X as float64.* 8000\.0 GB"):
+        lk.kmeans(np.broadcast_to(np.int8(1), (10**9, 1000)), 2)
+    with pytest.raises(MemoryError, match=r"the centres.* 3200\.0 GB"):
+        lk.kmeans(sparse.eye_array(100_000, 1_000_000), 100_000)
 
 
 @pytest.mark.parametrize("bad", [np.nan, -np.nan, np.inf, 1e30])

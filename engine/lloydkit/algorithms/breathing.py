@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from .appraisal import Appraisal
 from .lloyd import Control, lloyd
 
-_DEPTHS = (12, 9, 7, 5, 4, 3, 3, 2, 2, 1, 1)  # centres added and removed; each failure goes one on
+# How many centres are added and removed. Each breath that gains nothing moves on to the next.
+_DEPTHS = (16, 12, 12, 9, 9, 7, 7, 5, 5, 4, 4, 3, 3, 3, 2, 2, 2, 2, 1, 1, 1)
 
 
 def breathe(table: Any, centers: NDArray[Any], control: Control, rng: Any) -> NDArray[Any]:

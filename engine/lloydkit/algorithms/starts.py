@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..contract.lookup import get_initializer
-from ..data.inputs import whole_number
+from ..data.inputs import FLOAT64, whole_number
+from ..data.memory import require_memory
 from ..data.sources import from_frame
 from ..data.view import Data, embed_centers
 from ..errors import PluginError
@@ -33,6 +34,7 @@ def is_given(init: Any) -> bool:
 
 def start(table: Any, k: int, init: Any, rng: Any) -> NDArray[Any]:
     """k centres, in the table's space."""
+    require_memory("the centres and their sums", (4, k, table.space.width), FLOAT64)
     if is_given(init):
         return _checked(table, k, "init", init)
     initializer: Callable[..., Any] = get_initializer(init) if isinstance(init, str) else init

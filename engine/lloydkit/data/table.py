@@ -60,6 +60,7 @@ class Table:
             return [(slice(*edges[i : i + 2]), Rows(p)) for i, p in enumerate(pieces) if len(p)]
         if not source.resident:
             return None
+        require_memory(f"{source.name} as {space.dtype}", (self.n, space.width), space.dtype)
         points = np.empty((self.n, space.width), space.dtype)
         for start, chunk in source.chunks(_CONVERT_VALUES):
             points[start : start + len(chunk)] = space.embed(
