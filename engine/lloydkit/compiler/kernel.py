@@ -33,9 +33,10 @@ ordinal: Any = Slot("ordinal")  # the quickest type whose order is that of costs
 ROOMY: Any = Slot("ROOMY")  # a cost below which no cost between the same points overflows
 LANES: Any = Slot("LANES")  # how many of them fit in a register
 STEP: Any = Slot("STEP")  # rows in flight at once: two registers
+LINE: Any = Slot("LINE")  # how many fit in 64 bytes
 
 
-class Variant:
+class Variant(dict["Kernel", Any]):
     """One filling of the slots, and the kernels compiled for it so far: `variant[kernel]`.
 
     `identity` must determine every value in `slots`, or be None to stay off the disk. With
@@ -46,32 +47,27 @@ class Variant:
         self.dtype = np.dtype(dtype)
         lanes = VECTOR_BYTES // self.dtype.itemsize
         limits = np.finfo(f"f{self.dtype.itemsize}")
-        ordinal = {4: np.int32, 8: np.int64 if VECTOR_BYTES == 64 else np.float64}[
-            self.dtype.itemsize
-        ]
-        self.slots = (
-            dict(
-                ordinal=ordinal,
-                real=self.dtype.type,
-                EPSILON=float(limits.eps),
-                ROOMY=float(limits.max) / 4,
-                LANES=lanes,
-                STEP=2 * lanes,
-            )
-            | slots
+        is_slow = self.dtype.itemsize == 8 and VECTOR_BYTES < 64  # at comparing int64
+        self.slots = dict(
+            ordinal=np.float64 if is_slow else np.dtype(f"i{self.dtype.itemsize}").type,
+            real=self.dtype.type,
+            EPSILON=float(limits.eps),
+            ROOMY=float(limits.max) / 4,
+            LANES=lanes,
+            STEP=2 * lanes,
+            LINE=64 // self.dtype.itemsize,
+            **slots,
         )
         self.cache = identity is not None
         self.tag = digest(self.dtype.name, identity if self.cache else np.random.SeedSequence())
         self.options = OPTIONS | (dict(_nrt=True, boundscheck=True) if is_foreign else {})
         self._helpers: dict[Any, Any] = {}
-        self._compiled: dict[Any, Any] = {}
 
-    def __getitem__(self, kernel: "Kernel") -> Any:
-        if kernel not in self._compiled:
-            with global_compiler_lock:
-                if kernel not in self._compiled:
-                    self._compiled[kernel] = kernel.prepare(self, kernel.function)
-        return self._compiled[kernel]
+    def __missing__(self, kernel: "Kernel") -> Any:
+        with global_compiler_lock:
+            if kernel not in self:
+                self[kernel] = kernel.prepare(self, kernel.function)
+        return self[kernel]
 
     def numba_type(self, annotation: Any) -> Any:
         if annotation in (int, float, type(None)):
@@ -148,8 +144,7 @@ def _spreader(variant: Variant, function: Any) -> Callable[..., int]:
     spread = _entry(variant, _spread, signature, suffix=f"_{function.__name__}")
 
     def run(tasks: int, count: int, *job: Any) -> int:
-        pool = threads.pool
-        if count < 2 or tasks < 2 or pool.locked():
+        if count < 2 or tasks < 2 or (pool := threads.pool).locked():
             return spread(0, 1, worker, tasks, job)
         with pool:
             return spread(threads.launcher(), min(count, tasks), worker, tasks, job)
@@ -170,7 +165,7 @@ def serial(function: Any) -> Kernel:
 def parallel(function: Any) -> Kernel:
     """Declare `kernel(task, thread, *job)`, to be run by `variant[it](tasks, threads, *job)`.
 
-    Threads take tasks as they become free. So that no bit depends on that, a task must write only
-    to what is its own, and may use `thread` only to pick scratch space.
+    A thread that is free takes tasks from others. So that no bit depends on that, a task must
+    write only to what is its own, and may use `thread` only to pick scratch space.
     """
     return Kernel(function, _spreader)

@@ -20,12 +20,11 @@ class Ledger:
         columns = padded(table.space.width, sums.DOUBLES) * (table.space.metric.center == "mean")
         # Up to 64 parts, but so few that their sums stay far smaller than the data.
         self.parts = parts or max(1, min(64, table.n // (k * 512)))
-        ledgers, counts = (
-            aligned_zeros((self.parts * k, sums.HEADER + 2 * columns), float),
-            np.zeros((2, k), int),
-        )
+        ledgers = aligned_zeros((self.parts * k, sums.HEADER + 2 * columns), float)
+        counts = np.zeros((2, k), int)
         self.tally = sums.Tally(ledgers, counts[0], counts[1])
         self.members, self.changed = self.tally.members, self.tally.changed
+        self._threads = threads_for(4 * table.n, table.threads)
         # The labels as of the last commit.
         self.counted: Any = self._nowhere() if counted is None else counted
 
@@ -34,7 +33,12 @@ class Ledger:
 
     def commit(self, labels: NDArray[np.int32]) -> None:
         """Note that the sums now hold these labels."""
-        self.counted[:] = labels
+        if (threads := self._threads) > 1:
+            self.table.space.kernels[sums.copy_labels](
+                threads, threads, labels, self.counted, threads
+            )
+        else:
+            self.counted[:] = labels
 
     def clear(self) -> None:
         self.tally.ledgers[:], self.counted = 0, self._nowhere()

@@ -11,10 +11,9 @@ import numpy as np
 
 from ..compiler.kernel import STEP, parallel, real
 from ..simd.lanes import convert, fma, greater, largest, magnitude, splat
-from ..simd.memory import append_lanes, load, load_clipped, store, store_clipped
+from ..simd.memory import append_lanes, load, load_clipped, prefetch, store, store_clipped
 from ..simd.spans import stack
 from .arrays import BLOCK, ROW_LIST, Counts, DoubleMatrix, Doubles, Indices, Matrix, Rows
-from .measure import fetch
 
 DOUBLES = 8  # the same on every CPU, so that ledgers can travel between machines
 
@@ -24,7 +23,8 @@ WEIGHT, WEIGHT_PEAK, MEMBERS, TOUCHED, PEAKS, HEADER = 0, 2, 3, 4, 8, 16
 
 # What `merge` reports for a cluster; the sum over all clusters counts each kind.
 EMPTY, SPOILT = 1, 1 << 32
-_AHEAD = 8  # rows
+_AHEAD = 2048  # bytes of rows
+_LISTED = BLOCK + ROW_LIST
 _SPOILING = 2.0**40  # a peak this far above the sum may have cost the low half its precision
 
 
@@ -40,8 +40,8 @@ def _two_sum(high: Any, low: Any, amount: Any, remainder: Any) -> Any:
     return rounded, low + (((high - (rounded - taken)) + (amount - taken)) + remainder)
 
 
-def _enter(ledger: Any, rows: Any, row: int, weight: float) -> None:
-    """Add a row to a ledger; a negative weight takes it out."""
+def _enter(ledger: Any, rows: Any, row: int, weight: float, upcoming: int) -> None:
+    """Add a row to a ledger; a negative weight takes it out. Meanwhile fetch an upcoming row."""
     ledger[WEIGHT], ledger[WEIGHT + 1] = _two_sum(ledger[WEIGHT], ledger[WEIGHT + 1], weight, 0.0)
     ledger[WEIGHT_PEAK] = max(ledger[WEIGHT_PEAK], -weight)
     ledger[MEMBERS] += 1.0 if weight > 0 else -1.0
@@ -49,26 +49,27 @@ def _enter(ledger: Any, rows: Any, row: int, weight: float) -> None:
     if len(ledger) == HEADER:
         return
     if len(rows.starts):
-        for at in range(rows.starts[row], rows.starts[row + 1]):
-            x, j = np.float64(rows.values[at][0]), rows.columns[at]
-            cell, amount = ledger[HEADER + 2 * j - j % DOUBLES :], x * weight
-            cell[0], cell[DOUBLES] = _two_sum(
-                cell[0], cell[DOUBLES], amount, fma(x, weight, -amount)
-            )
-            ledger[PEAKS] = max(ledger[PEAKS], abs(amount) if weight < 0 else 0.0)
-        return
-    _enter_dense(ledger, rows.values[row], weight)
+        _enter_sparse(ledger, rows, row, weight)
+    else:
+        _enter_dense(ledger, rows.values[row], weight, rows.values[upcoming])
 
 
-def _enter_dense(ledger: Any, values: Any, weight: float) -> None:
+def _enter_sparse(ledger: Any, rows: Any, row: int, weight: float) -> None:
+    for at in range(rows.starts[row], rows.starts[row + 1]):
+        x, j = np.float64(rows.values[at][0]), rows.columns[at]
+        cell, amount = ledger[HEADER + 2 * j - j % DOUBLES :], x * weight
+        cell[0], cell[DOUBLES] = _two_sum(cell[0], cell[DOUBLES], amount, fma(x, weight, -amount))
+        ledger[PEAKS] = max(ledger[PEAKS], abs(amount) if weight < 0 else 0.0)
+
+
+def _enter_dense(ledger: Any, values: Any, weight: float, upcoming: Any) -> None:
     peaks = splat(0.0, DOUBLES)
+    prefetch(upcoming, len(values) - 1)
     for j in range(0, len(values), DOUBLES):
+        prefetch(upcoming, j)
         x, at = convert(load_clipped(values, j, DOUBLES), np.float64), HEADER + 2 * j
-        amount, high, low = (
-            x * weight,
-            load(ledger, at, DOUBLES),
-            load(ledger, at + DOUBLES, DOUBLES),
-        )
+        high, low = load(ledger, at, DOUBLES), load(ledger, at + DOUBLES, DOUBLES)
+        amount = x * weight
         high, low = _two_sum(high, low, amount, fma(x, weight, 0 - amount))
         store(ledger, at, high)
         store(ledger, at + DOUBLES, low)
@@ -96,28 +97,39 @@ def follow_moves(
     part, stripe, parts = task // stripes, task % stripes, len(tally.ledgers) // k
     low, high = k * stripe // stripes, k * (stripe + 1) // stripes
     stop, moved = len(after) * (part + 1) // parts, 0
-    listed = stack(np.int32, ROW_LIST)
+    listed, count = stack(np.int32, _LISTED), 0
+    ahead = 2 + _AHEAD // (rows.values.width * rows.values.itemsize + 64)
     for start in range(len(after) * part // parts, stop, BLOCK):
-        count = 0
+        known = count
         for at in range(start, min(start + BLOCK, stop), STEP):
             differ = load_clipped(before[:stop], at, STEP) != load_clipped(after[:stop], at, STEP)
             count = append_lanes(listed, count, at, differ)
-        moved += count
+        moved += count - known
         if stripes > 1:
-            candidates, count = listed[:count], 0
+            candidates, count = listed[known:count], known
             for i in range(len(candidates)):
                 row = listed[count] = candidates[i]
                 count += (low <= before[row] < high) | (low <= after[row] < high)
-        for i in range(-_AHEAD, count):
-            if i + _AHEAD < count and tally.ledgers.width > HEADER:
-                fetch(rows.values, listed[i + _AHEAD : i + _AHEAD + 1], 0)
-            if i >= 0 and (weight := weights[listed[i]] if len(weights) else 1.0) > 0:
-                row = listed[i]
+        if count < BLOCK and start + BLOCK < stop:
+            continue  # a short list leaves no time to fetch its rows
+        for i in range(count):
+            row, upcoming = listed[i], listed[min(i + ahead, count - 1)]
+            if (weight := weights[row] if len(weights) else 1.0) > 0:
                 if low <= before[row] < high:
-                    _enter(tally.ledgers[part * k + before[row]], rows, row, -weight)
+                    _enter(tally.ledgers[part * k + before[row]], rows, row, -weight, upcoming)
                 if low <= after[row] < high:
-                    _enter(tally.ledgers[part * k + after[row]], rows, row, weight)
+                    _enter(tally.ledgers[part * k + after[row]], rows, row, weight, upcoming)
+        count = 0
     return moved if stripe == 0 else 0
+
+
+@parallel
+def copy_labels(task: int, thread: int, labels: Indices, out: Indices, tasks: int) -> int:
+    """As a kernel, the copy leaves each thread's rows in that thread's cache."""
+    stop = len(out) * (task + 1) // tasks
+    for at in range(len(out) * task // tasks, stop, STEP):
+        store_clipped(out[:stop], at, load_clipped(labels, at, STEP))
+    return 0
 
 
 @parallel

@@ -11,6 +11,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from .lanes import pick
 from .spans import INDEX
 
 
@@ -39,42 +40,52 @@ def call(_: Any, target: Any, arguments: Any) -> Any:
 
 
 # The fields of the frame that the threads of one launch share.
-_WORKER, _TASKS, _JOB, _NEXT, _TOTAL, _FAILED, _EXCEPTION = range(7)
+_THREADS, _WORKER, _TASKS, _JOB, _CURSORS, _TOTAL, _FAILED, _EXCEPTION = range(8)
+_LINE = 16  # cursors lie this many integers apart, so that no two share a cache line
+_SHARES = 4  # the most shares of the tasks that one thread looks at
 
 
 def _define_thread(context: Any, module: Any, frame_type: Any, job: Any) -> Any:
-    """Define what one thread does: take tasks from the frame until none is left or one raises."""
+    """Define what one thread does: its own share of the tasks, and then what others have left.
+
+    A thread so meets the same rows in each launch, and finds them in its own cache.
+    """
     convention, pair = context.call_conv, (types.int64, types.int64)
     kind = convention.get_function_type(types.int64, pair)
     function = ir.Function(module, kind, module.get_unique_name("take_tasks"))
     function.linkage = "internal"
     builder = ir.IRBuilder(function.append_basic_block("entry"))
-    loop, work, failed, passed, done = (function.append_basic_block() for _ in range(5))
     frame, thread = convention.get_arguments(function)
     frame = builder.inttoptr(frame, frame_type.as_pointer())
     field = [cgutils.gep_inbounds(builder, frame, 0, at) for at in range(len(frame_type))]
-    worker, tasks, arguments = (builder.load(field[at]) for at in (_WORKER, _TASKS, _JOB))
-    builder.branch(loop)
+    threads, worker, tasks, arguments, cursors = map(builder.load, field[:_TOTAL])
+    total = cgutils.alloca_once_value(builder, INDEX(0))
+    with cgutils.for_range(builder, pick(builder, "<", threads, INDEX(_SHARES))) as turn:
+        share = builder.urem(builder.add(thread, turn.index), threads)
+        first, stop = (
+            builder.udiv(builder.mul(tasks, builder.add(share, INDEX(end))), threads)
+            for end in (0, 1)
+        )
+        cursor = builder.gep(cursors, [builder.mul(share, INDEX(_LINE))])
+        take, work, done = (function.append_basic_block() for _ in range(3))
+        builder.branch(take)
 
-    builder.position_at_end(loop)
-    task = builder.atomic_rmw("add", field[_NEXT], INDEX(1), "monotonic")
-    builder.cbranch(builder.icmp_signed("<", task, tasks), work, done)
+        builder.position_at_end(take)
+        task = builder.add(first, builder.atomic_rmw("add", cursor, INDEX(1), "monotonic"))
+        builder.cbranch(builder.icmp_signed("<", task, stop), work, done)
 
-    builder.position_at_end(work)
-    values = [task, thread, *cgutils.unpack_tuple(builder, arguments)]
-    status, result = _call(context, builder, worker, (*pair, *job), values)
-    builder.cbranch(status.is_error, failed, passed)
+        builder.position_at_end(work)
+        values = [task, thread, *cgutils.unpack_tuple(builder, arguments)]
+        status, result = _call(context, builder, worker, (*pair, *job), values)
+        with builder.if_then(status.is_error, likely=False):
+            builder.store(status.code, field[_FAILED])
+            builder.store(status.excinfoptr, field[_EXCEPTION])
+            convention.return_value(builder, INDEX(0))
+        builder.store(builder.add(builder.load(total), result), total)
+        builder.branch(take)
 
-    builder.position_at_end(passed)
-    builder.atomic_rmw("add", field[_TOTAL], result, "monotonic")
-    builder.branch(loop)
-
-    builder.position_at_end(failed)
-    builder.store(status.code, field[_FAILED])
-    builder.store(status.excinfoptr, field[_EXCEPTION])
-    builder.branch(done)
-
-    builder.position_at_end(done)
+        builder.position_at_end(done)
+    builder.atomic_rmw("add", field[_TOTAL], builder.load(total), "monotonic")
     convention.return_value(builder, INDEX(0))
     return function
 
@@ -90,7 +101,9 @@ def fan_out(_: Any, launcher: Any, threads: Any, worker: Any, tasks: Any, job: A
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         convention = context.call_conv
         exception = convention.get_function_type(types.int64, ()).args[1].pointee
-        start = [*args[2:], INDEX(0), INDEX(0), ir.IntType(32)(0), exception(None)]
+        cursors = builder.alloca(INDEX, builder.mul(args[1], INDEX(_LINE)))
+        cgutils.memset(builder, cursors, builder.mul(args[1], INDEX(8 * _LINE)), 0)
+        start = [*args[1:], cursors, INDEX(0), ir.IntType(32)(0), exception(None)]
         contents = cgutils.make_anonymous_struct(builder, start)
         frame = cgutils.alloca_once_value(builder, contents)
         function = _define_thread(context, builder.module, contents.type, job)
