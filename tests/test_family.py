@@ -68,10 +68,8 @@ def test_fuzzy_equals_the_textbook(m):
     for _ in range(10):
         pull = memberships(X, centers, m) ** m * weights[:, None]
         centers = pull.T @ X / pull.sum(axis=0)[:, None]
-    fit, expected = (
-        lk.fuzzy_cmeans(X, 5, m, init=start, weights=weights, max_iter=10),
-        memberships(X, centers, m),
-    )
+    fit = lk.fuzzy_cmeans(X, 5, m, init=start, weights=weights, max_iter=10)
+    expected = memberships(X, centers, m)
     assert_allclose(fit.centers, centers)
     assert_allclose(fit.memberships(), expected)
     assert_allclose(fit.memberships(X[:3]), expected[:3])

@@ -49,10 +49,8 @@ def test_distances_and_costs_equal_scipys(name, parameters, power, scipy, dtype)
     X = np.random.default_rng(0).integers(0, 6, (300, 5)) + np.array([0.5, 0, 0, 0, 0])
     metric, weights = lk.get_metric(name, **parameters), np.arange(300) % 3
     fit = lk.kmeans(X.astype(dtype), 4, metric=metric, weights=weights, rng=0)
-    expected, tolerance = (
-        cdist(X, fit.centers.astype(float), **scipy),
-        1e-4 if dtype == np.float32 else 1e-9,
-    )
+    expected = cdist(X, fit.centers.astype(float), **scipy)
+    tolerance = 1e-4 if dtype == np.float32 else 1e-9
     assert_allclose(fit.transform(X), expected, tolerance, tolerance)
     assert fit.cost == pytest.approx(weights @ expected.min(axis=1) ** power, tolerance)
     assert_array_equal(pickle.loads(pickle.dumps(fit)).predict(X), fit.labels)

@@ -31,16 +31,16 @@ def breathe(table: Any, centers: NDArray[Any], control: Control, rng: Any) -> ND
 def _with_more(state: Any, count: int, rng: Any) -> NDArray[Any]:
     splits, centers = Appraisal(state).splits(rng), state.centers.copy()
     chosen = np.argsort(-splits.gains, kind="stable")[:count]
-    centers[chosen] = splits.halves[chosen, 0]
-    return np.concatenate([centers, splits.halves[chosen, 1]])
+    centers[chosen] = splits.halves[0, chosen]
+    return np.concatenate([centers, splits.halves[1, chosen]])
 
 
 def _with_fewer(state: Any, count: int) -> NDArray[Any]:
     """Two close centres each look useless, so the neighbour of one that goes is spared."""
-    appraisal, gone, spared = Appraisal(state), [], set()
-    order = np.argsort(appraisal.losses, kind="stable").tolist()
+    (losses, heirs), gone, spared = Appraisal(state).mergers(), [], set()
+    order = np.argsort(losses, kind="stable").tolist()
     for center in order:
         if center not in spared:
             gone.append(center)
-            spared.add(int(appraisal.neighbours[center]))
+            spared.add(heirs[center])
     return np.delete(state.centers, (gone + [c for c in order if c not in gone])[:count], axis=0)

@@ -96,11 +96,9 @@ def choose_k(
         raise ValueError(f"method must be one of {tuple(CRITERIA)}, not {method!r}")
     if is_given(init):
         raise ValueError("init cannot be an array in choose_k, as k varies")
-    control, refine, rng = (
-        Control.of(stop, max_iter, None, False),
-        as_level(refine),
-        as_generator(rng),
-    )
+    control = Control.of(stop, max_iter, None, False)
+    refine = as_level(refine)
+    rng = as_generator(rng)
     table = open_table(X, metric, weights, threads, scale, trim, local_for="choose_k")
     counts = _counts(
         range(CRITERIA[name].least_k, min(20, table.n) + 1) if ks is None else ks, table.n

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..contract.lookup import get_stopping_rule
+from ..data.centers import require_mean
 from ..data.memory import require_memory
 from ..data.opening import open_table
 from ..data.soft import SoftPartition
@@ -98,11 +99,7 @@ def fuzzy_cmeans(
     auto = get_stopping_rule("cost", tol=1e-12)  # centres go on moving long after labels stop
     control, rng = Control.of(stop, max_iter, callback, progress, auto), as_generator(rng)
     table = open_table(X, metric, weights, threads, scale, dense_for="fuzzy_cmeans")
-    if table.space.metric.center != "mean":
-        raise ValueError(
-            "fuzzy_cmeans averages all rows into every centre, so it needs a metric whose centre "
-            f"is the mean, which that of {table.space.metric.name!r} is not"
-        )
+    require_mean(table.space.metric, "fuzzy_cmeans averages all rows into every centre")
     k, m = cluster_count(k, table.n), float(m)
 
     def attempt() -> Any:

@@ -124,15 +124,11 @@ class Iteration:
         for at, (moved, shift, elapsed, cost) in enumerate(summaries.tolist()):
             step = object.__new__(cls)
             step.number, step.moved, step.shift, step.elapsed = at + 1, int(moved), shift, elapsed
-            step.shape, step._space, step._cost = (
-                (n, space.width),
-                space,
-                None if math.isnan(cost) else cost,
-            )
-            step._points, step._previous = (
-                points[at] if at < len(points) else None,
-                steps[-1] if at else None,
-            )
+            step.shape = (n, space.width)
+            step._space = space
+            step._cost = None if math.isnan(cost) else cost
+            step._points = points[at] if at < len(points) else None
+            step._previous = steps[-1] if at else None
             step._live = step._respawn = step._table = None
             steps.append(step)
         return tuple(steps)

@@ -145,8 +145,9 @@ class _Outcome:
 
     def _reconsider(self) -> None:
         table, medoids = self.table, self.medoids.copy()
-        order, edges = members_by_cluster(table, self.labels, len(medoids))
-        for cluster in np.flatnonzero(np.diff(edges)):
+        counts = np.bincount(self.labels[table.all_weights > 0], minlength=len(medoids))
+        order, edges = members_by_cluster(table, self.labels, counts)
+        for cluster in np.flatnonzero(counts):
             rows = order[edges[cluster] : edges[cluster + 1]]
             members = table.subset(rows, None if table.weights is None else table.weights[rows])
             best = medoid(members, distances=True)

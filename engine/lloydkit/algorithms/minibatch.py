@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ..contract.lookup import as_metric
 from ..contract.stopping import StoppingRule
+from ..data.centers import require_mean
 from ..data.inputs import whole_number
 from ..data.opening import open_like, open_table
 from ..data.running import MiniBatches, absorb, absorbed
@@ -90,11 +91,7 @@ def _polished(table: Any, centers: NDArray[Any], control: Control, rng: Any) -> 
 
 
 def _with_mean(metric: Any) -> Any:
-    if (metric := as_metric(metric)).center != "mean":
-        raise ValueError(
-            "mini-batch k-means keeps running means, so it needs a metric whose centre is the "
-            f"mean, which that of {metric.name!r} is not; use kmeans"
-        )
+    require_mean(metric := as_metric(metric), "mini-batch k-means keeps running means")
     return metric
 
 

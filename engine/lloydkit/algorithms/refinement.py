@@ -72,35 +72,38 @@ def relocate(state: Any, control: Control, rng: Any, *, has_settled: bool) -> ND
 def _proposals(state: Any, rng: Any) -> Iterator[NDArray[Any]]:
     """Centres after all the moves that are sure to gain, and then after each likely one alone."""
     appraisal = Appraisal(state)
-    losses, least_gain = appraisal.losses, _WORTHWHILE * appraisal.errors.sum()
-    lasting = losses * (1 - _RECOVERY * min(1, (len(losses) - 2) / 12))
-    if appraisal.errors.max() <= lasting.min():
+    errors, mergers = appraisal.errors.tolist(), appraisal.mergers()
+    losses, least_gain = mergers.losses.tolist(), _WORTHWHILE * sum(errors)
+    lasting = (mergers.losses * (1 - _RECOVERY * min(1, (len(losses) - 2) / 12))).tolist()
+    if max(errors) <= min(lasting):
         return
     splits = appraisal.splits(rng)
-    moves = list(_pairings(splits.gains, lasting, appraisal.neighbours))
-    sure = [(away, split) for away, split in moves if splits.gains[split] > losses[away]]
+    gains = splits.gains.tolist()
+    moves = list(_pairings(gains, lasting, mergers.heirs))
+    sure = [(away, split) for away, split in moves if gains[split] > losses[away]]
     for batch in ([sure] if len(sure) > 1 else []) + [[move] for move in moves]:
-        if sum(splits.gains[split] - lasting[away] for away, split in batch) > least_gain:
+        if sum(gains[split] - lasting[away] for away, split in batch) > least_gain:
             yield _moved(state.centers, batch, splits)
 
 
-def _pairings(gains: Any, losses: Any, neighbours: Any) -> Iterator[tuple[int, int]]:
+def _pairings(
+    gains: list[float], losses: list[float], heirs: list[int]
+) -> Iterator[tuple[int, int]]:
     """Pair the cheapest centres to lose with the best clusters to split, while that pays."""
     busy: set[int] = set()
-    takers = np.argsort(-gains, kind="stable").tolist()
-    for away in np.argsort(losses, kind="stable").tolist():
-        heir = int(neighbours[away])
+    takers = sorted(range(len(gains)), key=gains.__getitem__, reverse=True)
+    for away in sorted(range(len(losses)), key=losses.__getitem__):
         if away in busy:
             continue
-        split = next((c for c in takers if c not in busy and c not in (away, heir)), None)
+        split = next((c for c in takers if c not in busy and c not in (away, heirs[away])), None)
         if split is None or gains[split] <= losses[away]:
             return
-        busy |= {away, heir, split}
+        busy |= {away, heirs[away], split}
         yield away, split
 
 
 def _moved(centers: NDArray[Any], moves: list[tuple[int, int]], splits: Splits) -> NDArray[Any]:
     centers = centers.copy()
     for away, split in moves:
-        centers[[away, split]] = splits.halves[split]
+        centers[away], centers[split] = splits.halves[0, split], splits.halves[1, split]
     return centers

@@ -114,8 +114,8 @@ def identify(value: Any, names: tuple[str, ...] = (), seen: tuple[Any, ...] = ()
         if form is None or any(_is_own_module(outside.get(name)) for name in passed_on):
             raise UnknownValueError
         defaults = function.__defaults__, tuple((function.__kwdefaults__ or {}).items())
-        read = (*outside.values(), defaults)
-        return form, bool(fastmath(value)), identify(read, names, (*seen, value))
+        read = (*outside.values(), *filter(None, defaults))
+        return form, bool(fastmath(value)), read and identify(read, names, (*seen, value))
     if isinstance(value, ModuleType):
         if _from_library(value.__name__):
             return value.__name__

@@ -11,6 +11,7 @@ from ..kernels.arrays import BLOCK, Rows, aligned_zeros, padded, tasks_for
 from ..kernels.assign import assign_directly
 from ..kernels.bounds import Bounds, Reach, measure_moves, survey_neighbours
 from ..kernels.grouped import assign_by_groups
+from ..kernels.terms import WIDE
 from . import strategy
 from .space import Space, limits
 
@@ -28,7 +29,7 @@ class Assigner:
         grouping = self.prunes and not table.is_sparse
         count = strategy.group_count(space, table.n, k, screens) if grouping else 1
         self.groups = strategy.make_groups(centers, count)
-        self.by_groups = count > 1 or self.screen is not None
+        self.by_groups = 1 < count < k or self.screen is not None
         self.reach = (
             _reach(space, centers) if self.prunes or self.by_groups else _no_reach(space.dtype)
         )
@@ -55,10 +56,8 @@ class Assigner:
         afresh = not self.prunes or self._moves_since_bounds != 1
         kernel, extra = assign_directly, []
         if self.by_groups:
-            kernel, extra = (
-                assign_by_groups,
-                [space.compiled.quick_pairs, self.screen or screen.no_screen(space.dtype)],
-            )
+            kernel = assign_by_groups
+            extra = [space.compiled.quick_pairs, self.screen or screen.no_screen(space.dtype)]
         if self.screen:
             space.kernels[screen.pack_centers](self.screen, self.centers)
         for span, rows in table.blocks():
@@ -122,14 +121,16 @@ def _screen(table: "Table", centers: NDArray[Any]) -> screen.Screen | None:
         return None
     frame = aligned_zeros((2, padded(width)), space.dtype)
     frame[0, :width], frame[1, :width] = origin, gains / unit
-    words, slots = padded(width, screen.FLOATS) // 4, table.threads * BLOCK
+    # Long rows of codes are read where they lie, so each must start on a cache line.
+    words = padded(width, 64 if width >= 64 * WIDE else screen.FLOATS) // 4
+    slots = table.threads * BLOCK
     return screen.Screen(
         space.kernels[screen.pack_rows],
         space.kernels[screen.estimate],
         screen.multiplier(),
         frame,
         unit,
-        np.empty((len(centers), words), np.int32),
+        aligned_zeros((len(centers), words), np.int32),
         np.empty((len(centers), screen.NOTES), np.float32),
         aligned_zeros((slots, words), np.int32),
         np.empty((slots, screen.NOTES), np.float32),

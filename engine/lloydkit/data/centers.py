@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..contract.metric import Metric
 from ..errors import PluginError
 from ..kernels import medians
 from ..kernels.arrays import threads_for
@@ -18,12 +19,18 @@ if TYPE_CHECKING:
 _PROVEN = {("mean", 2), ("median", 1)}  # a rule, and the degree of the cost that it minimises
 
 
+def require_mean(metric: Metric, reason: str) -> None:
+    if metric.center != "mean":
+        raise ValueError(
+            f"{reason}, so it needs a metric whose centre is the mean, which that of "
+            f"{metric.name!r} is not; use kmeans on an array in memory or a file"
+        )
+
+
 def proposed(clusters: "Membership") -> NDArray[Any]:
     """The centres as the rule would have them."""
-    space, centers = (
-        clusters.table.space,
-        clusters.means,
-    )  # the old ones, or means if that is the rule
+    space = clusters.table.space
+    centers = clusters.means  # the old ones, unless the rule is the mean
     if space.metric.center != "mean":
         _apply_rule(clusters, centers)
     if space.metric.prepare and space.metric.center != "medoid":
@@ -70,24 +77,19 @@ def _keep_better(space: Any, old: Any, new: Any, before: Any, after: Any) -> NDA
     return np.where(worse[:, None], old, new)
 
 
-def members_by_cluster(table: "Table", labels: Any, k: int) -> tuple[Any, Any]:
-    """The rows of positive weight in cluster c are `order[edges[c]:edges[c + 1]]`."""
-    counted = labels if table.weights is None else labels[table.weights > 0]
-    edges = np.bincount(counted + 1, minlength=k + 1)
-    edges[0] = 0
-    edges = edges.cumsum()
+def members_by_cluster(table: "Table", labels: Any, counts: Any) -> tuple[Any, Any]:
+    """The `counts[c]` rows of positive weight in cluster c are `order[edges[c]:edges[c + 1]]`."""
+    edges = np.concatenate([[0], counts.cumsum()])
     order, weights = np.empty(edges[-1], np.int64), table.weights_of(slice(None))
     table.space.kernels[medians.list_members](labels, weights, edges[:-1].copy(), order)
     return order, edges
 
 
 def _apply_rule(partition: "Membership", centers: NDArray[Any]) -> None:
-    table, changed, rule = (
-        partition.table,
-        partition.ledger.changed,
-        partition.table.space.metric.center,
-    )
-    order, edges = members_by_cluster(table, partition.labels, len(centers))
+    table = partition.table
+    changed = partition.ledger.changed
+    rule = partition.table.space.metric.center
+    order, edges = members_by_cluster(table, partition.labels, partition.ledger.members)
     if rule == "median" and table.matrix is not None:
         _medians(table, order, edges, changed, centers)
         return

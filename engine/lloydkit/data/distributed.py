@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from ..kernels.sums import combined
 from . import sampling
 from .assigner import Assigner
+from .centers import require_mean
 from .inputs import as_rows, numeric_array, require_real, require_weights
 from .ledger import Ledger
 from .sources import Source
@@ -118,13 +119,13 @@ class DaskTable(Table):
 
     @staticmethod
     def require_supported(metric: Any, scale: Any, trim: float) -> None:
-        if metric.center != "mean":
-            raise ValueError(
-                f"the centre of metric {metric.name!r} needs all of a cluster's rows in one place, "
-                "and only a mean can be reduced across the chunks of a Dask array"
-            )
+        require_mean(metric, "a fit of a Dask array is reduced across chunks")
         if trim:
             raise ValueError("trim ranks all rows, which cannot be reduced across Dask's chunks")
+
+    @staticmethod
+    def checks_in_passing(space: Any) -> bool:
+        return True  # each task checks its own chunk
 
     def _hold(self) -> None:
         # Until a survey has passed, each task checks its own chunk.

@@ -59,10 +59,8 @@ def check_outcome(table: Any, centers: Any, labels: Any, cost: float) -> None:
 
 def _check_underflow(table: Any, centers: Any, labels: Any) -> None:
     space, (epsilon, tiny, _) = table.space, limits(table.space.dtype)
-    rows, size = (
-        np.flatnonzero((labels >= 0) & (table.all_weights > 0)),
-        1 + (1 << 18) // space.width,
-    )
+    rows = np.flatnonzero((labels >= 0) & (table.all_weights > 0))
+    size = 1 + (1 << 18) // space.width
     for start in range(0, len(rows), size):
         points = table.points(rows[start : start + size])
         gaps = abs(points - centers[labels[rows[start : start + size]]])

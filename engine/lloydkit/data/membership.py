@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..kernels.arrays import aligned_copy
 from . import centers as center_rules
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ class Membership:
 
     def count(self, labels: NDArray[np.int32]) -> tuple[int, bool]:
         """Take new labels. Say how many differ from those committed, and if a cluster is empty."""
-        self.labels, self.means = labels, self.centers.copy()
+        self.labels, self.means = labels, aligned_copy(self.centers)
         return self.ledger.enter(labels), self.ledger.merge(labels, self.means)
 
     def impose(self, labels: NDArray[np.int32]) -> None:

@@ -77,9 +77,6 @@ def open_like(
     if source.shape[1] != width:
         hint = "; pass one row as shape (1, d)" if source.shape == (width, 1) else ""
         raise ValueError(f"Y has {source.shape[1]} columns, but the fit has {width}{hint}")
-    # A Dask array is checked as it is computed, and `nearest` and `distances` notice bad rows.
-    is_checked = not kind.is_local or bool(
-        kind is Table and space.degree and source.shape[0] > 4 and not job and weights is None
-    )
+    is_checked = kind.checks_in_passing(space) and not job and weights is None
     weights, threads = source.as_weights(weights), _thread_count(threads)
     return kind(source, space, weights, threads, is_checked=is_checked)

@@ -96,7 +96,7 @@ class Partition(Membership):
         if shift > 0 or centers.tobytes() != self.centers.tobytes():
             self._unsettle()
         self.centers = centers
-        return self.table.space.as_distance(shift)
+        return self.table.space.as_distances(shift)
 
     def _unsettle(self) -> None:
         self._is_settled, self._costs, self._cost = False, None, None

@@ -51,10 +51,8 @@ class MiniBatches:
             self.table.subset(np.sort(rows), None), self.centers, self.counts
         )
         self.centers, self.counts = state.centers, absorbed(state)
-        self._cost, self.n_distances = (
-            cost * weight / self.size,
-            self.n_distances + state.n_distances,
-        )
+        self._cost = cost * weight / self.size
+        self.n_distances = self.n_distances + state.n_distances
         return self.size, shift
 
     @property

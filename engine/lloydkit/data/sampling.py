@@ -1,9 +1,17 @@
 """Weighted draws of rows."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ..compiler.kernel import plain
+from ..kernels import drawing
+from ..kernels.arrays import NO_WEIGHTS
+from .inputs import FLOAT64
+
+_LARGEST_COST = 1e200  # what an infinite cost counts for, so that it still takes all the draws
 
 
 def draw(masses: NDArray[Any], uniforms: NDArray[np.float64]) -> NDArray[np.intp]:
@@ -12,8 +20,21 @@ def draw(masses: NDArray[Any], uniforms: NDArray[np.float64]) -> NDArray[np.intp
 
 
 def rows_at(cumulative: NDArray[np.float64], uniforms: NDArray[np.float64]) -> NDArray[np.intp]:
-    total = cumulative[-1]
-    return cumulative.searchsorted(np.minimum(uniforms * total, np.nextafter(total, 0)), "right")
+    return cumulative.searchsorted(uniforms * math.nextafter(cumulative[-1], 0), "right")
+
+
+def weigh_clusters(labels: Any, costs: Any, cap: float, weights: Any, k: int) -> NDArray[Any]:
+    """Each cluster's weight, and its weighted cost with no row's above `cap`: shape (2, k)."""
+    totals, weights = np.zeros((2, k)), NO_WEIGHTS if weights is None else weights
+    plain(FLOAT64)[drawing.weigh_clusters](labels, costs, cap, weights, totals)
+    return totals
+
+
+def draw_in_each(labels: Any, costs: Any, cap: float, weights: Any, marks: Any) -> NDArray[Any]:
+    """One row from each cluster: that at which its running weighted cost passes its mark."""
+    rows, weights = np.zeros(len(marks), np.int64), NO_WEIGHTS if weights is None else weights
+    plain(FLOAT64)[drawing.draw_in_each](labels, costs, cap, weights, marks, rows)
+    return rows
 
 
 def coreset(
@@ -29,26 +50,32 @@ def coreset(
         rows = np.arange(n) if weights is None else np.flatnonzero(weights)
         return rows, np.ones(n) if weights is None else weights[rows]
     strata = (np.arange(size) + rng.random(size)) / size
-    if weights is None and labels is None:
-        rows, counts = np.unique(
-            np.minimum((strata * n).astype(np.intp), n - 1), return_counts=True
-        )
-        return rows, counts * (n / size)
-    if labels is None:
-        masses = weights
+    if labels is not None and (weights is None or 1e-250 < weights.sum() < np.inf):
+        drawn, chances = _draw_by_cost_and_cluster(weights, labels, costs, strata)
+    elif weights is not None:
+        drawn = draw(weights, strata)
+        chances = weights[drawn] / weights.sum()
     else:
-        sizes = np.bincount(labels, weights)
-        masses = bounded(costs, weights)
-        masses *= np.count_nonzero(sizes) / (masses.sum() or 1)
-        shares = np.divide(1, sizes, out=np.zeros(len(sizes)), where=sizes > 0).take(labels)
-        masses += shares if weights is None else shares * weights
-    cumulative = masses.cumsum()
-    rows, counts = np.unique(rows_at(cumulative, strata), return_counts=True)
-    own = 1.0 if weights is None else weights[rows]
-    return rows, counts * (own / masses[rows]) * (cumulative[-1] / size)
+        drawn, chances = np.minimum((strata * n).astype(np.intp), n - 1), np.full(size, 1 / n)
+    firsts = np.flatnonzero(np.diff(drawn, prepend=-1))
+    rows, own = drawn[firsts], np.add.reduceat(1 / (size * chances), firsts)
+    return rows, own if weights is None else own * weights[rows]
+
+
+def _draw_by_cost_and_cluster(weights: Any, labels: Any, costs: Any, marks: Any) -> tuple[Any, Any]:
+    """The rows at rising marks in [0, 1), and the chance that a draw had of giving each."""
+    sizes, masses = weigh_clusters(labels, costs, _LARGEST_COST, weights, labels.max() + 1)
+    mass = float(masses.sum())
+    scale = 0.5 / mass if 1e-300 < mass < np.inf else 0.0
+    share = (0.5 if scale else 1.0) / np.count_nonzero(sizes)
+    shares = share / np.maximum(sizes, 1e-300)
+    rows, chances = np.empty(len(marks), np.int64), np.empty(len(marks))
+    given = labels, costs, _LARGEST_COST, NO_WEIGHTS if weights is None else weights
+    count = plain(FLOAT64)[drawing.draw_mixed](*given, scale, shares, marks, rows, chances)
+    return rows[:count], chances[:count]
 
 
 def bounded(costs: NDArray[np.float64], weights: Any) -> NDArray[np.float64]:
-    """Weighted costs to draw by. Infinite ones are made finite, and still take all the draws."""
-    masses = np.minimum(costs, 1e200)
+    """Weighted costs to draw by."""
+    masses = np.minimum(costs, _LARGEST_COST)
     return masses if weights is None else masses * weights

@@ -49,10 +49,8 @@ class SoftPartition:
             )
         totals = sums.sum(axis=0)
         self.centers, self._pulls = centers, totals[:-1].reshape(k, stride)
-        self.squared_memberships, self.n_distances = (
-            float(totals[-1]),
-            self.n_distances + table.n * k,
-        )
+        self.squared_memberships = float(totals[-1])
+        self.n_distances = self.n_distances + table.n * k
         return moved
 
     def step(self) -> tuple[int, float]:
@@ -62,7 +60,7 @@ class SoftPartition:
         )
         if space.metric.prepare:
             new = projected(space, new, old, strength[:, 0])
-        return self._visit(new), space.as_distance(float(space.paired(old, new).max()))
+        return self._visit(new), space.as_distances(float(space.paired(old, new).max()))
 
     def settle(self) -> None:
         """The labels are always those of the centres."""

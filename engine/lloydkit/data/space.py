@@ -14,7 +14,7 @@ from ..kernels import rowwise, tables
 from ..kernels.arrays import Operands, Routines, Rows, tasks_for
 from ..kernels.binding import CompileError, compile_finish
 from ..kernels.measure import NegativeCostError, NotANumberError
-from .inputs import require_finite
+from .inputs import FLOAT64, require_finite
 
 _NO_PARAMS = np.empty((0, 0))
 
@@ -96,22 +96,20 @@ class Space:
         """For each of two or more centres, the nearest of the others."""
         nearest = []
         for start in range(0, len(centers), 256):
-            costs = np.minimum(
-                self.between(centers[start : start + 256], centers), limits(self.dtype)[2]
-            )
-            np.fill_diagonal(costs[start:], np.inf)
+            costs = self.between(centers[start : start + 256], centers)
+            np.minimum(costs, limits(self.dtype)[2], out=costs)
+            costs[start:].flat[: costs.shape[1] ** 2 : costs.shape[1] + 1] = np.inf  # to itself
             nearest.append(costs.argmin(axis=0))
         return np.concatenate(nearest)
 
-    def as_distance(self, cost: float) -> float:
-        distance, finish = cost ** (1 / self.metric.power), self.metric.finish
-        return float(finish(distance)) if finish else distance
-
-    def as_distances(self, costs: NDArray[np.float64]) -> NDArray[np.float64]:
+    def as_distances(self, costs: Any) -> Any:
+        """From a float, or an array of float64."""
         distances = costs ** (1 / self.metric.power)
-        if self.metric.finish:
-            plain(costs.dtype)[tables.finish](self._finish(costs.dtype), distances)
-        return distances
+        if not self.metric.finish:
+            return distances
+        values = np.array(distances, ndmin=1)
+        plain(FLOAT64)[tables.finish](self._finish_doubles, values)
+        return values if np.ndim(costs) else values.item()
 
     def warn_once(self, message: str) -> None:
         if not self._has_warned:
@@ -201,6 +199,10 @@ class Space:
             gains = [float(term(1.0, 0.0))]
         is_valid = all(0 <= gain < math.inf for gain in gains) and any(gains)
         return (gains, self.compiled.degree) if is_valid else ([1.0], None)
+
+    @functools.cached_property
+    def _finish_doubles(self) -> int:
+        return self._finish(FLOAT64)
 
     def _finish(self, dtype: np.dtype[Any]) -> int:
         try:

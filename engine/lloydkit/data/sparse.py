@@ -38,10 +38,8 @@ class SparseSource(Source):
 
 def _as_block(matrix: Any) -> Rows:
     values, columns = matrix.data[: matrix.nnz], matrix.indices[: matrix.nnz]
-    columns, starts = (
-        np.require(columns, np.int32, ["C", "A"]),
-        np.require(matrix.indptr, np.int64, ["C", "A"]),
-    )
+    columns = np.require(columns, np.int32, ["C", "A"])
+    starts = np.require(matrix.indptr, np.int64, ["C", "A"])
     return Rows(np.require(values, None, ["C", "A"]).reshape(-1, 1), columns, starts)
 
 
@@ -52,6 +50,10 @@ class SparseTable(Table):
     def require_supported(metric: Any, scale: Any, trim: float) -> None:
         if scale is not None:
             raise ValueError("scale shifts the zeros of sparse X; scale its columns beforehand")
+
+    @staticmethod
+    def checks_in_passing(space: Space) -> bool:
+        return False
 
     def _hold(self) -> list[tuple[slice, Rows]]:
         space, name = self.space, self.source.name

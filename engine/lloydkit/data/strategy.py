@@ -11,11 +11,13 @@ from ..kernels.bounds import FIELDS, Groups
 from ..simd.cpu import LARGEST_BYTE
 from .space import Space
 
+_SCREENED = 48  # centres; fewer than this also fit in one tile
+
 
 def wants_screen(space: Space, n: int, k: int) -> bool:
     """The screen pays once a row meets enough centres, in enough columns, to repay its packing."""
     is_possible = space.degree == 2 and LARGEST_BYTE > 0 and space.width <= screen.WIDEST
-    return is_possible and n >= 256 and space.width >= 32 and k >= 48
+    return is_possible and n >= 256 and space.width >= 32 and k >= _SCREENED
 
 
 def surveys_neighbours(space: Space, n: int, k: int) -> bool:
@@ -36,6 +38,8 @@ def group_count(space: Space, n: int, k: int, screens: bool) -> int:
     # Bounds get this much of the memory allowed: 128 bytes a row, or a quarter of the data.
     affordable = (max(128, space.width * size // 4) * 7 // 8 - 40) // size
     effort = (space.width + 3) * size * (1 if space.compiled.obstacle is None else 8)
+    if space.width * size >= 2048 and k < _SCREENED and n >= 256:
+        return k  # long rows take longer to fetch than to measure, so few must stay in doubt
     if n * k < 1 << 18 or k * effort < 12_000:
         return 1
     # A visit to a group has a fixed price, which its distances must outweigh.
@@ -44,15 +48,15 @@ def group_count(space: Space, n: int, k: int, screens: bool) -> int:
 
 
 @functools.lru_cache(maxsize=64)
-def _in_order(k: int) -> tuple[NDArray[np.int32], ...]:
+def _in_order(k: int, count: int) -> tuple[NDArray[np.int32], ...]:
     order = np.arange(k, dtype=np.int32)
-    return order, np.array([0, k], np.int32), np.zeros(k, np.int32)
+    return order, np.arange(0, k + 1, k // count, dtype=np.int32), order // np.int32(k // count)
 
 
 def make_groups(centers: NDArray[Any], count: int) -> Groups:
     k = len(centers)
-    if count == 1:
-        order, edges, group = _in_order(k)
+    if count in (1, k):
+        order, edges, group = _in_order(k, count)
     else:
         members = _neighbours(centers.astype(np.float64), np.arange(k), count)
         sizes = [len(numbers) for numbers in members]

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..kernels.arrays import aligned_copy
 from ..kernels.choosing import choose
+from ..kernels.drawing import cumulate
 from . import sampling, trimming
 from .inputs import as_rows, as_weights, numeric_array, whole_number
 from .sources import Source
@@ -18,16 +20,18 @@ def embed_centers(space: Space, name: str, centers: Any) -> NDArray[Any]:
     rows, width = as_rows(name, numeric_array(name, centers)), space.example.shape[1]
     if rows.shape[1] != width or not len(rows):
         raise ValueError(f"{name} must have shape (centres, {width}), not {np.shape(centers)}")
-    return np.array(Table(Source(name, [rows]), space).matrix)
+    return aligned_copy(Table(Source(name, [rows]), space).matrix)
 
 
 def _row_numbers(indices: ArrayLike, n: int) -> NDArray[np.intp]:
     numbers = np.asarray(indices)
-    if numbers.size and (
-        numbers.dtype.kind not in "iu" or not -n <= numbers.min() <= numbers.max() < n
-    ):
-        raise IndexError(f"row numbers must be integers below {n}, not {indices!r:.60}")
-    return numbers.astype(np.intp) % n
+    if not numbers.size:
+        return numbers.astype(np.intp)
+    if numbers.dtype.kind in "iu":
+        least, most = numbers.item(numbers.argmin()), numbers.item(numbers.argmax())
+        if -n <= least and most < n:
+            return numbers.astype(np.intp) % n if least < 0 else numbers.astype(np.intp, copy=False)
+    raise IndexError(f"row numbers must be integers below {n}, not {indices!r:.60}")
 
 
 class Data:
@@ -132,9 +136,9 @@ class Cover:
         self._table, dtype = table, table.space.dtype
         self.chosen: list[int] = []
         self._costs = np.full(table.n, np.inf if costs is None else costs, dtype)
-        weights = table.weights
-        self._weights = np.ones(table.n, dtype) if weights is None else weights / weights.max()
-        self._weights = self._weights.astype(dtype, copy=False)
+        shares = 1 if table.weights is None else table.weights / table.weights.max()
+        self._weights = np.full(table.n, shares, dtype)
+        self._cumulative = np.empty(table.n)
         self._ceiling = limits(dtype)[2] / (4 * table.n)  # keeps sums of costs finite
 
     def __len__(self) -> int:
@@ -154,16 +158,19 @@ class Cover:
 
     def draw(self, size: int | tuple[int, ...], rng: np.random.Generator) -> NDArray[np.intp]:
         """Row numbers, drawn by weight times cost; by weight alone if that is all 0."""
-        masses = np.minimum(self.costs, self._ceiling) * self._weights
-        return sampling.draw(masses if masses.any() else self._weights, rng.random(size))
+        table = self._table
+        costs = trimming.inlier_costs(self._costs, table.weights, table.trim)
+        if table.space.kernels[cumulate](costs, self._ceiling, self._weights, self._cumulative):
+            return sampling.rows_at(self._cumulative, rng.random(size))
+        return sampling.draw(self._weights, rng.random(size))
 
     def add(self, candidates: ArrayLike) -> None:
         """Choose rows by number. Each row of a 2-D array gives the one that gains most."""
         table = self._table
-        numbers = np.atleast_1d(candidates)
-        chosen, flat = np.empty(len(numbers), np.int64), _row_numbers(numbers, table.n).ravel()
+        numbers = _row_numbers(candidates, table.n)
+        chosen, flat = np.empty(len(numbers) if numbers.ndim else 1, np.int64), numbers.ravel()
         if len(flat):
-            costs = table.by_center(table.points(flat))
+            costs = table.by_center(aligned_copy(table.points(flat)))
             cap = min(self._ceiling, trimming.cutoff(self._costs, table.weights, table.trim))
             table.space.kernels[choose](costs, self._weights, cap, self._costs, chosen)
             self.chosen += flat[chosen].tolist()

@@ -97,10 +97,8 @@ def _check_distances(table: Any) -> None:
         return
     noun = "the root of the distance" if metric.triangle == "sqrt" else "the distance"
     reach = costs ** (1 / (metric.power * (2 if metric.triangle == "sqrt" else 1)))
-    claim, slack = (
-        f"triangle={metric.triangle!r} is false: {noun} from",
-        10 * _TOLERANCE * reach.max(),
-    )
+    claim = f"triangle={metric.triangle!r} is false: {noun} from"
+    slack = 10 * _TOLERANCE * reach.max()
     a, b = np.unravel_index(np.argmax(reach - reach.T), reach.shape)
     _require(
         reach[a, b] <= reach[b, a] + slack,

@@ -48,18 +48,14 @@ class _Plane:
     """Two coordinates for each row: its own columns, or its first two principal components."""
 
     def __init__(self, fit: Fit, rows: NDArray[Any]) -> None:
-        names, scaling = (
-            fit.columns or [f"column {j}" for j in range(rows.shape[1])],
-            fit._space.scaling,
-        )
+        names = fit.columns or [f"column {j}" for j in range(rows.shape[1])]
+        scaling = fit._space.scaling
         self.axes, self.origin, self.names = np.eye(rows.shape[1], 2), 0.0, [*names, "cluster"][:2]
         if fit.metric.name == "haversine":
             self.axes, self.names = self.axes[:, ::-1], ["longitude", "latitude"]
         elif rows.shape[1] > 2:
-            unit, self.origin = (
-                np.ones(rows.shape[1]) if scaling is None else scaling[1],
-                rows.mean(axis=0),
-            )
+            unit = np.ones(rows.shape[1]) if scaling is None else scaling[1]
+            self.origin = rows.mean(axis=0)
             some = (rows[: max(20, min(2000, (1 << 19) // rows.shape[1]))] - self.origin) / unit
             _, lengths, directions = np.linalg.svd(np.vstack([some, 0 * unit]), full_matrices=False)
             shares = lengths**2 / ((lengths**2).sum() or 1)

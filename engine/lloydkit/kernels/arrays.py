@@ -19,13 +19,15 @@ BLOCK = 1024  # the rows in one task
 ROW_LIST = BLOCK + 8  # room to list them, as `append_lanes` writes a little past the end
 TILE = BATCH * CHUNK  # the costs from one call: row r to centre c is at [c * BATCH + r]
 
+_LARGE = 4096  # values
+
 NO_WEIGHTS = np.empty(0)
 
 
 class Routines(NamedTuple):
     """A compiled metric."""
 
-    tile: int  # (operands, rows, centres, out): each listed row to each listed centre, as `real`
+    tile: int  # (operands, rows, centres, out, upcoming): each row to each centre, as `real`
     pairs: int  # (operands, rows, centres, out): the i-th row to the i-th centre, as float64
     finish: int  # (values): replaces roots of costs by the distances to report; may be 0
     params: DoubleMatrix
@@ -48,14 +50,22 @@ class Operands(NamedTuple):
     transposed: DoubleMatrix = np.empty((0, 0))  # for sparse rows: the centres, then their norms
 
 
-def aligned_zeros(shape: tuple[int, int], dtype: Any) -> Any:
+def aligned_zeros(shape: tuple[int, ...], dtype: Any, allocate: Any = np.zeros) -> Any:
     """A large array starts on a cache line, so that no vector in it straddles two."""
     count = shape[0] * shape[1]
-    if count < 4096:
+    if count < _LARGE:
         return np.zeros(shape, dtype)
-    memory = np.zeros(count + 16, dtype)
+    memory = allocate(count + 16, dtype)
     skip = -memory.ctypes.data % 64 // memory.itemsize
     return memory[skip : skip + count].reshape(shape)
+
+
+def aligned_copy(matrix: Any) -> Any:
+    if matrix.size < _LARGE:
+        return matrix.copy()
+    copy = aligned_zeros(matrix.shape, matrix.dtype, np.empty)
+    copy[:] = matrix
+    return copy
 
 
 def tasks_for(rows: int, size: int = BLOCK) -> int:

@@ -10,7 +10,7 @@ from ..simd.memory import load, store
 from ..simd.spans import reinterpret, stack
 from .arrays import BATCH, BLOCK, CHUNK, ROW_LIST, TILE, Indices, Operands, Reals
 from .bounds import Bounds, Groups, Reach, at_least, at_most, loosen
-from .measure import count_from, fetch, measure_tile, require_in_range, take_root
+from .measure import count_from, measure_and_fetch, require_in_range, take_root
 
 
 class Podium(NamedTuple):
@@ -56,9 +56,10 @@ def assign_directly(
     labels: Indices,
     afresh: int,
 ) -> int:
-    """Label one block of rows, with all centres in one group. Return the distances computed.
+    """Label one block of rows. Return the distances computed.
 
-    With `afresh`, the bounds are only written, and may be empty.
+    The centres are all in one group or, if they fit in one tile, may each have their own. With
+    `afresh`, the bounds are only written, and may be empty.
     """
     start, stop = task * BLOCK, min((task + 1) * BLOCK, len(labels))
     active, costs = stack(np.int32, ROW_LIST), stack(real, TILE)
@@ -69,28 +70,31 @@ def assign_directly(
         active = active[: loosen(groups, bounds, labels, start, stop, active)]
     for at in range(0, len(active), BATCH):
         rows = active[at : at + BATCH]
-        if rows[len(rows) - 1] - rows[0] > 2 * BATCH or operands.centers.width > 4:
-            fetch(operands.rows.values, active[at + len(rows) : at + 2 * BATCH], 0)
+        upcoming = active[at + len(rows) : at + 2 * BATCH]
         clear(podium)
         for first in range(0, len(groups.order), CHUNK):
             centers = groups.order[first : first + CHUNK]
-            measure_tile(operands, rows, centers, costs)
+            measure_and_fetch(operands, rows, centers, costs, upcoming[: 0 if first else BATCH])
             rank(costs, len(rows), first, len(centers), podium)
         require_in_range(operands, podium.best, len(rows))
         scatter(podium.winner, rows, labels)
         if len(bounds.upper):
-            _tighten(bounds, rows, podium, reach)
+            _tighten(bounds, rows, podium, costs, reach)
     return len(active) * len(groups.order)
 
 
-def _tighten(bounds: Any, rows: Any, podium: Any, reach: Any) -> None:
+def _tighten(bounds: Any, rows: Any, podium: Any, costs: Any, reach: Any) -> None:
     take_root(podium.best, reach.exponent)
-    take_root(podium.second, reach.exponent)
-    for at in range(0, len(rows), STEP):
-        store(podium.best, at, at_most(load(podium.best, at, STEP), reach))
-        store(podium.second, at, at_least(load(podium.second, at, STEP), reach))
+    store(podium.best, 0, at_most(load(podium.best, 0, BATCH), reach))
     scatter(podium.best, rows, bounds.upper)
-    scatter(podium.second, rows, bounds.lower[0])
+    for group in range(len(bounds.lower)):
+        others = podium.second
+        if len(bounds.lower) > 1:
+            is_own = load(podium.winner, 0, BATCH) == group
+            store(others, 0, where(is_own, np.inf, load(costs, group * BATCH, BATCH)))
+        take_root(others, reach.exponent)
+        store(others, 0, at_least(load(others, 0, BATCH), reach))
+        scatter(others, rows, bounds.lower[group])
 
 
 def scatter(values: Any, rows: Any, out: Any) -> None:

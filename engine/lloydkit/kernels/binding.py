@@ -10,7 +10,7 @@ from ..compiler.capture import UnknownValueError, identify
 from ..compiler.kernel import Variant
 from ..compiler.symbols import NoVectorFormError
 from ..compiler.tracing import degree, trace
-from ..simd.lanes import largest, total
+from ..simd.lanes import maxima, totals
 from ..simd.programs import Program, accumulator
 from . import rowwise, terms
 
@@ -75,7 +75,7 @@ def _summary(message: str, function: Any) -> str:
 
 @functools.cache
 def _vector_loops(program: Program, fold: str, dtype: Any) -> Compiled:
-    accumulate, collapse = accumulator(program, fold), largest if fold == "max" else total
+    accumulate, collapse = accumulator(program, fold), maxima if fold == "max" else totals
     slots = dict(accumulate=accumulate, collapse=collapse, AVERAGES=fold == "mean")
     variant = Variant(dtype, (program, fold), **slots)
     known_degree = degree(program) if fold == "sum" else None

@@ -77,10 +77,8 @@ def loosen(groups: Any, bounds: Any, labels: Any, start: int, stop: int, active:
         upper = (load(bounds.upper, at, STEP) + load(fields, SHIFT * STEP, STEP)) * (1 + rounding)
         store(bounds.upper, at, upper)
         floor = greater(load(fields, NEAREST * STEP, STEP) - upper, 0)
-        beyond, local = (
-            load(fields, BEYOND * STEP, STEP) - upper,
-            load(fields, LOCAL_DRIFT * STEP, STEP),
-        )
+        beyond = load(fields, BEYOND * STEP, STEP) - upper
+        local = load(fields, LOCAL_DRIFT * STEP, STEP)
         nearest = splat(real(np.inf), STEP)
         for group in range(len(bounds.lower)):
             lower = load(bounds.lower[group], at, STEP)

@@ -155,10 +155,8 @@ def _queue_favourites(
     clear(podium)
     rank(costs, len(rows), 0, len(centers), podium)
     for lane in range(len(rows)):
-        contest.challenged[queued], contest.rivals[queued] = (
-            rows[lane],
-            centers[podium.winner[lane]],
-        )
+        contest.challenged[queued] = rows[lane]
+        contest.rivals[queued] = centers[podium.winner[lane]]
         queued += podium.best[lane] <= limits[lane]
     return queued
 

@@ -40,7 +40,12 @@ def _refuse(value: float, tolerance: float) -> None:
 
 
 def measure_tile(operands: Any, rows: Any, centers: Any, out: Any) -> None:
-    call(operands.metric.tile, (operands, rows, centers, out))
+    measure_and_fetch(operands, rows, centers, out, rows[:0])
+
+
+def measure_and_fetch(operands: Any, rows: Any, centers: Any, out: Any, upcoming: Any) -> None:
+    """The metric may load the `upcoming` rows while it works on these."""
+    call(operands.metric.tile, (operands, rows, centers, out, upcoming))
     if operands.metric.tolerance:
         for at in range(0, len(rows), STEP):
             for first in range(at, len(centers) * BATCH, BATCH):

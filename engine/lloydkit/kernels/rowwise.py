@@ -45,7 +45,9 @@ def largest_term(x: Any, c: Any, metric: Any) -> float:
 
 
 @routine
-def tile(operands: Operands, rows: Indices, centers: Indices, out: Reals) -> None:
+def tile(
+    operands: Operands, rows: Indices, centers: Indices, out: Reals, upcoming: Indices
+) -> None:
     for c in range(len(centers)):
         center = operands.centers[centers[c]]
         for i in range(len(rows)):

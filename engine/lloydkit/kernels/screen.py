@@ -15,6 +15,7 @@ from ..simd.calls import call
 from ..simd.cpu import LARGEST_BYTE, VECTOR_BYTES
 from ..simd.integers import ROUNDER, add_byte_products, store_low_bytes
 from ..simd.lanes import convert, fma, greater, iota, lesser, smallest, splat, sqrt, total, where
+from ..simd.lanes import totals as run_totals
 from ..simd.memory import load, load_clipped, store, transpose
 from ..simd.spans import reinterpret, stack
 from .arrays import BATCH, TILE, Counts, DoubleMatrix, Indices, Matrix, Operands, Reals
@@ -88,11 +89,9 @@ def _quantise(
 
     Each vector is ranged one turn before it is encoded, so that the two overlap in the CPU.
     """
-    width, framed, totals = (
-        vectors.width,
-        stack(np.float32, _TWO_VECTORS),
-        stack(np.float32, _TOTALS),
-    )
+    width = vectors.width
+    framed = stack(np.float32, _TWO_VECTORS)
+    totals = stack(np.float32, _TOTALS)
     whole, ranged = width - width % FLOATS, (np.float32(0), np.float32(0))
     for i in range(-1, len(listed)):
         bottom, top = ranged
@@ -103,11 +102,9 @@ def _quantise(
         size = max(-bottom, top, np.float32(1e-15))
         step = max(top - bottom, size * np.float32(1e-3)) * np.float32(1 / (high - low))
         offset, inverse = bottom - np.float32(low) * step, np.float32(1) / step
-        y, own, zero = (
-            framed[(i & 1) * WIDEST :],
-            codes[listed[i] + slot],
-            splat(np.float32(0), FLOATS),
-        )
+        y = framed[(i & 1) * WIDEST :]
+        own = codes[listed[i] + slot]
+        zero = splat(np.float32(0), FLOATS)
         sums = zero, zero, zero
         for at in range(0, whole, FLOATS):
             sums = _encode((load(y, at, FLOATS) - offset) * inverse, own, at, *sums)
@@ -125,11 +122,9 @@ def _quantise(
 
 def _annotate(totals: Any, width: int) -> None:
     """Turn a batch's steps, offsets, sums (of codes, squares and errors) and sizes into notes."""
-    step, offset, size = (
-        load(totals, 0, BATCH),
-        load(totals, BATCH, BATCH),
-        load(totals, 5 * BATCH, BATCH),
-    )
+    step = load(totals, 0, BATCH)
+    offset = load(totals, BATCH, BATCH)
+    size = load(totals, 5 * BATCH, BATCH)
     code_sum, squares = load(totals, 2 * BATCH, BATCH) * step, load(totals, 3 * BATCH, BATCH)
     norm = squares * step * step + offset * (2 * code_sum + offset * width)
     # Both allowances cover all of this vector's share in the rounding of float32.
@@ -164,13 +159,13 @@ def pack_rows(screen: Screen, operands: Operands, rows: Indices, slot: int) -> N
 def _multiply(
     codes: Matrix, rows: Indices, table: Matrix, centers: Indices, unused: DoubleMatrix, out: Reals
 ) -> None:
-    sweep(codes, rows, table, centers, unused, out)
+    sweep(codes, rows, table, centers, unused, out, rows[:0])
 
 
 @functools.cache
 def multiplier() -> int:
     """The address of the tile loop with four bytes in the place of each number."""
-    return Variant(np.int32, accumulate=add_byte_products)[_multiply]
+    return Variant(np.int32, accumulate=add_byte_products, collapse=run_totals)[_multiply]
 
 
 @routine

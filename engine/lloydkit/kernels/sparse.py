@@ -46,7 +46,9 @@ def pairs(operands: Operands, rows: Indices, centers: Indices, out: Doubles) -> 
 
 
 @routine
-def tile(operands: Operands, rows: Indices, centers: Indices, out: Reals) -> None:
+def tile(
+    operands: Operands, rows: Indices, centers: Indices, out: Reals, upcoming: Indices
+) -> None:
     """The lanes run across centres, which must be consecutive and start at a multiple of BATCH."""
     matrix, gains, table = operands.rows, operands.metric.params[0], operands.transposed
     products, norms = stack(np.float64, BATCH), table[len(table) - 1]

@@ -33,10 +33,8 @@ def score_swaps(
     for row in range(len(labels) * task // len(changes), len(labels) * (task + 1) // len(changes)):
         offered = convert(load_clipped(distances[row], 0, BATCH), np.float64)
         shared = fma(lesser(offered - nearest[row], 0), weights[row], shared)
-        loss, at = (
-            lesser(greater(offered, nearest[row]), second[row]) - nearest[row],
-            labels[row] * BATCH,
-        )
+        loss = lesser(greater(offered, nearest[row]), second[row]) - nearest[row]
+        at = labels[row] * BATCH
         store(sums, at, fma(loss, weights[row], load(sums, at, BATCH)))
     store(sums, len(sums) - BATCH, shared)
     return 0

@@ -4,7 +4,8 @@ import numpy as np
 
 from ..compiler.kernel import LANES, parallel, real, serial
 from ..simd.calls import call
-from ..simd.memory import load, store_clipped, transpose
+from ..simd.lanes import lesser, where
+from ..simd.memory import load, load_clipped, store, store_clipped, transpose
 from ..simd.spans import as_matrix, stack
 from .arrays import (
     BATCH,
@@ -19,7 +20,7 @@ from .arrays import (
     Operands,
     Reals,
 )
-from .measure import count_from, measure_pairs, measure_tile, require_in_range, to_distances
+from .measure import count_from, measure_and_fetch, measure_pairs, require_in_range, to_distances
 
 TABLE_BLOCK = 256
 
@@ -29,6 +30,25 @@ def own_costs(task: int, thread: int, operands: Operands, labels: Indices, out: 
     start = task * BLOCK
     rows = count_from(start, len(labels), stack(np.int32, BLOCK))
     measure_pairs(operands, rows, labels[start:], out[start:])
+    return 0
+
+
+@parallel
+def pick_halves(
+    task: int, thread: int, operands: Operands, labels: Indices, sides: Indices, out: Doubles
+) -> int:
+    """Of 2 k centres, cluster c has c and c + k. Give each row's nearer, and its cost there."""
+    listed, owners = stack(np.int32, BATCH), stack(np.int32, BATCH)
+    others, k = stack(np.float64, BATCH), len(operands.centers) // 2
+    for at in range(task * BLOCK, min((task + 1) * BLOCK, len(labels)), BATCH):
+        rows = count_from(at, len(labels), listed)
+        own = load_clipped(labels, at, BATCH)
+        store(owners, 0, own + k)
+        measure_pairs(operands, rows, labels[at:], out[at:])
+        measure_pairs(operands, rows, owners, others)
+        first, second = load_clipped(out, at, BATCH), load(others, 0, BATCH)
+        store_clipped(sides, at, where(second < first, own + k, own))
+        store_clipped(out, at, lesser(second, first))
     return 0
 
 
@@ -65,29 +85,33 @@ def compare_centers(
 @parallel
 def by_center(task: int, thread: int, operands: Operands, distances: int, out: Matrix) -> int:
     """Fill the (centres, rows) table of costs, or of distances."""
-    listed, numbers, costs = stack(np.int32, BATCH), stack(np.int32, CHUNK), stack(real, TILE)
-    for at in range(task * TABLE_BLOCK, min((task + 1) * TABLE_BLOCK, out.width), BATCH):
-        rows = count_from(at, out.width, listed)
+    block = count_from(task * TABLE_BLOCK, out.width, stack(np.int32, TABLE_BLOCK))
+    numbers, costs = stack(np.int32, CHUNK), stack(real, TILE)
+    for at in range(0, len(block), BATCH):
+        rows = block[at : at + BATCH]
+        upcoming = block[at + len(rows) : at + 2 * BATCH]
         for first in range(0, len(out), CHUNK):
             centers = count_from(first, len(out), numbers)
-            measure_tile(operands, rows, centers, costs)
+            measure_and_fetch(operands, rows, centers, costs, upcoming[: 0 if first else BATCH])
             if distances:
                 to_distances(costs[: len(centers) * BATCH], operands.metric)
             for c in range(len(centers)):
-                store_clipped(out[first + c], at, load(costs, c * BATCH, BATCH))
+                store_clipped(out[first + c], rows[0], load(costs, c * BATCH, BATCH))
     return 0
 
 
 @parallel
 def by_row(task: int, thread: int, operands: Operands, out: Matrix) -> int:
     """Fill the (rows, centres) table of distances."""
-    listed, numbers, costs = stack(np.int32, BATCH), stack(np.int32, CHUNK), stack(real, TILE)
+    block = count_from(task * TABLE_BLOCK, len(out), stack(np.int32, TABLE_BLOCK))
+    numbers, costs = stack(np.int32, CHUNK), stack(real, TILE)
     places, turned = count_from(0, CHUNK, stack(np.int32, CHUNK)), stack(real, TILE)
     for first in range(0, out.width, CHUNK):  # outside, so that a chunk of centres stays in cache
         centers = count_from(first, out.width, numbers)
-        for at in range(task * TABLE_BLOCK, min((task + 1) * TABLE_BLOCK, len(out)), BATCH):
-            rows = count_from(at, len(out), listed)
-            measure_tile(operands, rows, centers, costs)
+        for at in range(0, len(block), BATCH):
+            rows = block[at : at + BATCH]
+            upcoming = block[at + len(rows) : at + 2 * BATCH]
+            measure_and_fetch(operands, rows, centers, costs, upcoming[: 0 if first else BATCH])
             require_in_range(operands, costs, len(rows))
             to_distances(costs[: len(centers) * BATCH], operands.metric)
             for c in range(0, len(centers), LANES):
@@ -98,7 +122,7 @@ def by_row(task: int, thread: int, operands: Operands, out: Matrix) -> int:
                     )
             for lane in range(len(rows)):
                 for c in range(0, len(centers), LANES):
-                    store_clipped(out[at + lane], first + c, load(turned, lane * CHUNK + c, LANES))
+                    store_clipped(out[rows[lane]], first + c, load(turned, lane * CHUNK + c, LANES))
     return 0
 
 

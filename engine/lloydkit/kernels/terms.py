@@ -1,39 +1,106 @@
 """The SIMD loops of a metric that is a fold over columns.
 
-Lanes run across rows, so a tile needs no horizontal operation, and folds each cost in column order
-whatever else is in the tile. This is the arithmetic that settles every close call.
+The tile is the arithmetic that settles every close call. It folds each cost in an order that
+depends on the number of columns alone: not on what else is in the tile, nor on the CPU.
 """
 
 from typing import Any
 
 import numpy as np
 
-from ..compiler.kernel import LANES, STEP, Slot, real, routine
+from ..compiler.kernel import LANES, LINE, STEP, Slot, real, routine
 from ..simd.cpu import VECTOR_BYTES
 from ..simd.lanes import convert, iota, splat, where
-from ..simd.memory import load, load_clipped, prefetch, store, transpose
+from ..simd.memory import load, load_clipped, load_rows, prefetch, store, transpose
 from ..simd.spans import stack
 from .arrays import BATCH, Doubles, Indices, Operands, Reals
 from .measure import fetch
 
 accumulate: Any = Slot("accumulate")  # (so_far, x, c, params, column) -> so_far
-collapse: Any = Slot("collapse")  # folds the lanes of one vector
+collapse: Any = Slot("collapse")  # (lanes, run) -> the fold of each run of lanes
 AVERAGES: Any = Slot("AVERAGES")  # whether to divide by the number of columns
 
 SLAB = 64  # columns transposed at a time: with the tile, they stay in the first-level cache
 _COLUMNS = SLAB * BATCH
 _NARROW = 4
+WIDE = 8  # a row of this many lines is not transposed
+_ABREAST = 4 if VECTOR_BYTES == 64 else 1  # wide rows at a time, as registers allow
 _DOUBLES = 2 * VECTOR_BYTES // 8
 
 
-def sweep(matrix: Any, rows: Any, table: Any, centers: Any, params: Any, out: Any) -> None:
+def sweep(
+    matrix: Any, rows: Any, table: Any, centers: Any, params: Any, out: Any, upcoming: Any
+) -> None:
     """Fold the listed rows of `matrix` against the listed rows of `table`.
 
-    Two registers of rows meet four centres at a time: eight independent sums hide the latency of
-    an addition and still fit the sixteen registers of AVX2. Short lists repeat an entry.
+    Short lists repeat an entry.
     """
-    columns, listed = stack(real, _COLUMNS), stack(np.int32, BATCH)
+    listed = stack(np.int32, BATCH)
     store(listed, 0, where(iota(BATCH) < len(rows), load_clipped(rows, 0, BATCH), rows[0]))
+    if table.width >= WIDE * LINE:
+        _sweep_wide(matrix, listed, len(rows), table, centers, params, out, upcoming)
+    else:
+        if len(upcoming) and (table.width > _NARROW or upcoming[0] - rows[0] > 2 * BATCH):
+            fetch(matrix, upcoming, 0)
+        _sweep_turned(matrix, listed, rows, table, centers, params, out)
+
+
+def _sweep_wide(
+    matrix: Any,
+    rows: Any,
+    count: int,
+    table: Any,
+    centers: Any,
+    params: Any,
+    out: Any,
+    upcoming: Any,
+) -> None:
+    """Lanes run along the rows, which are so long that folding the lanes at the end is cheap."""
+    last, whole = len(centers) - 1, table.width - table.width % LINE
+    zero = load_rows(matrix, load(rows, 0, _ABREAST), 0, LINE, False)
+    zero = where(iota(zero) < 0, zero, 0)
+    inside = (iota(zero) & (LINE - 1)) < table.width - whole
+    for c in range(0, len(centers), 4):
+        c0, c1 = table[centers[c]], table[centers[min(c + 1, last)]]
+        c2, c3 = table[centers[min(c + 2, last)]], table[centers[min(c + 3, last)]]
+        for to in range(c * BATCH, (c + 4) * BATCH if count < BATCH else 0, STEP):
+            store(out, to, splat(real(0), STEP))
+        for at in range(0, count, _ABREAST):
+            some, s0, s1, s2, s3 = load(rows, at, _ABREAST), zero, zero, zero, zero
+            soon, upcoming = upcoming[:2], upcoming[min(2, len(upcoming)) :]
+            first = matrix[soon[0] if len(soon) else rows[0]]
+            second = matrix[soon[len(soon) - 1] if len(soon) else rows[0]]
+            for j in range(0, whole, LINE):
+                if len(soon):
+                    prefetch(first, j)
+                    prefetch(second, j)
+                x = load_rows(matrix, some, j, LINE, False)
+                s0 = accumulate(s0, x, load(c0, j, LINE), params, j)
+                s1 = accumulate(s1, x, load(c1, j, LINE), params, j)
+                s2 = accumulate(s2, x, load(c2, j, LINE), params, j)
+                s3 = accumulate(s3, x, load(c3, j, LINE), params, j)
+            if whole < table.width:
+                x, j = load_rows(matrix, some, whole, LINE, True), whole
+                s0 = where(inside, accumulate(s0, x, load_clipped(c0, j, LINE), params, j), s0)
+                s1 = where(inside, accumulate(s1, x, load_clipped(c1, j, LINE), params, j), s1)
+                s2 = where(inside, accumulate(s2, x, load_clipped(c2, j, LINE), params, j), s2)
+                s3 = where(inside, accumulate(s3, x, load_clipped(c3, j, LINE), params, j), s3)
+            to = c * BATCH + at
+            store(out, to, collapse(s0, LINE))
+            store(out, to + BATCH, collapse(s1, LINE))
+            store(out, to + 2 * BATCH, collapse(s2, LINE))
+            store(out, to + 3 * BATCH, collapse(s3, LINE))
+
+
+def _sweep_turned(
+    matrix: Any, listed: Any, rows: Any, table: Any, centers: Any, params: Any, out: Any
+) -> None:
+    """Lanes run across the rows, which are transposed for that.
+
+    Two registers of rows meet four centres at a time: eight independent sums hide the latency of
+    an addition and still fit the sixteen registers of AVX2.
+    """
+    columns = stack(real, _COLUMNS)
     last = len(centers) - 1
     for at in range(0, len(rows), STEP):
         if table.width <= _NARROW:
@@ -88,8 +155,12 @@ def _sweep_narrow(matrix: Any, rows: Any, table: Any, centers: Any, params: Any,
 
 
 @routine
-def tile(operands: Operands, rows: Indices, centers: Indices, out: Reals) -> None:
-    sweep(operands.rows.values, rows, operands.centers, centers, operands.metric.params, out)
+def tile(
+    operands: Operands, rows: Indices, centers: Indices, out: Reals, upcoming: Indices
+) -> None:
+    sweep(
+        operands.rows.values, rows, operands.centers, centers, operands.metric.params, out, upcoming
+    )
     for at in range(0, len(centers) * BATCH if AVERAGES else 0, STEP):
         store(out, at, load(out, at, STEP) / operands.centers.width)
 
@@ -110,7 +181,8 @@ def _pairs(operands: Any, rows: Any, centers: Any, out: Any, lanes: Any) -> None
             x, c = load_clipped(row, whole, lanes), load_clipped(center, whole, lanes)
             more = accumulate(so_far, convert(x, out), convert(c, out), params, whole)
             so_far = where(iota(lanes) < width - whole, more, so_far)
-        out[i] = collapse(so_far) / width if AVERAGES else collapse(so_far)
+        cost = collapse(so_far, lanes)
+        store(out, i, cost / width if AVERAGES else cost)
 
 
 @routine

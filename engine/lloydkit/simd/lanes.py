@@ -48,9 +48,11 @@ def shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(LANE, len(order))(order))
 
 
-def broadcast(builder: Any, scalar: Any, width: int) -> Any:
-    one = builder.insert_element(ir.VectorType(scalar.type, width)(None), scalar, LANE(0))
-    return shuffle(builder, one, one, [0] * width)
+def broadcast(builder: Any, value: Any, width: int) -> Any:
+    """Repeat a number, or a shorter vector, to fill the width."""
+    if not isinstance(value.type, ir.VectorType):
+        value = builder.insert_element(ir.VectorType(value.type, 1)(None), value, LANE(0))
+    return shuffle(builder, value, value, [i % value.type.count for i in range(width)])
 
 
 def suffix(kind: Any) -> str:
@@ -212,25 +214,39 @@ def convert(_: Any, value: Any, dtype: Any) -> Any:
     return lanes(value, dtype), emit
 
 
-def _reduction(combine: Callable[..., Any]) -> Any:
+def _fold_runs(builder: Any, combine: Callable[..., Any], value: Any, run: int) -> Any:
+    """Fold each run of that many lanes to one, by halves."""
+    while (run := run // 2) > 0:
+        lanes = range(value.type.count)
+        halves = ([i for i in lanes if i & run == half] for half in (0, run))
+        value = combine(builder, *(shuffle(builder, value, value, half) for half in halves))
+    return value
+
+
+def _reductions(combine: Callable[..., Any]) -> tuple[Any, Any]:
+    """Make `fold(lanes)`, which gives a number, and `fold(lanes, run)`, which gives lanes."""
+
     @intrinsic
-    def reduce(_: Any, value: Any) -> Any:
+    def whole(_: Any, value: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            rest = args[0]
-            while (half := rest.type.count // 2) > 0:
-                low, high = (list(range(start, start + half)) for start in (0, half))
-                halves = shuffle(builder, rest, rest, low), shuffle(builder, rest, rest, high)
-                rest = combine(builder, *halves)
-            return builder.extract_element(rest, LANE(0))
+            folded = _fold_runs(builder, combine, args[0], value.width)
+            return builder.extract_element(folded, LANE(0))
 
         return value.dtype(value), emit
 
-    return reduce
+    @intrinsic(prefer_literal=True)
+    def by_runs(_: Any, value: Any, run: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return _fold_runs(builder, combine, args[0], width_of(run))
+
+        return Lanes(value.dtype, value.width // width_of(run))(value, run), emit
+
+    return whole, by_runs
 
 
-total = _reduction(_arithmetic("add"))
-largest = _reduction(max_or_nan)
-smallest = _reduction(lambda builder, a, b: pick(builder, "<", a, b))
+total, totals = _reductions(_arithmetic("add"))
+largest, maxima = _reductions(max_or_nan)
+smallest, _ = _reductions(lambda builder, a, b: pick(builder, "<", a, b))
 
 
 @intrinsic

@@ -175,6 +175,25 @@ def transpose(
     return types.void(matrix, rows, types.int64, out, types.int64, lanes, columns), emit
 
 
+@intrinsic(prefer_literal=True)
+def load_rows(_: Any, matrix: Any, rows: Any, column: Any, width: Any, clipped: Any) -> Any:
+    """The same columns of several rows, end to end; if `clipped`, with zeros past the last."""
+    piece = Lanes(matrix.dtype, width_of(width))
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        source, first, vector = args[0], args[2], context.get_value_type(piece)
+        stride = builder.extract_value(source, 2)
+        count, pieces = builder.sub(stride, first) if clipped.literal_value else None, []
+        for lane in map(LANE, range(rows.width)):
+            row = builder.zext(builder.extract_element(args[1], lane), INDEX)
+            offset = builder.add(builder.mul(row, stride), first)
+            pieces.append(read(context, builder, source, offset, vector, count))
+        return _joined(builder, pieces)
+
+    joined = Lanes(matrix.dtype, piece.width * rows.width)
+    return joined(matrix, rows, types.int64, width, clipped), emit
+
+
 _SET_BITS = bytearray(
     position
     for byte in range(256)

@@ -8,9 +8,9 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from .lanes import Lanes, broadcast, compare, math_call, max_or_nan, pick, resize
+from .lanes import broadcast, compare, math_call, max_or_nan, pick, resize
 from .memory import read
-from .spans import INDEX, address
+from .spans import INDEX
 
 # A step is an operation and the positions of earlier steps; the last step is the result. The leaves
 # are ("x",), ("c",), ("param", number) and ("const", the float in hexadecimal).
@@ -88,21 +88,19 @@ def _fold(builder: Any, program: Program, fold: str, so_far: Any, values: list[A
 def accumulator(program: Program, fold: str) -> Any:
     """Make `accumulate(so_far, x, c, params, column)`, which folds one more term into each lane.
 
-    If `c` is a number, the lanes are rows and share one column. If it is a vector, the lanes are
-    consecutive columns of one row. `params` has a padded row for each parameter.
+    The lanes hold one or more rows, each with as many consecutive columns as `c`, which is a
+    vector or a number. `params` has a padded row for each parameter.
     """
 
     @intrinsic
     def accumulate(_: Any, so_far: Any, x: Any, c: Any, params: Any, column: Any) -> Any:
         def param(context: Any, builder: Any, table: Any, at: Any, number: int) -> Any:
             offset = builder.add(builder.mul(builder.extract_value(table, 2), INDEX(number)), at)
-            if isinstance(c, Lanes):
-                return read(context, builder, table, offset, ir.VectorType(_DOUBLE, x.width))
-            value = builder.load(address(context, builder, table, offset, INDEX(1)))
-            return broadcast(builder, value, x.width)
+            columns = ir.VectorType(_DOUBLE, getattr(c, "width", 1))
+            return broadcast(builder, read(context, builder, table, offset, columns), x.width)
 
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            center = args[2] if isinstance(c, Lanes) else broadcast(builder, args[2], x.width)
+            center = broadcast(builder, args[2], x.width)
             fetch = partial(param, context, builder, args[3], args[4])
             values = _evaluate(builder, program, args[1], center, fetch)
             return _fold(builder, program, fold, args[0], values)
