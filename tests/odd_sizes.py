@@ -24,9 +24,10 @@ SMALL = [
     for d in (1, 2, 3, 5, 15, 17, 65)
 ]
 LARGE = [(4099, 3, 13), (4101, 7, 67), (2051, 29, 259), (257, 33, 49), (2049, 131, 131)]
+LONG = [(259, 517, 7), (301, 521, 49)]
 
 for dtype in np.float32, np.float64:
-    for n, d, k in SMALL + LARGE:
+    for n, d, k in SMALL + LARGE + LONG:
         X, weights = oracle.blobs(n, d, 5).astype(dtype), np.arange(n) % 3 + 1
         tolerance = dict(rtol=1e-4, atol=1e-5)
         cases = [("euclidean", X, "euclidean", None)]

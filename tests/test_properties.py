@@ -21,12 +21,14 @@ class Problem(NamedTuple):
     start: np.ndarray
 
 
-# Small and odd shapes, and those that reach each strategy: neighbours, groups and the screen.
+# Small and odd shapes, and those that reach each strategy: neighbours, groups, the screen and
+# long rows.
 SHAPES = st.one_of(
     st.tuples(st.integers(1, 70), st.integers(1, 70), st.integers(1, 70)),
     st.tuples(st.integers(4096, 6000), st.integers(1, 9), st.integers(2, 70)),
     st.tuples(st.integers(2000, 2200), st.integers(9, 31), st.integers(130, 300)),
     st.tuples(st.integers(256, 2200), st.integers(32, 150), st.integers(48, 200)),
+    st.tuples(st.integers(256, 400), st.integers(250, 600), st.integers(2, 70)),
 )
 
 

@@ -62,6 +62,7 @@ class Variant(dict["Kernel", Any]):
         self.tag = digest(self.dtype.name, identity if self.cache else np.random.SeedSequence())
         self.options = OPTIONS | (dict(_nrt=True, boundscheck=True) if is_foreign else {})
         self._helpers: dict[Any, Any] = {}
+        self._addresses: dict[Any, int] = {}
 
     def __missing__(self, kernel: "Kernel") -> Any:
         with global_compiler_lock:
@@ -95,7 +96,14 @@ class Variant(dict["Kernel", Any]):
 
         self._helpers.pop(function, None)
         copy = rebuild(function, fill, finish, self._helpers)
-        return build(copy, signature, cache=self.cache, **(self.options | options))
+        result = build(copy, signature, cache=self.cache, **(self.options | options))
+        self._addresses[function] = address_of(result)
+        return result
+
+    def address(self, kernel: "Kernel") -> int:
+        """Where another kernel can call this one; or one task of it, if it is parallel."""
+        self.__missing__(kernel)
+        return self._addresses[kernel.function]
 
 
 @functools.cache

@@ -34,6 +34,8 @@ class Assigner:
             _reach(space, centers) if self.prunes or self.by_groups else _no_reach(space.dtype)
         )
         self._surveys = self.prunes and strategy.surveys_neighbours(space, table.n, k)
+        self.is_plain = not (self.by_groups or self._surveys)
+        self.report = np.zeros(2)
         self._bounds: dict[int, Bounds] = {}
         self._moves_since_bounds = 2  # bounds can follow exactly one
 
@@ -43,17 +45,16 @@ class Assigner:
         operands = space.operands(Rows(self.centers), centers)
         self.centers = centers
         self._moves_since_bounds += 1
-        cost = space.run(measure_moves, operands, self.reach, self.groups)
+        space.run(measure_moves, operands, self.reach, self.groups, self.report)
         if self._surveys:
             among = space.operands(Rows(centers), centers)
             space.run(survey_neighbours, among, self.reach, self.groups.moves)
-        return cost
+        return self.report.item(0)
 
     def assign(self, labels: NDArray[np.int32] | None = None) -> NDArray[np.int32]:
         """Label the rows. After the first call, pass its result, which is updated in place."""
         labels = np.zeros(self.table.n, np.int32) if labels is None else labels
         table, space, k = self.table, self.table.space, len(self.centers)
-        afresh = not self.prunes or self._moves_since_bounds != 1
         kernel, extra = assign_directly, []
         if self.by_groups:
             kernel = assign_by_groups
@@ -61,8 +62,7 @@ class Assigner:
         if self.screen:
             space.kernels[screen.pack_centers](self.screen, self.centers)
         for span, rows in table.blocks():
-            operands, bounds = table.operands(rows, self.centers), self._bounds_of(span)
-            job = operands, self.reach, self.groups, bounds, labels[span], afresh, *extra
+            job = table.operands(rows, self.centers), self.search(span), labels[span], *extra
             tasks = tasks_for(span.stop - span.start)
             self.n_distances += table.run(kernel, tasks, table.threads_for(span, k), *job)
         if self.screen and not strategy.screen_pays(self.screen.duels.sum(), self.n_distances):
@@ -70,13 +70,28 @@ class Assigner:
         self._moves_since_bounds = 0
         return labels
 
+    def catch_up(self, centers: NDArray[Any]) -> float:
+        """Like `move_to`, after one kernel has both assigned and measured the moves."""
+        cost, distances = self.report.tolist()
+        self.centers, self._moves_since_bounds = centers, 1
+        self.n_distances += int(distances)
+        return cost
+
+    def search(self, span: slice) -> tuple[Any, ...]:
+        """The fields of one block's `Search`."""
+        afresh = not self.prunes or self._moves_since_bounds != 1
+        return (
+            self.reach,
+            self.groups,
+            self._bounds.get(span.start) or self._new_bounds(span),
+            afresh,
+        )
+
     def release(self) -> None:
         """Free the bounds, which are most of a run's memory."""
         self._bounds, self._moves_since_bounds = {}, 2
 
-    def _bounds_of(self, span: slice) -> Bounds:
-        if span.start in self._bounds:
-            return self._bounds[span.start]
+    def _new_bounds(self, span: slice) -> Bounds:
         if not self.prunes and not self.by_groups:
             return _no_bounds(self.centers.dtype)
         shape = 1 + len(self.groups.drifts), padded(span.stop - span.start)

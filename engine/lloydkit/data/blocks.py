@@ -157,9 +157,12 @@ class Blocks:
     def weights_of(self, span: slice) -> NDArray[np.float64]:
         return NO_WEIGHTS if self.weights is None else self.weights[span]
 
+    def work_of(self, rows: int, centers: int) -> int:
+        """The multiplications in a pass, or their like in other work."""
+        return rows * (centers + 8) * (self.space.width + 4)
+
     def threads_for(self, span: slice, centers: int) -> int:
-        work = (span.stop - span.start) * (centers + 8) * (self.space.width + 4)
-        return threads_for(work, self.threads)
+        return threads_for(self.work_of(span.stop - span.start, centers), self.threads)
 
     def operands(self, rows: Rows, centers: NDArray[Any]) -> Operands:
         return self.space.operands(rows, centers)

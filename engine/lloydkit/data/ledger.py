@@ -43,6 +43,13 @@ class Ledger:
     def clear(self) -> None:
         self.tally.ledgers[:], self.counted = 0, self._nowhere()
 
+    def rebuild(self, labels: NDArray[np.int32]) -> None:
+        """Sum the rows afresh under these labels, without committing them."""
+        counted = self.counted
+        self.clear()
+        self.enter(labels)
+        self.counted = counted
+
     def enter(self, labels: NDArray[np.int32]) -> int:
         """Move the rows whose label differs from `counted`, and say how many there were."""
         table, moved = self.table, 0
@@ -65,9 +72,6 @@ class Ledger:
         threads = threads_for(8 * self.tally.ledgers.size, self.table.threads)
         report = self.table.space.kernels[sums.merge](len(means), threads, self.tally, means)
         if report >= sums.SPOILT:
-            counted = self.counted
-            self.clear()
-            self.enter(labels)
-            self.counted = counted
+            self.rebuild(labels)
             return self.merge(labels, means)
         return report > 0

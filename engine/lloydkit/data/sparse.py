@@ -114,8 +114,8 @@ class SparseTable(Table):
     def ledger(self, k: int) -> Ledger:
         return Ledger(self, k, parts=1)  # the sums are dense, and may be larger than the data
 
-    def threads_for(self, span: slice, centers: int) -> int:
-        return threads_for(4 * self._csr.nnz * (centers + 8), self.threads)
+    def work_of(self, rows: int, centers: int) -> int:
+        return 4 * self._csr.nnz * (centers + 8)
 
 
 def _prepared(space: Space, name: str, matrix: Any) -> Any:

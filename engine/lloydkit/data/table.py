@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..kernels import tables
 from ..kernels.arrays import tasks_for
-from . import sampling, trimming
+from . import fused, sampling, trimming
 from .assigner import Assigner
 from .blocks import Blocks
 from .ledger import Ledger
@@ -58,6 +58,8 @@ class Table(Blocks):
         return [function(self, *args)]
 
     def partition(self, centers: NDArray[Any], keep_bounds: bool = True) -> Partition:
+        if keep_bounds and fused.suits(self, len(centers)):
+            return fused.FusedPartition(self, centers)
         return Partition(self, centers, keep_bounds)
 
     def assigner(self, centers: NDArray[Any], keep_bounds: bool) -> Assigner:

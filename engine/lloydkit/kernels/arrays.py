@@ -17,6 +17,7 @@ BATCH = 32  # the most rows in one call to a metric: a multiple of every CPU's S
 CHUNK = 64  # the most centres in one call to a metric
 BLOCK = 1024  # the rows in one task
 ROW_LIST = BLOCK + 8  # room to list them, as `append_lanes` writes a little past the end
+WORK_PER_THREAD = 400_000  # multiplications: 10 microseconds or so
 TILE = BATCH * CHUNK  # the costs from one call: row r to centre c is at [c * BATCH + r]
 
 _LARGE = 4096  # values
@@ -77,5 +78,4 @@ def padded(count: int, multiple: int = BATCH) -> int:
 
 
 def threads_for(work: int, threads: int) -> int:
-    """One thread for each 10 microseconds or so of work, counted in multiplications."""
-    return 1 if work < 400_000 else min(threads, 1 + work // 400_000)
+    return 1 if work < WORK_PER_THREAD else min(threads, 1 + work // WORK_PER_THREAD)

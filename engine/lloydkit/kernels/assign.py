@@ -9,7 +9,7 @@ from ..simd.lanes import greater, lesser, splat, where
 from ..simd.memory import load, store
 from ..simd.spans import reinterpret, stack
 from .arrays import BATCH, BLOCK, CHUNK, ROW_LIST, TILE, Indices, Operands, Reals
-from .bounds import Bounds, Groups, Reach, at_least, at_most, loosen
+from .bounds import Search, at_least, at_most, loosen
 from .measure import count_from, measure_and_fetch, require_in_range, take_root
 
 
@@ -47,20 +47,14 @@ def rank(costs: Any, rows: int, first: int, centers: int, podium: Any) -> None:
 
 @parallel
 def assign_directly(
-    task: int,
-    thread: int,
-    operands: Operands,
-    reach: Reach,
-    groups: Groups,
-    bounds: Bounds,
-    labels: Indices,
-    afresh: int,
+    task: int, thread: int, operands: Operands, search: Search, labels: Indices
 ) -> int:
     """Label one block of rows. Return the distances computed.
 
-    The centres are all in one group or, if they fit in one tile, may each have their own. With
-    `afresh`, the bounds are only written, and may be empty.
+    The centres are all in one group or, if they fit in one tile, may each have their own. The
+    bounds may be empty in a fresh search.
     """
+    reach, groups, bounds, afresh = search
     start, stop = task * BLOCK, min((task + 1) * BLOCK, len(labels))
     active, costs = stack(np.int32, ROW_LIST), stack(real, TILE)
     podium = Podium(stack(real, BATCH), stack(real, BATCH), stack(np.int32, BATCH))

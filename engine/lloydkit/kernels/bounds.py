@@ -13,7 +13,7 @@ from ..compiler.kernel import EPSILON, LANES, STEP, real, serial
 from ..simd.lanes import greater, iota, lesser, splat, where
 from ..simd.memory import append_lanes, load, load_clipped, store, transpose
 from ..simd.spans import stack
-from .arrays import BATCH, CHUNK, TILE, Indices, Matrix, Operands, Reals
+from .arrays import BATCH, CHUNK, TILE, Doubles, Indices, Matrix, Operands, Reals
 from .measure import count_from, measure_pairs, measure_tile, take_root
 
 
@@ -47,6 +47,15 @@ class Bounds(NamedTuple):
 
     upper: Reals
     lower: Matrix  # (groups, rows)
+
+
+class Search(NamedTuple):
+    """All that an assignment of one block knows from those before."""
+
+    reach: Reach
+    groups: Groups
+    bounds: Bounds
+    afresh: int  # whether the bounds hold nothing yet, and are only to be written
 
 
 def at_most(value: Any, reach: Any) -> Any:
@@ -91,8 +100,8 @@ def loosen(groups: Any, bounds: Any, labels: Any, start: int, stop: int, active:
 
 
 @serial
-def measure_moves(operands: Operands, reach: Reach, groups: Groups) -> float:
-    """Record how far each centre is from its row, its earlier self. Return the largest cost."""
+def measure_moves(operands: Operands, reach: Reach, groups: Groups, report: Doubles) -> None:
+    """Record how far each centre is from its row, its earlier self. Report the largest cost."""
     numbers, costs, largest = stack(np.int32, BATCH), stack(np.float64, BATCH), 0.0
     for group in range(len(groups.drifts)):
         groups.drifts[group] = 0
@@ -109,7 +118,7 @@ def measure_moves(operands: Operands, reach: Reach, groups: Groups) -> float:
             group = groups.group[numbers[i]]
             groups.moves[numbers[i]][SHIFT] = shift = real(at_most(costs[i], reach))
             groups.drifts[group] = max(groups.drifts[group], shift)
-    return largest
+    report[0] = largest
 
 
 @serial

@@ -16,7 +16,7 @@ from ..simd.memory import append_lanes, gather, load, load_clipped, store
 from ..simd.spans import stack
 from .arrays import BATCH, BLOCK, CHUNK, ROW_LIST, TILE, Indices, Operands, Reals
 from .assign import Podium, clear, rank, scatter
-from .bounds import Bounds, Groups, Reach, at_least, at_most, loosen
+from .bounds import Bounds, Groups, Reach, Search, at_least, at_most, loosen
 from .measure import (
     call_pairs,
     count_from,
@@ -51,15 +51,13 @@ def assign_by_groups(
     task: int,
     thread: int,
     operands: Operands,
-    reach: Reach,
-    groups: Groups,
-    bounds: Bounds,
+    search: Search,
     labels: Indices,
-    afresh: int,
     pairs: int,
     screen: Screen,
 ) -> int:
     """Label one block of rows. Return the distances computed or screened."""
+    reach, groups, bounds, afresh = search
     start, stop = task * BLOCK, min((task + 1) * BLOCK, len(labels))
     queue, listed = (stack(np.int32, _QUEUE), stack(np.int32, _QUEUE)), stack(np.int32, ROW_LIST)
     contest = Contest(

@@ -1,0 +1,54 @@
+"""A whole iteration in one call, for data so small that calls cost more than arithmetic."""
+
+from typing import NamedTuple
+
+from ..compiler.kernel import STEP, serial
+from ..simd.calls import call
+from ..simd.memory import load_clipped, store_clipped
+from .arrays import BLOCK, Doubles, Indices, Matrix, Operands, Rows
+from .bounds import Search
+from .sums import Tally
+
+
+class Stages(NamedTuple):
+    """The addresses of the kernels that an iteration is made of."""
+
+    assign_directly: int
+    follow_moves: int
+    merge: int
+    measure_moves: int
+
+
+@serial
+def iterate(
+    stages: Stages,
+    operands: Operands,
+    search: Search,
+    labels: Indices,
+    weights: Doubles,
+    counted: Indices,
+    tally: Tally,
+    means: Matrix,
+    report: Doubles,
+) -> int:
+    """Return the rows moved; or, with no label committed, -1 if `merge` finds trouble.
+
+    `report` gets the largest cost of a centre's move, and the number of distances computed.
+    """
+    distances = moved = trouble = 0
+    for task in range((len(labels) + BLOCK - 1) // BLOCK):
+        distances += call(stages.assign_directly, (task, 0, operands, search, labels))
+    for part in range(len(tally.ledgers) // len(means)):
+        job = part, 0, operands.rows, weights, counted, labels, tally, 1
+        moved += call(stages.follow_moves, job)
+    for cluster in range(len(means)):
+        trouble += call(stages.merge, (cluster, 0, tally, means))
+    if trouble:
+        return -1
+    for at in range(0, len(labels), STEP):
+        store_clipped(counted, at, load_clipped(labels, at, STEP))
+    old = Rows(operands.centers, operands.rows.columns, operands.rows.starts)
+    successors = Operands(operands.metric, old, means, operands.transposed)
+    call(stages.measure_moves, (successors, search.reach, search.groups, report))
+    report[1] = distances
+    return moved
