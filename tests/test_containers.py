@@ -67,11 +67,10 @@ def test_a_file_is_clustered_in_place(tmp_path, dtype, options):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
-def test_a_list_of_arrays_is_their_concatenation(metric):
+@pytest.mark.parametrize("cuts", [[1, 1, 700, 2999], 100], ids=str)
+def test_a_list_of_arrays_is_their_concatenation(metric, cuts):
     X = oracle.blobs(3000, 40, 9)
-    fit, whole = (
-        lk.kmeans(data, 60, metric=metric, rng=0) for data in (np.split(X, [1, 1, 700, 2999]), X)
-    )
+    fit, whole = (lk.kmeans(data, 60, metric=metric, rng=0) for data in (np.split(X, cuts), X))
     assert_array_equal(fit.labels, whole.labels)
     assert lk.kmeans([np.array(piece) for piece in ([], [0, 1], [], [10, 11])], 2).cost == 1
 

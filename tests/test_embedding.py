@@ -176,3 +176,20 @@ def test_it_works_with_nowhere_to_write_a_cache(python):
         tempfile.TemporaryFile = refuse  # how Numba tries each folder, which root could write to
     """
     assert python(f"{code}\n        {SMALL}") == "1.0"
+
+
+@posix
+def test_a_terminal_is_told_once_that_kernels_are_compiling(tmp_path):
+    def said():
+        ours, theirs = os.openpty()
+        env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+        subprocess.run([sys.executable, "-c", SMALL], env=env, stderr=theirs, check=True)
+        os.write(theirs, b"end")
+        text = b""
+        while not text.endswith(b"end"):
+            text += os.read(ours, 4096)
+        os.close(ours)
+        os.close(theirs)
+        return text.count(b"lloydkit: compiling")
+
+    assert (said(), said()) == (1, 0)

@@ -91,6 +91,18 @@ def test_vector_logarithms_and_exponentials_hold_over_the_whole_range():
     assert_allclose(one.transform(values).ravel(), np.exp(values), rtol=1e-15, atol=1e-323)
 
 
+@pytest.mark.parametrize("p", [0, 0.5, 1, 2.5, 3, 7.5, 8, 2.7, -1, "mixed"])
+@pytest.mark.parametrize("width", [3, 70])
+def test_a_power_by_a_parameter_is_numpys(p, width):
+    rows = np.random.default_rng(0).gamma(2, size=(50, width))
+    p = np.resize([3, 2.7, 0.5], width) if p == "mixed" else p
+    metric = lk.Metric(term=lambda x, c, p: (x + c) ** p, params={"p": p})
+    fit = lk.kmeans(rows, 1, metric=metric)
+    expected = ((rows + fit.centers) ** p).sum(axis=1)
+    assert_allclose(fit.transform(rows)[:, 0], expected, rtol=1e-13)
+    assert_allclose(fit.point_costs, expected, rtol=1e-13)
+
+
 def with_parameters(x, c, scale, gains, matrix):
     gap = (x - c) * gains
     return scale * np.sqrt((matrix * np.outer(gap, gap)).sum())

@@ -135,3 +135,22 @@ def test_every_built_in_initializer_and_rule_passes():
                     plugin.name, **({"seconds": 9} if plugin.name == "time" else {})
                 )
             )
+
+
+@pytest.mark.parametrize("guided", [False, True])
+@pytest.mark.parametrize("unit", [None, 1, 1e-290, 1e290])
+def test_a_sample_stands_for_all_the_rows(guided, unit):
+    X = np.random.default_rng(0).exponential(size=(20_000, 1))
+    weights = None if unit is None else unit * (np.arange(len(X)) % 3) * (1 + X[:, 0])
+    seen = []
+
+    def sampling(data, k, rng):
+        sample = data.sample(2000, rng, guide=[[0], [5]] if guided else None)
+        seen.extend([sample.weights, sample.rows(np.arange(sample.shape[0])), data.weights.sum()])
+        return data.rows([0])
+
+    fit = lk.kmeans(X, 1, init=sampling, weights=weights, rng=0)
+    shares, rows, total = seen
+    assert 1500 < len(rows) <= 2000
+    assert shares.sum() == pytest.approx(total, rel=0.05, abs=0)
+    assert np.average(rows[:, 0], weights=shares) == pytest.approx(fit.centers[0, 0], rel=0.08)

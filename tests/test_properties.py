@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import lloydkit as lk
+from lloydkit.data import fused
 
 pytestmark = pytest.mark.filterwarnings("ignore::lloydkit.ClusteringWarning")
 
@@ -33,8 +34,8 @@ SHAPES = st.one_of(
 
 
 @st.composite
-def problems(draw):
-    (n, d, k), rng = draw(SHAPES), np.random.default_rng(draw(st.integers(0, 2**32)))
+def problems(draw, shapes=SHAPES):
+    (n, d, k), rng = draw(shapes), np.random.default_rng(draw(st.integers(0, 2**32)))
     X = oracle.blobs(n, d, draw(st.integers(1, 40)), rng, draw(st.sampled_from([0.3, 3, 300])))
     texture = draw(st.sampled_from(["smooth", "lattice", "duplicates", "outliers", "uneven"]))
     if texture == "lattice":
@@ -49,6 +50,10 @@ def problems(draw):
     X = X.astype(draw(st.sampled_from([np.float32, np.float64])))
     weights = rng.integers(4, size=n) + (np.arange(n) == 0) if draw(st.booleans()) else None
     return Problem(X, min(k, n), weights, X[rng.permutation(n)[:k]])
+
+
+def steps(fit):
+    return [(step.moved, step.shift, step.centers.tobytes()) for step in fit.history]
 
 
 def run(problem, **options):
@@ -145,3 +150,13 @@ def test_refinement_never_raises_the_cost(problem, trim):
     assert refined.cost <= plain.cost
     assert_array_equal(refined.predict(problem.X), refined.labels)
     assert_array_equal(refined.predict(problem.X[:1]), refined.labels[:1])
+
+
+@given(problems(st.tuples(st.integers(1, 1500), st.integers(1, 6), st.integers(1, 12))))
+def test_an_iteration_in_one_call_equals_one_in_stages(problem):
+    whole = run(problem)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(fused, "suits", lambda table, k: False)
+        staged = run(problem)
+    assert steps(whole) == steps(staged)
+    assert_array_equal(whole.labels, staged.labels)

@@ -48,7 +48,25 @@ def power(tape: Any, base: Any, exponent: Any) -> Any:
     base = tape.number(base)
     if isinstance(exponent, numbers.Real) and 2 * float(exponent) in range(-64, 65):
         return _small_power(tape, base, float(exponent))
+    if isinstance(exponent, numbers.Real):
+        return _power_by_logs(tape, base, tape.number(exponent))
     exponent = tape.number(exponent)
+    is_simple = (2 * exponent == math.floor(2 * exponent)) & (exponent >= 0.0) & (exponent < 8.0)
+    simple, general = _power_by_bits(tape, base, exponent), _power_by_logs(tape, base, exponent)
+    return tape.record("branch", is_simple, simple, general)
+
+
+def _power_by_bits(tape: Any, base: Any, exponent: Any) -> Any:
+    """For a multiple of one half below 8 that is known only at run time, as a parameter is."""
+    whole = math.floor(exponent)
+    result = tape.record("branch", whole == exponent, 1.0, tape.record("sqrt", base))
+    for bit in 4.0, 2.0, 1.0:
+        result = result * tape.record("select", whole >= bit, _small_power(tape, base, bit), 1.0)
+        whole = tape.record("select", whole >= bit, whole - bit, whole)
+    return result
+
+
+def _power_by_logs(tape: Any, base: Any, exponent: Any) -> Any:
     size = tape.record("select", exponent == 0.0, 1.0, exp(tape, exponent * log(tape, abs(base))))
     parity = exponent % 2.0
     sign = tape.record("select", parity == 1.0, -1.0, math.nan)

@@ -3,11 +3,10 @@
 import numbers
 from typing import Any
 
-from ..simd.programs import Program
+from ..simd.programs import LEAVES, Program
 from .elementary import power
 
 _TESTS = frozenset({"<", "<=", "==", "!=", "and", "or"})
-_LEAVES = frozenset({"x", "c", "param", "const"})
 
 
 class NoVectorFormError(Exception):
@@ -28,7 +27,7 @@ class Tape:
         return self.steps[step]
 
     def record(self, name: str, *operands: Any) -> "Symbol":
-        tests = {"select": 1, "and": 2, "or": 2}.get(name, 0)
+        tests = {"select": 1, "branch": 1, "and": 2, "or": 2}.get(name, 0)
         symbols = [*map(self.test, operands[:tests]), *map(self.number, operands[tests:])]
         return self.leaf(name, *(symbol.position for symbol in symbols))
 
@@ -47,11 +46,11 @@ class Tape:
         """The steps that the result depends on."""
         steps, needed = list(self.steps), {result.position}
         for position in range(result.position, -1, -1):
-            if position in needed and steps[position][0] not in _LEAVES:
+            if position in needed and steps[position][0] not in LEAVES:
                 needed.update(steps[position][1:])
         place = {old: new for new, old in enumerate(sorted(needed))}
         kept = (steps[old] for old in place)
-        return tuple(s if s[0] in _LEAVES else (s[0], *(place[at] for at in s[1:])) for s in kept)
+        return tuple(s if s[0] in LEAVES else (s[0], *(place[at] for at in s[1:])) for s in kept)
 
 
 def _method(name: str, *, swap: bool = False) -> Any:

@@ -103,6 +103,16 @@ class Blocks:
         """The same blocks on every pass, each with the rows that it covers."""
         return self._converted() if self._held is None else self._held
 
+    def blocks_that_differ(self, before: Any, after: Any) -> Iterable[tuple[Any, Rows]]:
+        """Blocks that hold at least the rows whose labels differ, to spare converting the rest."""
+        if self._held is not None:
+            return self._held
+        rows, size = np.flatnonzero(before != after), 1 + _CONVERT_VALUES // self.space.width
+        if 2 * len(rows) > self.n:
+            return self._converted()
+        parts = np.split(rows, range(size, len(rows), size))
+        return ((part, Rows(self.points(part))) for part in parts if len(part))
+
     def _converted(self) -> Iterator[tuple[slice, Rows]]:
         for start, chunk in self.source.chunks():
             points = self.space.embed(self.source.name, chunk, start)
@@ -154,7 +164,7 @@ class Blocks:
     def total_weight(self) -> float:
         return self.n if self.weights is None else float(self.weights.sum())
 
-    def weights_of(self, span: slice) -> NDArray[np.float64]:
+    def weights_of(self, span: Any) -> NDArray[np.float64]:
         return NO_WEIGHTS if self.weights is None else self.weights[span]
 
     def work_of(self, rows: int, centers: int) -> int:

@@ -53,17 +53,11 @@ class Ledger:
     def enter(self, labels: NDArray[np.int32]) -> int:
         """Move the rows whose label differs from `counted`, and say how many there were."""
         table, moved = self.table, 0
-        for span, rows in table.blocks():
-            threads = table.threads_for(span, 0)
+        for span, rows in table.blocks_that_differ(self.counted, labels):
+            before, after = self.counted[span], labels[span]
+            threads = threads_for(table.work_of(len(after), 0), table.threads)
             stripes = -(-threads // self.parts)
-            job = (
-                rows,
-                table.weights_of(span),
-                self.counted[span],
-                labels[span],
-                self.tally,
-                stripes,
-            )
+            job = rows, table.weights_of(span), before, after, self.tally, stripes
             moved += table.space.kernels[sums.follow_moves](self.parts * stripes, threads, *job)
         return moved
 

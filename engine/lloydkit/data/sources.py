@@ -101,6 +101,9 @@ def from_pieces(name: str, arrays: Any) -> Source:
             raise ValueError(
                 f"{name}[{i}] has {piece.shape[1]} columns, not {filled[0].shape[1]} as before"
             )
+    if len(filled) > 16 and sum(piece.size for piece in filled) < min(4096 * len(filled), 1 << 22):
+        # A pass over so small a piece would cost less than the call that starts it.
+        filled = [np.concatenate(filled, dtype=Source(name, filled).dtype)]
     return Source(name, filled)
 
 

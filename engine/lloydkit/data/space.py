@@ -132,9 +132,11 @@ class Space:
             if not self.changes_rows and not self.metric.domain:
                 return rows
             require_finite(name, given, first_row)
-            rows = rows.astype(np.float64)
-            if self.scaling is not None:
-                rows = (rows - self.scaling[0]) / self.scaling[1]
+            if self.scaling is None:
+                rows = rows.astype(np.float64)
+            else:
+                rows = rows - self.scaling[0]
+                rows /= self.scaling[1]
             self.check_domain(name, rows, first_row)
             return self._mapped("prepare", rows).astype(self.dtype, order="C", copy=False)
 

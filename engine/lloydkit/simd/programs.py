@@ -15,6 +15,7 @@ from .spans import INDEX
 # A step is an operation and the positions of earlier steps; the last step is the result. The leaves
 # are ("x",), ("c",), ("param", number) and ("const", the float in hexadecimal).
 Program = tuple[tuple[Any, ...], ...]
+LEAVES = frozenset({"x", "c", "param", "const"})
 
 _DOUBLE = ir.DoubleType()
 _WHOLE = 2.0**52  # at this magnitude a float64's low bits are its integer part
@@ -59,29 +60,65 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
 }
 
 
+class _Evaluation(dict[int, Any]):
+    """The value of each step, emitted when it is first asked for."""
+
+    def __init__(self, builder: Any, program: Program, leaf: Callable[..., Any]) -> None:
+        self.builder, self.program, self.leaf = builder, program, leaf
+
+    def run(self, target: int) -> Any:
+        """Emit what the target needs, in order. A "branch" leaves its two sides for later."""
+        needed = {target}
+        for at in range(target, -1, -1):
+            name, *operands = self.program[at]
+            if at in needed and at not in self and name not in LEAVES:
+                needed.update(operands[:1] if name == "branch" else operands)
+        for at in sorted(needed - self.keys()):
+            name, *operands = self.program[at]
+            if name in LEAVES:
+                self[at] = self.leaf(name, *operands)
+            elif name == "branch":
+                self[at] = self._branch(*operands)
+            else:
+                self[at] = _OPERATIONS[name](self.builder, *(self[source] for source in operands))
+        return self[target]
+
+    def _branch(self, test: int, quick: int, slow: int) -> Any:
+        """A selection that skips its slow side where the test holds in every lane."""
+        builder, first, known = self.builder, self.run(quick), dict(self)
+        lanes = builder.bitcast(self[test], ir.IntType(first.type.count))
+        start = builder.block
+        with builder.if_then(builder.icmp_signed("!=", lanes, lanes.type(-1))):
+            mixed, end = builder.select(self[test], first, self.run(slow)), builder.block
+        self.clear()
+        self.update(known)
+        result = builder.phi(first.type)
+        result.add_incoming(first, start)
+        result.add_incoming(mixed, end)
+        return result
+
+
 def _evaluate(builder: Any, program: Program, x: Any, c: Any, param: Callable[[int], Any]) -> Any:
     """The value of every step. Logarithms and exponentials make the whole term float64."""
     wide = any(step[0] in ("exponent", "power_of_two") for step in program)
     element = _DOUBLE if wide else x.type.element
     points = {"x": resize(builder, x, element), "c": resize(builder, c, element)}
-    values = []
-    for name, *operands in program:
-        if name in points:
-            values.append(points[name])
-        elif name == "const":
-            values.append(_constant(points["x"].type, float.fromhex(operands[0])))
-        elif name == "param":
-            values.append(resize(builder, param(operands[0]), element))
-        else:
-            values.append(_OPERATIONS[name](builder, *(values[at] for at in operands)))
+
+    def leaf(name: str, detail: Any = None) -> Any:
+        if name == "const":
+            return _constant(points["x"].type, float.fromhex(detail))
+        return resize(builder, param(detail), element) if name == "param" else points[name]
+
+    values = _Evaluation(builder, program, leaf)
+    values.run(len(program) - 1)
     return values
 
 
-def _fold(builder: Any, program: Program, fold: str, so_far: Any, values: list[Any]) -> Any:
-    name, *operands = program[-1]
-    if fold != "max" and name == "mul" and values[-1].type == so_far.type:
+def _fold(builder: Any, program: Program, fold: str, so_far: Any, values: Any) -> Any:
+    (name, *operands), term = program[-1], values[len(program) - 1]
+    if fold != "max" and name == "mul" and term.type == so_far.type:
         return math_call(builder, "fmuladd", *(values[at] for at in operands), so_far)
-    term = resize(builder, values[-1], so_far.type.element)
+    term = resize(builder, term, so_far.type.element)
     return builder.fadd(so_far, term) if fold != "max" else max_or_nan(builder, term, so_far)
 
 

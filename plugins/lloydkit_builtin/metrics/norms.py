@@ -27,19 +27,21 @@ def _powered(x: float, c: float, p: float) -> float:
 
 def _least_powers(p: float, points: Any, weights: Any) -> Any:
     """The cost is convex in each column: Newton's method, which bisects where that is slow."""
-    low, span = points.min(axis=0), np.ptp(points, axis=0)
-    scaled = np.ascontiguousarray(((points - low) / np.where(span > 0, span, 1)).T)
+    scaled = np.array(points.T, order="C")
+    low, span = scaled.min(axis=1), np.ptp(scaled, axis=1)
+    scaled -= low[:, None]
+    scaled /= np.where(span > 0, span, 1)[:, None]
     center = np.einsum("ij,j", scaled, weights / weights.sum())
     left, right, last = np.zeros_like(center), np.ones_like(center), np.ones_like(center)
     gaps, curves = np.empty_like(scaled), np.empty_like(scaled)
     for _ in range(100):
-        np.maximum(
-            np.abs(np.subtract(center[:, None], scaled, out=gaps), out=curves), 1e-100, out=curves
-        )
+        np.abs(np.subtract(center[:, None], scaled, out=gaps), out=curves)
+        if p < 2:
+            np.maximum(curves, 1e-100, out=curves)
         # For p < 2 the curvature is unbounded at each point, so a tiny step there proves nothing.
         on_point = curves.min(axis=1) < 1e-9 if p < 2 else np.False_
-        curves **= p - 2
-        curves *= weights
+        curves **= abs(p - 2)
+        (np.divide if p < 2 else np.multiply)(weights, curves, out=curves)
         slope = np.einsum("ij,ij->i", curves, gaps)
         left, right = np.where(slope <= 0, center, left), np.where(slope >= 0, center, right)
         step = slope / np.maximum((p - 1) * curves.sum(axis=1), 1e-300)

@@ -21,27 +21,29 @@ def _circular_means(values: Any, shares: Any, periods: Any) -> Any:
     values = values - periods * np.floor(values / periods)
     if shares.min() == shares.max():
         values.sort(axis=1)
+        lifted = np.arange(len(shares)) * shares  # the share before each cut, which gains a period
     else:
         order = values.argsort(axis=1)
         values, shares = np.take_along_axis(values, order, axis=1), shares[order]
+        lifted = shares.cumsum(axis=1) - shares
     first = values[:, :1].copy()
     weighted = shares * (values - first)
     mean = weighted.sum(axis=1, keepdims=True)
-    lifted = shares.cumsum(axis=-1) - shares  # the share before each cut, which gains a period
-    extra_variance = 2 * (weighted.cumsum(axis=1) - weighted) + lifted * (
-        periods * (1 - lifted) - 2 * mean
-    )
-    cuts = extra_variance.argmin(axis=1)[:, None]
-    best = np.take_along_axis(np.broadcast_to(lifted, values.shape), cuts, axis=1)
+    extra_variance = weighted.cumsum(axis=1) - weighted
+    extra_variance += lifted * (periods / 2 * (1 - lifted) - mean)
+    cuts = np.arange(len(values)), extra_variance.argmin(axis=1)
+    best = lifted[cuts[-lifted.ndim :]][:, None]
     return ((first + mean + periods * best) % periods).ravel()
 
 
 def _center(periods: Any, points: Any, weights: Any) -> Any:
     shares, periods = weights / weights.sum(), np.broadcast_to(periods, points.shape[1])
-    center = points[0] + np.einsum("i,ij", shares, points - points[0])
-    wraps = np.flatnonzero(periods)
+    center, wraps = np.empty(len(periods)), np.flatnonzero(periods)
+    if len(wraps) < len(periods):
+        center = points[0] + np.einsum("i,ij", shares, points - points[0])
     step = max(1, 16_384 // len(points))  # columns at a time, so that temporaries stay in cache
-    for some in np.split(wraps, range(step, len(wraps), step)):
+    for start in range(0, len(wraps), step):
+        some = wraps[start : start + step]
         values = np.ascontiguousarray(points.T[some])
         means = _circular_means(values, shares, periods[some, None])
         # Keep to the data's convention: -180 to 180 for signed angles, else 0 to 360.
