@@ -49,6 +49,14 @@ def test_sparse_is_never_made_dense(algorithm):
     assert peak_bytes(lambda: algorithm(X, 5, metric="cosine", rng=0))[1] < 60e6  # dense: 4.8 GB
 
 
+@pytest.mark.parametrize("k", [47, 400])
+def test_bounds_keep_to_the_budget_on_many_short_arrays(k):
+    X = oracle.blobs(20_000, 256, 5)
+    pieces = np.split(X, 2500)
+    peak = peak_bytes(lambda: lk.kmeans(pieces, k, init=X[:k], max_iter=1))[1]
+    assert peak < X.nbytes / 4 + 8 * X[:k].nbytes
+
+
 def test_sparse_with_an_index_out_of_range_is_refused():
     X = sparse.csr_array(np.eye(3))
     X.indices[1] = 99

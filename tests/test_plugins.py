@@ -154,3 +154,17 @@ def test_a_sample_stands_for_all_the_rows(guided, unit):
     assert 1500 < len(rows) <= 2000
     assert shares.sum() == pytest.approx(total, rel=0.05, abs=0)
     assert np.average(rows[:, 0], weights=shares) == pytest.approx(fit.centers[0, 0], rel=0.08)
+
+
+@pytest.mark.parametrize("row", [0, 3000])
+def test_a_vast_row_of_no_weight_does_not_disturb_sampling(row):
+    X, weights = np.random.default_rng(0).normal(size=(30_000, 2)) * 1e-60, np.ones(30_000)
+    weights[row] = 0
+    expected = lk.kmeans(X, 4, weights=weights, rng=0)
+    X[row] = 1e100
+    assert lk.kmeans(X, 4, weights=weights, rng=0).centers.tobytes() == expected.centers.tobytes()
+
+
+def test_an_iteration_has_the_shape_of_the_data():
+    fit = lk.kmeans([[0, 0], [1, 1], [50, 50]], 2, metric="haversine", rng=0)
+    assert fit.history[0].shape == (3, 2)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.membership import Membership
-from ..data.sampling import draw_in_each, weigh_clusters
+from ..data.sampling import LARGEST_COST, draw_in_each, weigh_clusters
 
 _SPLIT_STEPS = 2
 
@@ -31,7 +31,7 @@ class Appraisal:
             labels = np.maximum(labels, 0)
         self.table, self.labels, self.centers = table, labels, state.centers
         self._costs = state.point_costs()
-        self._cap = min(state.cutoff, 1e280)  # beyond the cut-off, a row would be trimmed
+        self._cap = min(state.cutoff, LARGEST_COST)  # beyond the cut-off, a row would be trimmed
         self._sizes, self.errors = self._weigh(self._costs)
 
     def _weigh(self, costs: NDArray[np.float64]) -> NDArray[Any]:

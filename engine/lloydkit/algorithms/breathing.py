@@ -15,12 +15,12 @@ _DEPTHS = (16, 12, 12, 9, 9, 7, 7, 5, 5, 4, 4, 3, 3, 3, 2, 2, 2, 2, 1, 1, 1)
 def breathe(table: Any, centers: NDArray[Any], control: Control, rng: Any) -> NDArray[Any]:
     """Add centres where the error is greatest, settle, remove the least useful, and settle."""
     inhale, exhale = control.for_trials(0.005, 30), control.for_trials(0.001, 100)
-    best, k = lloyd(table.partition(centers), exhale).partition, len(centers)
+    best, k = lloyd(table.partition(centers), exhale).state, len(centers)
     for depth in _DEPTHS:
         count = min(depth, k, table.n - k)
         while count and best.cost() > 0 and not control.out_of_budget:
-            larger = lloyd(table.partition(_with_more(best, count, rng)), inhale).partition
-            trial = lloyd(table.partition(_with_fewer(larger, count)), exhale).partition
+            larger = lloyd(table.partition(_with_more(best, count, rng)), inhale).state
+            trial = lloyd(table.partition(_with_fewer(larger, count)), exhale).state
             is_progress = trial.cost() < best.cost() * (1 - 1e-4)
             best = trial if trial.cost() < best.cost() else best
             if not is_progress:

@@ -106,16 +106,14 @@ def choose_k(
     size = None if sample_size is None else whole_number("sample_size", sample_size, 2)
 
     def costs_of(other: Any) -> Any:
-        return np.array(
-            [r.partition.cost() for r in sweep(other, counts, init, refine, control, rng)]
-        )
+        return np.array([r.state.cost() for r in sweep(other, counts, init, refine, control, rng)])
 
     criterion, ends, costs = CRITERIA[name](table, size, rng, costs_of), [], []
     with progress_bar(progress, "choose_k", len(counts)) as advance:
         for run in sweep(table, counts, init, refine, control, rng):
-            criterion.see(run.partition)
-            ends.append(run._replace(partition=run.partition.centers))  # per-row state is large
-            costs.append(run.partition.cost())
+            criterion.see(run.state)
+            ends.append((run.state.centers, run.history, run.verdict))  # the state is large
+            costs.append(run.state.cost())
             advance()
         scores = criterion.scores(np.array(counts), np.array(costs))
     if np.isnan(scores).all():
@@ -123,12 +121,13 @@ def choose_k(
             f"{name} is undefined for every k in {counts}: X has too few distinct rows"
         )
     at = criterion.pick(scores)
-    k, best = counts[at], table.partition(ends[at].partition)
+    k, (centers, history, verdict) = counts[at], ends[at]
+    best = table.partition(centers)
     best.settle()
     at_edge = k > 1 and at in (0, len(counts) - 1)
     if at_edge and len(counts) > 1 and (at > 0 or k > criterion.least_k) and costs[at] > 0:
         warn(f"the best k, {k}, is at the edge of the range; try a wider one", ClusteringWarning)
-    fit = summarise(Run(best, ends[at].history, ends[at].verdict))
+    fit = summarise(Run(best, history, verdict))
     by_k = [dict(zip(counts, values, strict=True)) for values in (scores.tolist(), costs)]
     return Choice(k, fit, by_k[0], by_k[1], name, at_edge, criterion.sample_size)
 

@@ -131,7 +131,7 @@ class Fit:
 
 def summarise(run: Run, kind: Any = Fit, *, expect_all: bool = True, **extra: Any) -> Any:
     """The result of a run, as a `kind` of fit that has the extra fields."""
-    state, table, k = run.partition, run.partition.table, len(run.partition.centers)
+    state, table, k = run.state, run.state.table, len(run.state.centers)
     check_outcome(table, state.centers, state.labels, state.cost())
     if expect_all and (occupied := state.occupied()) < k:
         message = (

@@ -11,6 +11,7 @@ from ..contract.lookup import get_stopping_rule
 from ..data.centers import require_mean
 from ..data.memory import require_memory
 from ..data.opening import open_table
+from ..data.sampling import LARGEST_COST, weigh_clusters
 from ..data.soft import SoftPartition
 from ..errors import ClusteringWarning, warn
 from .fit import Fit, summarise
@@ -107,8 +108,8 @@ def fuzzy_cmeans(
 
     with control.progress:
         run = best_of(attempt, n_init, init, control)
-    _report_mergers(run.partition)
-    coefficient = run.partition.squared_memberships / table.total_weight
+    _report_mergers(run.state)
+    coefficient = run.state.squared_memberships / table.total_weight
     return summarise(run, FuzzyFit, m=m, partition_coefficient=coefficient)
 
 
@@ -117,10 +118,7 @@ def _report_mergers(state: SoftPartition) -> None:
     if len(centers) < 2:
         return
     own = table.own_costs(centers, state.labels)
-    members = np.bincount(state.labels, table.weights, len(centers))
-    errors = np.bincount(
-        state.labels, own if table.weights is None else own * table.weights, len(centers)
-    )
+    members, errors = weigh_clusters(state.labels, own, LARGEST_COST, table.weights, len(centers))
     neighbours = table.space.neighbours(centers)
     spread = (errors + errors[neighbours]) / np.maximum(members + members[neighbours], 1e-300)
     merged = np.flatnonzero(table.space.paired(centers, centers[neighbours]) <= _MERGED * spread)

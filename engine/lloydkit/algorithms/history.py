@@ -55,7 +55,7 @@ class Iteration:
         self.number: int = previous.number + 1 if previous else 0
         self.moved, self.shift, self.elapsed = moved, shift, elapsed
         self._table, self._space = partition.table, partition.table.space
-        self.shape: tuple[int, int] = partition.table.n, partition.centers.shape[1]
+        self.shape: tuple[int, int] = partition.table.n, self._space.example.shape[1]
         self._live, self._previous, self._points = partition, previous, partition.centers
         # A state that cannot repeat its steps knows its cost anyway.
         self._respawn, self._cost = partition.respawn, None if previous else math.inf
@@ -124,7 +124,7 @@ class Iteration:
         for at, (moved, shift, elapsed, cost) in enumerate(summaries.tolist()):
             step = object.__new__(cls)
             step.number, step.moved, step.shift, step.elapsed = at + 1, int(moved), shift, elapsed
-            step.shape = (n, space.width)
+            step.shape = (n, space.example.shape[1])
             step._space = space
             step._cost = None if math.isnan(cost) else cost
             step._points = points[at] if at < len(points) else None

@@ -99,11 +99,11 @@ def kmedoids(
         if not is_given(init):
             state.try_all()
         run = lloyd(state, control)
-        return run._replace(partition=_Outcome(table, state))
+        return run._replace(state=_Outcome(table, state))
 
     with control.progress:
         run = best_of(attempt, n_init, init, control)
-    outcome = run.partition
+    outcome = run.state
     # Rows are ranked by their costs, which can underflow where their distances do not.
     typical = (outcome.cost() / table.total_weight) ** table.space.metric.power
     check_outcome(table, outcome.centers, outcome.labels, typical * table.total_weight)
@@ -149,7 +149,7 @@ class _Outcome:
         order, edges = members_by_cluster(table, self.labels, counts)
         for cluster in np.flatnonzero(counts):
             rows = order[edges[cluster] : edges[cluster + 1]]
-            members = table.subset(rows, None if table.weights is None else table.weights[rows])
+            members = table.select(rows)
             best = medoid(members, distances=True)
             offered = members.by_center(members.points(np.array([best])), distances=True)[0]
             if (

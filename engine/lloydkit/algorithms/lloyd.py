@@ -1,13 +1,13 @@
 """The one driver: Lloyd's iteration (Lloyd, "Least squares quantization in PCM", 1982).
 
-It runs any state that has `step`, `settle`, `cost`, `labels` and `centers`. For k-means that is a
-partition, whose step assigns the rows, refills empty clusters and updates the centres.
+It runs any `State`. For k-means that is a partition, whose step assigns the rows, refills empty
+clusters and updates the centres.
 """
 
 import dataclasses
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from ..contract.lookup import as_stopping_rules
 from ..contract.stopping import StoppingRule
@@ -17,29 +17,49 @@ from .progress import progress_bar
 from .starts import is_given
 
 
+class State(Protocol):
+    table: Any
+    centers: Any
+
+    @property
+    def labels(self) -> Any: ...
+
+    @property
+    def respawn(self) -> Any:
+        """Makes a like state from given centres, to repeat a step; None if steps cannot repeat."""
+
+    def step(self) -> tuple[int, float]:
+        """One iteration. Returns the rows that moved, and the farthest that a centre did."""
+
+    def settle(self) -> None:
+        """Make the labels those of the centres."""
+
+    def cost(self) -> float: ...
+
+
 class Verdict(NamedTuple):
     reason: str
     converged: bool
 
 
 class Run(NamedTuple):
-    partition: Any
+    state: Any
     history: tuple[Iteration, ...]
     verdict: Verdict
 
 
-def lloyd(partition: Any, control: "Control") -> Run:
-    """Iterate from the partition's centres. Afterwards its labels are those of its centres."""
-    history, verdict = [Iteration(partition, None, 0, 0.0, 0.0)], None
+def lloyd(state: State, control: "Control") -> Run:
+    """Iterate from the state's centres. Afterwards its labels are those of its centres."""
+    history, verdict = [Iteration(state, None, 0, 0.0, 0.0)], None
     while verdict is None:
         history[-1]._retire()
-        moved, shift = partition.step()
+        moved, shift = state.step()
         elapsed = time.perf_counter() - control.began
-        history.append(Iteration(partition, history[-1], moved, shift, elapsed))
+        history.append(Iteration(state, history[-1], moved, shift, elapsed))
         verdict = control.review(history[-1])
     history[-1]._retire()
-    partition.settle()
-    return Run(partition, tuple(history[1:]), verdict)
+    state.settle()
+    return Run(state, tuple(history[1:]), verdict)
 
 
 def best_of(attempt: Callable[[], Run], n_init: Any, init: Any, control: "Control") -> Run:
@@ -47,7 +67,7 @@ def best_of(attempt: Callable[[], Run], n_init: Any, init: Any, control: "Contro
     restarts, best = whole_number("n_init", n_init) - 1, attempt()
     for _ in range(0 if is_given(init) else restarts):
         if not control.out_of_budget:
-            best = min(best, attempt(), key=lambda run: run.partition.cost())
+            best = min(best, attempt(), key=lambda run: run.state.cost())
     return best
 
 

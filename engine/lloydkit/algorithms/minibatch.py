@@ -72,11 +72,11 @@ def minibatch_kmeans(
 
     def attempt() -> Run:
         run = lloyd(MiniBatches(table, start(table, k, init, rng), size, rng), control)
-        state = _polished(table, run.partition.centers, control, rng) if polish else None
+        state = _polished(table, run.state.centers, control, rng) if polish else None
         if state is None or state.table is not table:
-            state = table.partition((state or run.partition).centers, keep_bounds=False)
+            state = table.partition((state or run.state).centers, keep_bounds=False)
             state.settle()
-        return run._replace(partition=state)
+        return run._replace(state=state)
 
     with control.progress:
         return summarise(best_of(attempt, n_init, init, control))
@@ -87,7 +87,7 @@ def _polished(table: Any, centers: NDArray[Any], control: Control, rng: Any) -> 
         return None
     size = max(16_384, _POLISH_ROWS_PER_CENTER * len(centers))
     sample = table.sample(size, rng, centers) if table.n > 6 * size else table
-    return lloyd(sample.partition(centers), control.for_trials(0.003, 100)).partition
+    return lloyd(sample.partition(centers), control.for_trials(0.003, 100)).state
 
 
 def _with_mean(metric: Any) -> Any:
@@ -158,11 +158,9 @@ class Stream:
         state = absorb(rows, self._points, self.counts)[0]
         if self._refines:
             control = Control([], _STREAM_STEPS).for_trials(0.01, _STREAM_STEPS)
-            state = lloyd(state, control).partition
+            state = lloyd(state, control).state
             better = relocate(state, control, self._rng, has_settled=True) if state.cost() else None
-            state = (
-                state if better is None else lloyd(state.table.partition(better), control).partition
-            )
+            state = state if better is None else lloyd(state.table.partition(better), control).state
         centers = self._points = state.centers
         self.counts = absorbed(state)
         view = table.partition(centers, keep_bounds=False)

@@ -28,9 +28,9 @@ def as_level(refine: Any) -> str | None:
 def refined(run: Run, level: str | None, control: Control, rng: Any) -> Run:
     """The run itself, or a run to a lower cost from centres that a search has found."""
     is_cut_short = level == "auto" and run.verdict.reason == "max_iter"
-    if level is None or is_cut_short or control.out_of_budget or len(run.partition.centers) < 2:
+    if level is None or is_cut_short or control.out_of_budget or len(run.state.centers) < 2:
         return run
-    state = run.partition
+    state = run.state
     if not 0 < state.cost() < np.inf:
         return run
     size = max(8192, _ROWS_PER_CLUSTER * len(state.centers))
@@ -43,7 +43,7 @@ def refined(run: Run, level: str | None, control: Control, rng: Any) -> Run:
     if centers is None or control.out_of_budget:
         return run
     challenger = lloyd(state.table.partition(centers), control)
-    return challenger if challenger.partition.cost() < state.cost() else run
+    return challenger if challenger.state.cost() < state.cost() else run
 
 
 def relocate(state: Any, control: Control, rng: Any, *, has_settled: bool) -> NDArray[Any] | None:
@@ -57,8 +57,8 @@ def relocate(state: Any, control: Control, rng: Any, *, has_settled: bool) -> ND
     while not control.out_of_budget:
         for failures, centers in enumerate(_proposals(best or state, rng)):
             if cost is None:  # a fair rival has had the same rows to settle on
-                cost = lloyd(table.partition(state.centers), trial_control).partition.cost()
-            trial = lloyd(table.partition(centers), trial_control).partition
+                cost = lloyd(table.partition(state.centers), trial_control).state.cost()
+            trial = lloyd(table.partition(centers), trial_control).state
             if trial.cost() < cost * (1 - _WORTHWHILE):
                 best, cost = trial, trial.cost()
                 break

@@ -88,7 +88,7 @@ def _scores(X: Any, labels: Any, metric: Any, weights: Any, scale: Any, threads:
 def without_outliers(table: Any, labels: NDArray[Any]) -> NDArray[np.float64]:
     kept, scores = np.flatnonzero(labels >= 0), np.full(table.n, np.nan)
     if len(kept) < table.n:
-        table = table.subset(kept, None if table.weights is None else table.weights[kept])
+        table = table.select(kept)
     scores[kept] = silhouettes(table, labels[kept, None])[:, 0]
     return scores
 

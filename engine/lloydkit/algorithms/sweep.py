@@ -19,7 +19,7 @@ def sweep(
     """The cost never rises: new centres are added to the old, and no step after that raises it."""
     run = None
     for k in ks:
-        centers = _extended(run.partition, k, rng) if run else start(table, k, init, rng)
+        centers = _extended(run.state, k, rng) if run else start(table, k, init, rng)
         run = refined(lloyd(table.partition(centers), control), refine, control, rng)
         yield run
 

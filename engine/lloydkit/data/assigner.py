@@ -1,6 +1,7 @@
 """Finds each row's nearest centre, and carries the bounds that make the next search cheaper."""
 
 import functools
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -27,17 +28,16 @@ class Assigner:
         screens = not table.is_sparse and strategy.wants_screen(space, table.n, k)
         self.screen = _screen(table, centers) if screens else None
         grouping = self.prunes and not table.is_sparse
-        count = strategy.group_count(space, table.n, k, screens) if grouping else 1
+        count = strategy.group_count(space, table.n, table.n_pieces, k, screens) if grouping else 1
         self.groups = strategy.make_groups(centers, count)
         self.by_groups = 1 < count < k or self.screen is not None
         self.reach = (
             _reach(space, centers) if self.prunes or self.by_groups else _no_reach(space.dtype)
         )
         self._surveys = self.prunes and strategy.surveys_neighbours(space, table.n, k)
-        self.is_plain = not (self.by_groups or self._surveys)
-        self.report = np.zeros(2)
+        self._report = np.zeros(2)  # room for what kernels return beside an integer
         self._bounds: dict[int, Bounds] = {}
-        self._moves_since_bounds = 2  # bounds can follow exactly one
+        self._moves_since_bounds = math.inf  # bounds can follow exactly one
 
     def move_to(self, centers: NDArray[Any]) -> float:
         """Adopt new centres. Return the largest cost from an old centre to its successor."""
@@ -45,11 +45,11 @@ class Assigner:
         operands = space.operands(Rows(self.centers), centers)
         self.centers = centers
         self._moves_since_bounds += 1
-        space.run(measure_moves, operands, self.reach, self.groups, self.report)
+        space.run(measure_moves, operands, self.reach, self.groups, self._report)
         if self._surveys:
             among = space.operands(Rows(centers), centers)
             space.run(survey_neighbours, among, self.reach, self.groups.moves)
-        return self.report.item(0)
+        return self._report.item(0)
 
     def assign(self, labels: NDArray[np.int32] | None = None) -> NDArray[np.int32]:
         """Label the rows. After the first call, pass its result, which is updated in place."""
@@ -62,7 +62,7 @@ class Assigner:
         if self.screen:
             space.kernels[screen.pack_centers](self.screen, self.centers)
         for span, rows in table.blocks():
-            job = table.operands(rows, self.centers), self.search(span), labels[span], *extra
+            job = table.operands(rows, self.centers), self._search(span), labels[span], *extra
             tasks = tasks_for(span.stop - span.start)
             self.n_distances += table.run(kernel, tasks, table.threads_for(span, k), *job)
         if self.screen and not strategy.screen_pays(self.screen.duels.sum(), self.n_distances):
@@ -70,26 +70,14 @@ class Assigner:
         self._moves_since_bounds = 0
         return labels
 
-    def catch_up(self, centers: NDArray[Any]) -> float:
-        """Like `move_to`, after one kernel has both assigned and measured the moves."""
-        cost, distances = self.report.tolist()
-        self.centers, self._moves_since_bounds = centers, 1
-        self.n_distances += int(distances)
-        return cost
-
-    def search(self, span: slice) -> tuple[Any, ...]:
-        """The fields of one block's `Search`."""
-        afresh = not self.prunes or self._moves_since_bounds != 1
-        return (
-            self.reach,
-            self.groups,
-            self._bounds.get(span.start) or self._new_bounds(span),
-            afresh,
-        )
-
     def release(self) -> None:
         """Free the bounds, which are most of a run's memory."""
-        self._bounds, self._moves_since_bounds = {}, 2
+        self._bounds, self._moves_since_bounds = {}, math.inf
+
+    def _search(self, span: slice) -> tuple[Any, ...]:
+        """The fields of one block's `Search`."""
+        bounds = self._bounds.get(span.start) or self._new_bounds(span)
+        return self.reach, self.groups, bounds, not self.prunes or self._moves_since_bounds != 1
 
     def _new_bounds(self, span: slice) -> Bounds:
         if not self.prunes and not self.by_groups:

@@ -119,6 +119,10 @@ class Blocks:
             yield slice(start, start + len(chunk)), Rows(points)
 
     @property
+    def n_pieces(self) -> int:
+        return len(self._held or self.source.pieces)
+
+    @property
     def matrix(self) -> NDArray[Any] | None:
         """All the points, if they lie in one dense array."""
         if self._held and len(self._held) == 1 and not len(self._held[0][1].starts):
@@ -141,6 +145,10 @@ class Blocks:
         part._hold_subset(indices)
         part.source, part.n, part.checksum = self.source.subset(indices), len(indices), None
         return part
+
+    def select(self, indices: NDArray[Any]) -> Any:
+        """Some rows, copied into memory with their own weights."""
+        return self.subset(indices, None if self.weights is None else self.weights[indices])
 
     def after(self, points: NDArray[Any], weights: NDArray[np.float64]) -> Self:
         """These weighted points, followed by the table's own. It has no source of its own."""

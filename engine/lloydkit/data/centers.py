@@ -30,7 +30,7 @@ def require_mean(metric: Metric, reason: str) -> None:
 def proposed(clusters: "Membership") -> NDArray[Any]:
     """The centres as the rule would have them."""
     space = clusters.table.space
-    centers = clusters.means  # the old ones, unless the rule is the mean
+    centers = clusters.draft
     if space.metric.center != "mean":
         _apply_rule(clusters, centers)
     if space.metric.prepare and space.metric.center != "medoid":
@@ -46,7 +46,7 @@ def improved(clusters: "Membership") -> NDArray[Any]:
         return new
     if is_proven and space.degree == 2:
         # The cost exceeds its minimum by the cluster's weight times the cost from its mean.
-        before, after = space.paired(clusters.means, old), space.paired(clusters.means, new)
+        before, after = space.paired(clusters.draft, old), space.paired(clusters.draft, new)
     else:
         before, after = clusters.table.compare(old, new, clusters.labels, clusters.ledger.changed)
     return _keep_better(space, old, new, before, after)
@@ -95,8 +95,7 @@ def _apply_rule(partition: "Membership", centers: NDArray[Any]) -> None:
         return
     for cluster in np.flatnonzero(changed):
         rows = order[edges[cluster] : edges[cluster + 1]]
-        weights = None if table.weights is None else table.weights[rows]
-        members, out = table.subset(rows, weights), centers[cluster : cluster + 1]
+        members, out = table.select(rows), centers[cluster : cluster + 1]
         if rule == "median":
             _medians(
                 members, np.arange(len(rows)), np.array([0, len(rows)]), changed[[cluster]], out
@@ -119,8 +118,7 @@ def _medians(table: "Table", order: Any, edges: Any, changed: Any, out: NDArray[
 
 def _call_rule(members: "Table", rule: Any) -> NDArray[Any]:
     space = members.space
-    weights = np.ones(members.n) if members.weights is None else members.weights
-    result = rule(np.asarray(members.matrix, np.float64), weights)
+    result = rule(np.asarray(members.matrix, np.float64), np.array(members.all_weights))
     with np.errstate(over="ignore"):
         center = np.asarray(result)
         is_numeric = center.dtype.kind in "biuf" and center.size == space.width

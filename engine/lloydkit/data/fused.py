@@ -10,6 +10,8 @@ from ..compiler.kernel import plain
 from ..kernels import assign, bounds, sums
 from ..kernels.arrays import WORK_PER_THREAD
 from ..kernels.iteration import Stages, iterate
+from .assigner import Assigner
+from .ledger import Ledger
 from .partition import Partition
 
 if TYPE_CHECKING:
@@ -30,24 +32,43 @@ def _stages(dtype: np.dtype[Any]) -> Stages:
     return Stages(*map(plain(dtype).address, kernels))
 
 
-class FusedPartition(Partition):
+class FusedAssigner(Assigner):
     def __init__(self, table: "Table", centers: NDArray[Any]) -> None:
-        super().__init__(table, centers)
-        self._stages, self._nearest = _stages(centers.dtype), np.zeros(table.n, np.int32)
+        super().__init__(table, centers, keep_bounds=True)
+        self._stages = _stages(centers.dtype)
         ((self._span, self._rows),) = table.blocks()
         self._weights = table.weights_of(self._span)
 
-    def step(self) -> tuple[int, float]:
-        table, assigner, ledger = self.table, self.assigner, self.ledger
-        if not assigner.is_plain:
-            return super().step()
-        means, operands = self.centers.copy(), table.space.operands(self._rows, self.centers)
-        job = self._stages, operands, assigner.search(self._span), self._nearest, self._weights
-        moved = table.run(iterate, *job, ledger.counted, ledger.tally, means, assigner.report)
-        if moved < 0:  # undo it, for the stages to be taken one by one
+    def iterate(self, labels: NDArray[np.int32], ledger: Ledger) -> tuple[int, float] | None:
+        """Assign, and move to the means. Return the rows moved and the largest cost of a move.
+
+        None leaves the step, not yet taken, to its separate stages; as an empty cluster needs.
+        """
+        if self.by_groups or self._surveys:
+            return None
+        operands, means = self.table.space.operands(self._rows, self.centers), self.centers.copy()
+        job = self._stages, operands, self._search(self._span), labels, self._weights
+        moved = self.table.run(iterate, *job, ledger.counted, ledger.tally, means, self._report)
+        if moved < 0:
             ledger.rebuild(ledger.counted)
-            assigner.release()
+            self.release()
+            return None
+        cost, distances = self._report.tolist()
+        self.centers, self._moves_since_bounds = means, 1
+        self.n_distances += int(distances)
+        return moved, cost
+
+
+class FusedPartition(Partition):
+    assigner: FusedAssigner
+
+    def step(self) -> tuple[int, float]:
+        if self._nearest is None:
+            self._nearest = np.zeros(self.table.n, np.int32)
+        if (outcome := self.assigner.iterate(self._nearest, self.ledger)) is None:
             return super().step()
+        moved, cost = outcome
         self._unsettle()
-        self.labels, self.centers, self._is_settled = self._nearest, means, moved == 0
-        return moved, table.space.as_distances(assigner.catch_up(means))
+        self.labels, self.centers = self._nearest, self.assigner.centers
+        self._is_settled = moved == 0
+        return moved, self.table.space.as_distances(cost)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels import sums
-from ..kernels.arrays import aligned_zeros, padded, threads_for
+from ..kernels.arrays import aligned_zeros, padded, parts_for, threads_for
 
 if TYPE_CHECKING:
     from .table import Table
@@ -18,8 +18,8 @@ class Ledger:
     ) -> None:
         self.table = table
         columns = padded(table.space.width, sums.DOUBLES) * (table.space.metric.center == "mean")
-        # Up to 64 parts, but so few that their sums stay far smaller than the data.
-        self.parts = parts or max(1, min(64, table.n // (k * 512)))
+        # So few parts that their sums stay far smaller than the data.
+        self.parts = parts or parts_for(table.n, 512 * k)
         ledgers = aligned_zeros((self.parts * k, sums.HEADER + 2 * columns), float)
         counts = np.zeros((2, k), int)
         self.tally = sums.Tally(ledgers, counts[0], counts[1])

@@ -21,8 +21,7 @@ _GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, and fall in with no p
 
 def medoid(members: "Table", *, distances: bool = False) -> int:
     """The row with the least total cost, or total distance, from the others."""
-    weights = np.ones(members.n) if members.weights is None else members.weights
-    cumulative, candidates, jury = np.cumsum(weights), np.arange(members.n), 32
+    cumulative, candidates, jury = np.cumsum(members.all_weights), np.arange(members.n), 32
     while len(candidates) > max(_FINALISTS, _EXACT_PAIRS // members.n):
         draws = (np.arange(1, jury + 1) * _GOLDEN % 1) * cumulative[-1]
         jurors = members.subset(np.searchsorted(cumulative, draws), None)

@@ -14,17 +14,18 @@ if TYPE_CHECKING:
 
 class Membership:
     def __init__(self, table: "Table", centers: NDArray[Any]) -> None:
-        self.table, self.centers, self.means = table, centers, centers
+        self.table, self.centers = table, centers
+        self.draft = centers  # the next centres: the means if that is the rule, or else a copy
         self.ledger = table.ledger(len(centers))
         self.labels: Any = None
 
-    def count(self, labels: NDArray[np.int32]) -> tuple[int, bool]:
+    def adopt(self, labels: NDArray[np.int32]) -> tuple[int, bool]:
         """Take new labels. Say how many differ from those committed, and if a cluster is empty."""
-        self.labels, self.means = labels, aligned_copy(self.centers)
-        return self.ledger.enter(labels), self.ledger.merge(labels, self.means)
+        self.labels, self.draft = labels, aligned_copy(self.centers)
+        return self.ledger.enter(labels), self.ledger.merge(labels, self.draft)
 
     def impose(self, labels: NDArray[np.int32]) -> None:
-        self.count(labels)
+        self.adopt(labels)
         self.ledger.commit(labels)
 
     def improved(self) -> NDArray[Any]:

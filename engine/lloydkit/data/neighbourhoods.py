@@ -19,7 +19,7 @@ def silhouettes(table: Table, labelings: NDArray[Any]) -> NDArray[np.float64]:
     """
     order = np.lexsort(labelings.T[::-1])
     points, labels = table.points(order), labelings[order]
-    weights = np.ones(table.n) if table.weights is None else table.weights[order]
+    weights = table.all_weights[order]
     edges = np.cumsum([0, *labels.max(axis=0) + 1]).astype(np.int32)
     clusters = np.ascontiguousarray(labels + edges[:-1], np.int32)
     ends_run = np.append((labels[1:] != labels[:-1]).any(axis=1), True).astype(np.int32)

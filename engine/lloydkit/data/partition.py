@@ -1,6 +1,6 @@
 """The state of one k-means run: centres, labels, and the steps that improve them."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,15 +9,11 @@ from . import trimming
 from .assigner import Assigner
 from .membership import Membership
 
-if TYPE_CHECKING:
-    from .table import Table
-
 
 class Partition(Membership):
-    def __init__(self, table: "Table", centers: NDArray[Any], keep_bounds: bool = True) -> None:
-        super().__init__(table, centers)
-        self.assigner: Assigner = table.assigner(centers, keep_bounds)
-        self.cutoff, self.respawn = np.inf, table.partition
+    def __init__(self, assigner: Assigner) -> None:
+        super().__init__(assigner.table, assigner.centers)
+        self.assigner, self.cutoff, self.respawn = assigner, np.inf, assigner.table.partition
         self._nearest: Any = None  # the labels before trimming and refilling
         self._is_settled = False  # whether the labels are those that the centres imply
         self._costs: Any = None
@@ -28,7 +24,6 @@ class Partition(Membership):
         return self.assigner.n_distances
 
     def step(self) -> tuple[int, float]:
-        """One iteration. Returns the rows that moved, and the farthest that a centre did."""
         return self.assign(), self.update()
 
     def assign(self) -> int:
@@ -42,7 +37,7 @@ class Partition(Membership):
                 else int((labels != self.ledger.counted).sum())
             )
             self.ledger.clear()
-            self.count(labels)
+            self.adopt(labels)
             self._unsettle()
         self.ledger.commit(self.labels)
         return moved
@@ -78,7 +73,7 @@ class Partition(Membership):
             self.cutoff = trimming.cutoff(self._costs, table.weights, table.trim)
             labels = np.where(self._costs > self.cutoff, -1, labels)
         self._is_settled = True
-        return self.count(labels)
+        return self.adopt(labels)
 
     def _refills(self) -> dict[int, int]:
         """The costliest rows that clusters can spare, each with the empty cluster it fills."""

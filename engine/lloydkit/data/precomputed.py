@@ -50,7 +50,7 @@ def _first_medoids(table: Any, k: int, init: Any, rng: np.random.Generator) -> N
         ):
             raise ValueError(f'for metric="precomputed", init must be {k} different row numbers')
         return rows.astype(np.intp)
-    weights = np.ones(table.n) if table.weights is None else table.weights.copy()
+    weights = np.array(table.all_weights)
     nearest, medoids = np.ones(table.n), np.empty(k, np.intp)
     for j in range(k):
         masses = nearest * weights

@@ -11,7 +11,7 @@ from ..kernels import drawing
 from ..kernels.arrays import NO_WEIGHTS
 from .inputs import FLOAT64
 
-_LARGEST_COST = 1e200  # what an infinite cost counts for, so that it still takes all the draws
+LARGEST_COST = 1e280  # what an infinite cost counts for, so that sums stay finite
 
 
 def draw(masses: NDArray[Any], uniforms: NDArray[np.float64]) -> NDArray[np.intp]:
@@ -32,6 +32,7 @@ def weigh_clusters(labels: Any, costs: Any, cap: float, weights: Any, k: int) ->
 
 def draw_in_each(labels: Any, costs: Any, cap: float, weights: Any, marks: Any) -> NDArray[Any]:
     """One row from each cluster: that at which its running weighted cost passes its mark."""
+    marks = marks.copy()  # the kernel counts them down
     rows, weights = np.zeros(len(marks), np.int64), NO_WEIGHTS if weights is None else weights
     plain(FLOAT64)[drawing.draw_in_each](labels, costs, cap, weights, marks, rows)
     return rows
@@ -64,18 +65,18 @@ def coreset(
 
 def _draw_by_cost_and_cluster(weights: Any, labels: Any, costs: Any, marks: Any) -> tuple[Any, Any]:
     """The rows at rising marks in [0, 1), and the chance that a draw had of giving each."""
-    sizes, masses = weigh_clusters(labels, costs, _LARGEST_COST, weights, labels.max() + 1)
+    sizes, masses = weigh_clusters(labels, costs, LARGEST_COST, weights, labels.max() + 1)
     mass = float(masses.sum())
     scale = 0.5 / mass if 1e-300 < mass < np.inf else 0.0
     share = (0.5 if scale else 1.0) / np.count_nonzero(sizes)
     shares = share / np.maximum(sizes, 1e-300)
     rows, chances = np.empty(len(marks), np.int64), np.empty(len(marks))
-    given = labels, costs, _LARGEST_COST, NO_WEIGHTS if weights is None else weights
+    given = labels, costs, LARGEST_COST, NO_WEIGHTS if weights is None else weights
     count = plain(FLOAT64)[drawing.draw_mixed](*given, scale, shares, marks, rows, chances)
     return rows[:count], chances[:count]
 
 
 def bounded(costs: NDArray[np.float64], weights: Any) -> NDArray[np.float64]:
     """Weighted costs to draw by."""
-    masses = np.minimum(costs, _LARGEST_COST)
+    masses = np.minimum(costs, LARGEST_COST)
     return masses if weights is None else masses * weights

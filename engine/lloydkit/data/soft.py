@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels import fuzzy
-from ..kernels.arrays import BATCH, padded
+from ..kernels.arrays import BATCH, padded, parts_for
 from .centers import projected
 from .table import Table
 
@@ -32,7 +32,7 @@ class SoftPartition:
         """One pass gives both the cost of these centres and the sums for the next."""
         table, space, (k, width) = self.table, self.table.space, centers.shape
         stride, moved = padded(width) + 1, 0
-        sums = np.zeros((max(1, min(64, table.n // (64 * k))), k * stride + 1))
+        sums = np.zeros((parts_for(table.n, 64 * k), k * stride + 1))
         scratch = np.empty((table.threads, 2 * k * BATCH))
         power = 0 if self.m == 2 else fuzzy.power_routine()
         for span, rows in table.blocks():

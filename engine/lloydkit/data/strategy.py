@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels import screen
+from ..kernels.arrays import BATCH, CHUNK
 from ..kernels.bounds import FIELDS, Groups
 from ..simd.cpu import LARGEST_BYTE
 from .space import Space
 
-_SCREENED = 48  # centres; fewer than this also fit in one tile
+_SCREENED = 48  # centres
 
 
 def wants_screen(space: Space, n: int, k: int) -> bool:
@@ -32,13 +33,15 @@ def screen_pays(duels: int, distances: int) -> bool:
     return duels < distances // 6
 
 
-def group_count(space: Space, n: int, k: int, screens: bool) -> int:
+def group_count(space: Space, n: int, pieces: int, k: int, screens: bool) -> int:
     """More groups prune better, but each costs a bound for every row on every pass."""
     size = space.dtype.itemsize
     # Bounds get this much of the memory allowed: 128 bytes a row, or a quarter of the data.
     affordable = (max(128, space.width * size // 4) * 7 // 8 - 40) // size
+    if pieces > 1:  # each has its bounds padded to a whole batch
+        affordable = affordable * n // (n + BATCH * pieces)
     effort = (space.width + 3) * size * (1 if space.compiled.obstacle is None else 8)
-    if space.width * size >= 2048 and k < _SCREENED and n >= 256:
+    if space.width * size >= 2048 and k <= min(_SCREENED - 1, CHUNK, affordable) and n >= 256:
         return k  # long rows take longer to fetch than to measure, so few must stay in doubt
     if n * k < 1 << 18 or k * effort < 12_000:
         return 1

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.arrays import BATCH, threads_for
+from ..kernels.arrays import BATCH, parts_for, threads_for
 from ..kernels.swaps import score_swaps
 from .space import limits
 from .table import Table
@@ -30,7 +30,7 @@ class Swapping:
         medoids: NDArray[np.intp],
     ) -> None:
         self.table, self._distances, self._points, self.n_distances = table, distances, points, 0
-        self.weights = np.ones(table.n) if table.weights is None else table.weights
+        self.weights = np.array(table.all_weights)
         self.candidates = np.flatnonzero(self.weights)
         self.labels = np.zeros(table.n, np.int32)
         self._nearest, self._second = np.empty(table.n), np.empty(table.n)
@@ -86,7 +86,7 @@ class Swapping:
 
     def _swap(self, offered: NDArray[np.intp], distances: NDArray[Any]) -> bool:
         table, k = self.table, len(self.medoids)
-        changes = np.empty((max(1, min(16, table.n // (8 * k))), (k + 1) * BATCH))
+        changes = np.empty((parts_for(table.n, 8 * k, 16), (k + 1) * BATCH))
         job = distances, self.weights, self.labels, self._nearest, self._second, changes
         table.space.kernels[score_swaps](
             len(changes), threads_for(512 * table.n, table.threads), *job

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels import tables
-from ..kernels.arrays import tasks_for
+from ..kernels.arrays import parts_for, tasks_for
 from . import fused, sampling, trimming
 from .assigner import Assigner
 from .blocks import Blocks
@@ -59,8 +59,8 @@ class Table(Blocks):
 
     def partition(self, centers: NDArray[Any], keep_bounds: bool = True) -> Partition:
         if keep_bounds and fused.suits(self, len(centers)):
-            return fused.FusedPartition(self, centers)
-        return Partition(self, centers, keep_bounds)
+            return fused.FusedPartition(fused.FusedAssigner(self, centers))
+        return Partition(self.assigner(centers, keep_bounds))
 
     def assigner(self, centers: NDArray[Any], keep_bounds: bool) -> Assigner:
         return Assigner(self, centers, keep_bounds)
@@ -92,7 +92,7 @@ class Table(Blocks):
 
     def compare(self, old: Any, new: Any, labels: Any, changed: Any) -> NDArray[np.float64]:
         """Each changed cluster's cost under its old centre, and under its new one: (2, k)."""
-        totals = np.zeros((max(1, min(64, self.n // (64 * len(new)))), 2 * len(new)))
+        totals = np.zeros((parts_for(self.n, 64 * len(new)), 2 * len(new)))
         for span, rows in self.blocks():
             both = self.operands(rows, old), self.operands(rows, new)
             job = *both, labels[span], self.weights_of(span), changed, totals

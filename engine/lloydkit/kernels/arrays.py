@@ -73,6 +73,16 @@ def tasks_for(rows: int, size: int = BLOCK) -> int:
     return -(-rows // size)
 
 
+def parts_for(rows: int, least: int, most: int = 64) -> int:
+    """How many partial sums to keep. The threads have no say in it, so they change no bit."""
+    return max(1, min(most, rows // least))
+
+
+def weight_of(weights: Any, row: int) -> float:
+    """Inside a kernel, where no weights stand for all ones."""
+    return weights[row] if len(weights) else 1.0
+
+
 def padded(count: int, multiple: int = BATCH) -> int:
     return tasks_for(count, multiple) * multiple
 

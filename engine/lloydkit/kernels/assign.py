@@ -1,4 +1,4 @@
-"""Assignment by brute force over the rows in doubt: the best way when distances are cheap."""
+"""Assignment by brute force over the rows in doubt: the best way for few or cheap distances."""
 
 from typing import Any, NamedTuple
 
@@ -83,7 +83,7 @@ def _tighten(bounds: Any, rows: Any, podium: Any, costs: Any, reach: Any) -> Non
     scatter(podium.best, rows, bounds.upper)
     for group in range(len(bounds.lower)):
         others = podium.second
-        if len(bounds.lower) > 1:
+        if len(bounds.lower) > 1:  # each centre has its own bound
             is_own = load(podium.winner, 0, BATCH) == group
             store(others, 0, where(is_own, np.inf, load(costs, group * BATCH, BATCH)))
         take_root(others, reach.exponent)

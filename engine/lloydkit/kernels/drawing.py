@@ -1,15 +1,9 @@
-"""Draws of rows by mass, which is weight times cost. An empty array of weights means all ones."""
-
-from typing import Any
+"""Draws of rows by mass, which is weight times cost."""
 
 import numpy as np
 
 from ..compiler.kernel import serial
-from .arrays import Counts, DoubleMatrix, Doubles, Indices, Reals
-
-
-def _weight(weights: Any, row: int) -> float:
-    return np.float64(weights[row]) if len(weights) else 1.0
+from .arrays import Counts, DoubleMatrix, Doubles, Indices, Reals, weight_of
 
 
 @serial
@@ -28,8 +22,8 @@ def weigh_clusters(
 ) -> None:
     """Add each cluster's weight to `out[0]`, and its mass to `out[1]`."""
     for row in range(len(labels)):
-        out[0][labels[row]] += _weight(weights, row)
-        out[1][labels[row]] += _weight(weights, row) * min(costs[row], cap)
+        out[0][labels[row]] += weight_of(weights, row)
+        out[1][labels[row]] += weight_of(weights, row) * min(costs[row], cap)
 
 
 @serial
@@ -38,7 +32,7 @@ def draw_in_each(
 ) -> None:
     """In each cluster, the row at which the running mass passes its mark; or else its last."""
     for row in range(len(labels)):
-        label, weight = labels[row], _weight(weights, row)
+        label, weight = labels[row], weight_of(weights, row)
         out[label] += (row - out[label]) * ((marks[label] >= 0) & (weight > 0))
         marks[label] -= weight * min(costs[row], cap)
 
@@ -62,7 +56,8 @@ def draw_mixed(
     """
     total, count = 0.0, 0
     for row in range(len(labels)):
-        chance = _weight(weights, row) * (min(costs[row], cap) * scale + shares[labels[row]])
+        weight = weight_of(weights, row)  # first, as a row without any may have a vast cost
+        chance = weight * min(costs[row], cap) * scale + weight * shares[labels[row]]
         total += chance
         while count < len(marks) and marks[count] < total:
             rows[count], chances[count] = row, chance

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..compiler.kernel import parallel, real, serial
-from .arrays import Counts, DoubleMatrix, Doubles, Indices, Matrix
+from .arrays import Counts, DoubleMatrix, Doubles, Indices, Matrix, weight_of
 
 
 @serial
@@ -13,7 +13,7 @@ def list_members(labels: Indices, weights: Doubles, cursors: Counts, order: Coun
     """List the rows of positive weight by cluster, each cluster from its cursor on."""
     for row in range(len(labels)):
         label = labels[row]
-        if label >= 0 and (len(weights) == 0 or weights[row] > 0):
+        if label >= 0 and weight_of(weights, row) > 0:
             order[cursors[label]] = row
             cursors[label] += 1
 

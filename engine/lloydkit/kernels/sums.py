@@ -13,7 +13,7 @@ from ..compiler.kernel import STEP, parallel, real
 from ..simd.lanes import convert, fma, greater, largest, magnitude, splat
 from ..simd.memory import append_lanes, load, load_clipped, prefetch, store, store_clipped
 from ..simd.spans import stack
-from .arrays import BLOCK, ROW_LIST, Counts, DoubleMatrix, Doubles, Indices, Matrix, Rows
+from .arrays import BLOCK, ROW_LIST, Counts, DoubleMatrix, Doubles, Indices, Matrix, Rows, weight_of
 
 DOUBLES = 8  # the same on every CPU, so that ledgers can travel between machines
 
@@ -114,7 +114,8 @@ def follow_moves(
             continue  # a short list leaves no time to fetch its rows
         for i in range(count):
             row, upcoming = listed[i], listed[min(i + ahead, count - 1)]
-            if (weight := weights[row] if len(weights) else 1.0) > 0:
+            weight = weight_of(weights, row)
+            if weight > 0:
                 if low <= before[row] < high:
                     _enter(tally.ledgers[part * k + before[row]], rows, row, -weight, upcoming)
                 if low <= after[row] < high:

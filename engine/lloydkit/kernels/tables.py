@@ -19,6 +19,7 @@ from .arrays import (
     Matrix,
     Operands,
     Reals,
+    weight_of,
 )
 from .measure import count_from, measure_and_fetch, measure_pairs, require_in_range, to_distances
 
@@ -71,12 +72,12 @@ def compare_centers(
         count = 0
         while count < BATCH and row < stop:
             rows[count], owners[count] = row, labels[row]
-            counts = labels[row] >= 0 and (len(weights) == 0 or weights[row] > 0)
+            counts = labels[row] >= 0 and weight_of(weights, row) > 0
             count, row = count + (changed[labels[row]] if counts else 0), row + 1
         measure_pairs(old, rows[:count], owners, before)
         measure_pairs(new, rows[:count], owners, after)
         for i in range(count):
-            weight = weights[rows[i]] if len(weights) else 1.0
+            weight = weight_of(weights, rows[i])
             totals[task][2 * owners[i]] += weight * before[i]
             totals[task][2 * owners[i] + 1] += weight * after[i]
     return 0

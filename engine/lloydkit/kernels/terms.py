@@ -10,7 +10,7 @@ import numpy as np
 
 from ..compiler.kernel import LANES, LINE, STEP, Slot, real, routine
 from ..simd.cpu import VECTOR_BYTES
-from ..simd.lanes import convert, iota, splat, where
+from ..simd.lanes import convert, iota, repeat, splat, where
 from ..simd.memory import load, load_clipped, load_rows, prefetch, store, transpose
 from ..simd.spans import stack
 from .arrays import BATCH, Doubles, Indices, Operands, Reals
@@ -33,7 +33,7 @@ def sweep(
 ) -> None:
     """Fold the listed rows of `matrix` against the listed rows of `table`.
 
-    Short lists repeat an entry.
+    Lanes of `out` past the end of a short list get valid costs that mean nothing.
     """
     listed = stack(np.int32, BATCH)
     store(listed, 0, where(iota(BATCH) < len(rows), load_clipped(rows, 0, BATCH), rows[0]))
@@ -57,14 +57,14 @@ def _sweep_wide(
 ) -> None:
     """Lanes run along the rows, which are so long that folding the lanes at the end is cheap."""
     last, whole = len(centers) - 1, table.width - table.width % LINE
-    zero = load_rows(matrix, load(rows, 0, _ABREAST), 0, LINE, False)
-    zero = where(iota(zero) < 0, zero, 0)
+    zero = repeat(splat(real(0), LINE), _ABREAST)
     inside = (iota(zero) & (LINE - 1)) < table.width - whole
     for c in range(0, len(centers), 4):
         c0, c1 = table[centers[c]], table[centers[min(c + 1, last)]]
         c2, c3 = table[centers[min(c + 2, last)]], table[centers[min(c + 3, last)]]
-        for to in range(c * BATCH, (c + 4) * BATCH if count < BATCH else 0, STEP):
-            store(out, to, splat(real(0), STEP))
+        if count < BATCH:
+            for to in range(c * BATCH, (c + 4) * BATCH, STEP):
+                store(out, to, splat(real(0), STEP))
         for at in range(0, count, _ABREAST):
             some, s0, s1, s2, s3 = load(rows, at, _ABREAST), zero, zero, zero, zero
             soon, upcoming = upcoming[:2], upcoming[min(2, len(upcoming)) :]
@@ -161,8 +161,9 @@ def tile(
     sweep(
         operands.rows.values, rows, operands.centers, centers, operands.metric.params, out, upcoming
     )
-    for at in range(0, len(centers) * BATCH if AVERAGES else 0, STEP):
-        store(out, at, load(out, at, STEP) / operands.centers.width)
+    if AVERAGES:
+        for at in range(0, len(centers) * BATCH, STEP):
+            store(out, at, load(out, at, STEP) / operands.centers.width)
 
 
 def _pairs(operands: Any, rows: Any, centers: Any, out: Any, lanes: Any) -> None:

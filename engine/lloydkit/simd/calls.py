@@ -39,8 +39,9 @@ def call(_: Any, target: Any, arguments: Any) -> Any:
     return types.int64(types.int64, arguments), emit
 
 
-# The fields of the frame that the threads of one launch share.
-_THREADS, _WORKER, _TASKS, _JOB, _CURSORS, _TOTAL, _FAILED, _EXCEPTION = range(8)
+# The threads of one launch share a frame: the arguments of `fan_out` from `threads` on, a cursor
+# for each thread's share of the tasks, and then these.
+_TOTAL, _FAILED, _EXCEPTION = range(5, 8)
 _LINE = 16  # cursors lie this many integers apart, so that no two share a cache line
 _SHARES = 4  # the most shares of the tasks that one thread looks at
 

@@ -193,6 +193,12 @@ def splat(_: Any, value: Any, width: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
+def repeat(_: Any, value: Any, times: Any) -> Any:
+    lanes = Lanes(value.dtype, value.width * times.literal_value)
+    return lanes(value, times), lambda c, builder, s, args: broadcast(builder, args[0], lanes.width)
+
+
+@intrinsic(prefer_literal=True)
 def iota(_: Any, width: Any) -> Any:
     """The int32 lanes 0, 1, 2, ..."""
     count = width_of(width)

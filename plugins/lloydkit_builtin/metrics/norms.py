@@ -27,7 +27,7 @@ def _powered(x: float, c: float, p: float) -> float:
 
 def _least_powers(p: float, points: Any, weights: Any) -> Any:
     """The cost is convex in each column: Newton's method, which bisects where that is slow."""
-    scaled = np.array(points.T, order="C")
+    scaled = np.array(points.T, np.float64, order="C")
     low, span = scaled.min(axis=1), np.ptp(scaled, axis=1)
     scaled -= low[:, None]
     scaled /= np.where(span > 0, span, 1)[:, None]

@@ -31,8 +31,8 @@ def _circular_means(values: Any, shares: Any, periods: Any) -> Any:
     mean = weighted.sum(axis=1, keepdims=True)
     extra_variance = weighted.cumsum(axis=1) - weighted
     extra_variance += lifted * (periods / 2 * (1 - lifted) - mean)
-    cuts = np.arange(len(values)), extra_variance.argmin(axis=1)
-    best = lifted[cuts[-lifted.ndim :]][:, None]
+    cuts = extra_variance.argmin(axis=1)
+    best = (lifted[cuts] if lifted.ndim == 1 else lifted[np.arange(len(cuts)), cuts])[:, None]
     return ((first + mean + periods * best) % periods).ravel()
 
 

@@ -14,6 +14,7 @@ import numpy as np
 
 import lloydkit as lk
 
+from ...algorithms.criteria import CRITERIA
 from ...files import write_atomically
 from .output import check_output, write_rows
 from .sheet import Sheet
@@ -113,7 +114,7 @@ class Job:
 
     def choose_k(self) -> None:
         options, arguments, X = self.options, self._arguments(lk.choose_k), self._read()
-        least = options["min_k"] or (1 if options["method"] in ("elbow", "gap") else 2)
+        least = options["min_k"] or CRITERIA[options["method"].replace("-", "_")].least_k
         choice = lk.choose_k(
             X, range(least, min(options["max_k"], len(X)) + 1), options["method"], **arguments
         )
