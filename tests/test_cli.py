@@ -50,6 +50,11 @@ def test_rows_come_through_as_typed_with_a_cluster_column(cli):
         ("My survey\n\nx\ty\n0.5\t1000\n1.5\t1000\n10.5\t2000\n11.5\t2000", ""),
         ("My survey,\nx,y\n 0.5 ,1000\n1.5,1000\r\n10.5,2000\n11.5,2000\n", ""),
         ("5.0e-01 1.0e+03\n1.5  1000\n10.5 2000\n11.5 2000\n", ""),
+        ("# x y\n0.5 1000\n1.5 1000\n10.5 2000\n11.5 2000\n", "--columns x,y"),
+        ("# a note of mine\n# x y\n0.5 1000\n1.5 1000\n10.5 2000\n11.5 2000\n", "--columns x,y"),
+        ("# made by a, b\nx,y\n0.5,1000\n1.5,1000\n10.5,2000\n11.5,2000\n", "--columns x,y"),
+        ("x\ty\na\t0.5\t1000\nb\t1.5\t1000\nc\t10.5\t2000\nd\t11.5\t2000\n", "--columns x,y"),
+        ('"x" "y"\n"1" 0.5 1000\n"2" 1.5 1000\n"3" 10.5 2000\n"4" 11.5 2000\n', ""),
         (",x,y\n0,0.5,1000\n1,1.5,1000\n2,10.5,2000\n3,11.5,2000\n", ""),
         ('x,y\n0.5,"1,000"\n1.5,"1,000"\n10.5,"2,000"\n11.5,"2,000"\n', ""),
         ("x;y\n0,500;1.000\n1,500;1.000\n10,500;2.000\n11,500;2.000\n", "--decimal ,"),
@@ -74,6 +79,10 @@ def test_files_as_people_save_them(cli, text, options):
         (b"x;y\n1,234;2\n3,456;4\n", "set --decimal"),
         (b"sample,400,410,420\na,0.1,0.2,0.3\nb,0.4,0.5,0.6\n", "--header or --no-header"),
         (b",0,1\n0,0.5,0.2\n1,0.4,0.1\n", "--header or --no-header"),
+        (b'"400","410"\n0.5,0.2\n0.4,0.1\n', "--header or --no-header"),
+        (b",2019,2020\nA,1,2\nB,3,4\n", "--header or --no-header"),
+        (b"sepal length width\n0.5 0.2\n0.4 0.1\n", "more names than columns"),
+        (b"x,y\n1,5,2\n3,5,4\n", "row 1: more fields"),
         (b"1,oops\n3,4\n5,6\n", "--header or --no-header"),
         (b'x,y\n1,2\n3,4\n"5,6\n', "unclosed"),
         (b"n,x\n\xe9,1\nb,2\n", "--encoding"),
@@ -102,6 +111,7 @@ def test_a_file_that_cannot_be_trusted_is_refused_with_its_cause(cli, text, mess
         ("fit data.csv -k 2 --metric minkowski:3", "NAME:key"),
         ("fit data.csv -k 2 --algorithm fuzzy --trim 0.1", "no option 'trim'"),
         ("predict other.npz data.csv", "not a lloydkit model"),
+        ("predict data.csv other.npz", "data.csv is damaged or not a lloydkit model"),
     ],
 )
 def test_errors_are_one_line_and_spare_the_input(cli, words, message):
@@ -121,6 +131,13 @@ def test_fit_save_and_predict_by_column_name(cli, algorithm):
     cli("predict m.npz new.parquet -o again.parquet")
     assert pl.read_parquet("again.parquet").equals(fitted.select("y", "x", "cluster"))
     assert Path("p.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_parquet_gets_numbers_as_numbers_and_codes_as_text(cli):
+    Path("data.csv").write_text(";zip;x;note\n1;01234;0,5;7\n2;56789;1,5;8\n")
+    cli("fit data.csv -k 1 --ignore note -o out.parquet")
+    assert pl.read_parquet("out.parquet").row(0) == ("1", "01234", 0.5, "7", 0)
+    assert "used: zip, x;" in cli("fit out.parquet -k 1 --ignore note,cluster --json").err
 
 
 def test_npy_files(cli):

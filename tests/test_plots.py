@@ -58,3 +58,14 @@ def test_curves_show_their_numbers(ax):
         == values.mean()
     )
     assert len(ax.collections) == 4
+
+
+def test_a_result_that_cannot_give_the_picture_is_refused():
+    rows = np.arange(12.0).reshape(6, 2)
+    bare = lk.KMeans(2).fit(rows).result_
+    for draw in lk.plot.cost, lambda fit: lk.plot.paths(rows, fit):
+        with pytest.raises(ValueError, match="no history"):
+            draw(bare)
+    for draw in lk.plot.elbow, lk.plot.scores:
+        with pytest.raises(TypeError, match="result of choose_k"):
+            draw(bare)

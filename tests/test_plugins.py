@@ -168,3 +168,34 @@ def test_a_vast_row_of_no_weight_does_not_disturb_sampling(row):
 def test_an_iteration_has_the_shape_of_the_data():
     fit = lk.kmeans([[0, 0], [1, 1], [50, 50]], 2, metric="haversine", rng=0)
     assert fit.history[0].shape == (3, 2)
+
+
+def patience(n=3):
+    return lambda step: step.number >= n
+
+
+def gap(x, c):
+    return abs(x - c)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (lambda: dict(stop=patience), "'patience' returned a function"),
+        (lambda: dict(stop=gap), r"stop must be a function of \(iteration\), but gap takes"),
+        (lambda: dict(callback=gap), "callback must be a function of"),
+        (lambda: dict(init=gap), r"init must be a function of \(data, k, rng\)"),
+        (lambda: dict(metric=lambda *, cap=1: None), "if it is a factory"),
+        (lambda: dict(metric=gap), "use Metric\\(term="),
+        (lambda: dict(metric=lk.Metric(term=patience)), r"term must be a function of \(x, c\)"),
+        (lambda: dict(metric=lk.Metric(term=gap, center=np.median)), "weights as its axis"),
+        (lambda: dict(metric=lk.Metric(term=gap, center=patience)), r"\(points, weights\)"),
+        (lambda: dict(metric=lk.Metric(term=gap, prepare=gap)), "prepare must be"),
+        (lambda: dict(metric=lk.Metric(term=gap, params=[1])), "params must be a dict"),
+        (lambda: dict(metric=lk.Metric(term=gap, domain=gap)), "domain must be a dict"),
+        (lambda: lk.register(metrics=gap), "give each metric in a dict"),
+    ],
+)
+def test_a_function_of_the_wrong_form_is_refused_with_the_right_one(options, message):
+    with pytest.raises(lk.PluginError, match=message):
+        lk.kmeans([[0, 1], [2, 3], [9, 9]], 2, **options())

@@ -10,8 +10,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 from ..contract.lookup import as_stopping_rules
+from ..contract.signatures import require_arguments
 from ..contract.stopping import StoppingRule
 from ..data.inputs import whole_number
+from ..errors import PluginError
 from .history import Iteration
 from .progress import progress_bar
 from .starts import is_given
@@ -89,6 +91,8 @@ class Control:
         """From a caller's arguments. `auto` is what "auto" means, if not the rule of that name."""
         if callback is not None and not callable(callback):
             raise TypeError(f"callback must be a function of one iteration, not {callback!r}")
+        if callback is not None:
+            require_arguments("callback", callback, ["iteration"])
         rules = [auto if auto and rule.name == "auto" else rule for rule in as_stopping_rules(stop)]
         return cls(rules, whole_number("max_iter", max_iter), callback, progress_bar(progress))
 
@@ -111,6 +115,11 @@ class Control:
         verdict = None
         for rule in self.rules:
             if (verdict is None or rule.budget) and (answer := rule.test(step)):
+                if callable(answer):
+                    raise PluginError(
+                        f"the stopping rule {rule.name!r} returned a function, not True or False; "
+                        "if it is a factory, pass its result"
+                    )
                 self.spent += [rule] * rule.budget
                 reason = answer if isinstance(answer, str) else rule.name
                 verdict = verdict or Verdict(reason, not rule.budget)

@@ -80,7 +80,7 @@ def load(path: Any, metric: Any = None) -> Fit:
     """
     with open(path, "rb") as file:
         try:
-            with np.load(file, allow_pickle=False) as archive:
+            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
                 arrays = dict(archive)
             header = json.loads(str(arrays["header"]))
             is_newer = header["format"] == "lloydkit" and header["version"] > VERSION

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..contract.lookup import get_initializer
+from ..contract.signatures import require_arguments
 from ..data.inputs import FLOAT64, whole_number
 from ..data.memory import require_memory
 from ..data.sources import from_frame
@@ -37,6 +38,8 @@ def start(table: Any, k: int, init: Any, rng: Any) -> NDArray[Any]:
     require_memory("the centres and their sums", (4, k, table.space.width), FLOAT64)
     if is_given(init):
         return _checked(table, k, "init", init)
+    if callable(init):
+        require_arguments("init", init, ["data", "k", "rng"])
     initializer: Callable[..., Any] = get_initializer(init) if isinstance(init, str) else init
     centers = initializer(Data(table), k, rng)
     name = init if isinstance(init, str) else getattr(init, "__name__", "init")

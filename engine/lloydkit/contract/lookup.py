@@ -10,6 +10,7 @@ from typing import Any
 from ..errors import PluginError
 from .metric import Metric
 from .registry import registry
+from .signatures import require_arguments
 from .stopping import StoppingRule
 
 
@@ -116,6 +117,9 @@ def as_stopping_rules(stop: Any) -> list[StoppingRule]:
         return [get_stopping_rule(stop)]
     if isinstance(stop, list | tuple):
         return [rule for item in stop for rule in as_stopping_rules(item)]
+    if isinstance(stop, StoppingRule):
+        return [stop]
     if callable(stop):
-        return [stop if isinstance(stop, StoppingRule) else StoppingRule(stop)]
+        require_arguments("stop", stop, ["iteration"])
+        return [StoppingRule(stop)]
     raise TypeError(f"stop must be a name, a function or a list of them, not {stop!r}")

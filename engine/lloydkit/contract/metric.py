@@ -11,8 +11,13 @@ from numpy.typing import NDArray
 
 from ..errors import PluginError
 from ..kernels.binding import Compiled, CompileError, compile_metric
+from .signatures import require_arguments
 
 _CENTERS = ("mean", "median", "medoid")
+_DISTANCE_HINT = (
+    " (A distance maps two rows to one number, and cannot call SciPy. For a function of two "
+    "numbers, use Metric(term=...).)"
+)
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -90,11 +95,25 @@ class Metric:
             raise PluginError(f'triangle must be True, False or "sqrt", not {self.triangle!r}')
         if self.fold not in ("sum", "mean", "max"):
             raise PluginError(f'fold must be "sum", "mean" or "max", not {self.fold!r}')
+        self._check_functions()
         vars(self).update(
             center=center,
             params={name: _parameter(name, self.params[name]) for name in self._param_order()},
             name=self.name or getattr(self.function, "__name__", "custom"),
         )
+
+    def _check_functions(self) -> None:
+        for name in "params", "domain":
+            if not isinstance(value := getattr(self, name), Mapping):
+                raise PluginError(f"{name} must be a dict with text as keys, not {value!r:.60}")
+        require_arguments(
+            "term" if self.term else "distance", self.function, ["x", "c", *self.params]
+        )
+        if callable(self.center):
+            require_arguments("center", self.center, ["points", "weights"])
+        for name, argument in ("prepare", "rows"), ("restore", "rows"), ("finish", "distance"):
+            if (function := getattr(self, name)) is not None:
+                require_arguments(name, function, [argument])
 
     def _param_order(self) -> list[str]:
         """By name if the names are the function's own, or else as they were given."""
@@ -111,7 +130,8 @@ class Metric:
         try:
             return compile_metric(self.function, self.fold if self.term else None, ndims, dtype)
         except CompileError as error:
-            raise PluginError(f"Numba cannot compile metric {self.name!r}: {error}") from None
+            hint = "" if self.term else _DISTANCE_HINT
+            raise PluginError(f"Numba cannot compile metric {self.name!r}: {error}{hint}") from None
 
     def explain(self) -> str:
         """Say which compiled path the metric takes, and why.

@@ -130,6 +130,8 @@ def register(
         except pluggy.PluginValidationError as error:
             raise PluginError(str(error)) from None
     for kind, offer in zip(_HOOKS, (metrics, initializers, stopping_rules), strict=True):
+        if not isinstance(offer, Mapping | None):
+            raise PluginError(f"give each {kind} in a dict from its name, not as {offer!r:.60}")
         for name, value in (offer or {}).items():
             registry().offer(kind, name, RUN_TIME, value)
 

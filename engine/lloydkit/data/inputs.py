@@ -10,8 +10,12 @@ FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 
 def whole_number(name: str, value: Any, least: int = 1) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if (
+        isinstance(value, bool)
+        or not hasattr(value, "__index__")
+        or getattr(value, "shape", ()) != ()
+    ):
+        raise TypeError(f"{name} must be a whole number, not {value!r:.60}")
     if value < least:
         raise ValueError(f"{name} must be at least {least}, not {value}")
     return operator.index(value)

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ..algorithms.choose_k import Choice
 from ..algorithms.fit import Fit
+from ..algorithms.history import Iteration
 
 try:
     from matplotlib import colormaps, colors
@@ -86,6 +87,19 @@ def _rows(X: Any, fit: Fit) -> tuple[NDArray[Any], NDArray[Any]]:
     return table.source.take(chosen).astype(np.float64), labels[chosen]
 
 
+def _history(fit: Fit) -> tuple[Iteration, ...]:
+    if not isinstance(fit, Fit):
+        raise TypeError(f"pass a Fit, not a {type(fit).__name__}; that of a Choice is its best")
+    if not fit.history:
+        raise ValueError("this fit has no history, as those of estimators and streams do not")
+    return fit.history
+
+
+def _require_choice(choice: Choice) -> None:
+    if not isinstance(choice, Choice):
+        raise TypeError(f"pass the result of choose_k, not a {type(choice).__name__}")
+
+
 def _stars(ax: Any, points: NDArray[Any]) -> None:
     size, fill = np.clip(700 / len(points) ** 0.5, 50, 260), _palette(len(points))
     ax.scatter(*points.T, size, fill, marker="*", edgecolors="black", linewidths=0.7, zorder=4)
@@ -130,7 +144,7 @@ def paths(X: Any, fit: Fit, *, ax: Any = None) -> Any:
     The history is that of the fit's last run, so fit with ``refine=None`` to see it from the start.
     """
     ax, (rows, labels), k = _axes(ax), _rows(X, fit), len(fit.centers)
-    first = [step._previous for step in fit.history[:1] if step._previous]
+    first = [step._previous for step in _history(fit)[:1] if step._previous]
     plane, stops = _Plane(fit, rows), [step.centers for step in [*first, *fit.history]]
     tracks = plane(np.array([*stops, fit.centers]), np.arange(k)).swapaxes(0, 1)
     _dots(ax, plane(rows, labels), "0.82", 1.0)
@@ -159,13 +173,14 @@ def _curve(
 
 def cost(fit: Fit, *, ax: Any = None) -> Any:
     """The cost after each iteration. Each takes a pass over the data, so 40 are drawn at most."""
-    numbers = np.unique(np.geomspace(1, len(fit.history), 40).round().astype(int))
+    numbers = np.unique(np.geomspace(1, len(_history(fit)), 40).round().astype(int))
     steps = fit.history if len(fit.history) <= 40 else [fit.history[n - 1] for n in numbers]
     return _curve(ax, {step.number: step.cost for step in steps}, "iteration", "cost")
 
 
 def elbow(choice: Choice, *, ax: Any = None) -> Any:
     """The cost against k, with the chosen k marked."""
+    _require_choice(choice)
     ax = _curve(ax, choice.costs, "k", "cost", choice.k)
     ax.set_yscale("log" if min(choice.costs.values()) > 0 else "linear")
     return ax
@@ -173,6 +188,7 @@ def elbow(choice: Choice, *, ax: Any = None) -> Any:
 
 def scores(choice: Choice, *, ax: Any = None) -> Any:
     """The method's score against k, with the chosen k marked."""
+    _require_choice(choice)
     return _curve(ax, choice.scores, "k", choice.method.replace("_", "-"), choice.k)
 
 

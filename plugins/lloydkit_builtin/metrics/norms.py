@@ -1,6 +1,7 @@
 """The other p-norms of the difference."""
 
 import math
+import numbers
 from functools import partial
 from typing import Any
 
@@ -57,8 +58,8 @@ def _least_powers(p: float, points: Any, weights: Any) -> Any:
 
 def minkowski(*, p: float = 2.0) -> lk.Metric:
     """The p-norm, for p of at least 1. The cost is its p-th power."""
-    if not p >= 1:
-        raise ValueError(f"p must be at least 1, not {p}")
+    if not isinstance(p, numbers.Real) or not p >= 1:
+        raise ValueError(f"p must be a number of at least 1, not {p!r}")
     if p in (1, 2, math.inf):
         return {1: manhattan, 2: euclidean, math.inf: chebyshev}[p]
     center = partial(_least_powers, p)

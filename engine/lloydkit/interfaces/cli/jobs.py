@@ -63,6 +63,7 @@ class Job:
         check_output(options["output"])
         if options["plot"]:
             self.figure = _figure(options["plot"])
+        self.model = lk.load(options["model"]) if "model" in paths else None
         reading = {name: options[name] for name in ("header", "delimiter", "decimal", "encoding")}
         self.sheet = Sheet(options["data"], **reading)
         writes_rows = options["output"] or not (options["as_json"] or "method" in options)
@@ -102,7 +103,7 @@ class Job:
         self._report(function(self._read(), self.options["k"], **arguments))
 
     def predict(self) -> None:
-        model = lk.load(self.options["model"])
+        model: Any = self.model
         by_name = model.columns and self.sheet.has_header
         X = self._read([str(name) for name in model.columns or ()] if by_name else None)
         table = model._open(X)
@@ -139,7 +140,7 @@ class Job:
         if options["plot"]:
             self._draw(fit, choice)
         if options["output"] or not (options["as_json"] or choice):
-            write_rows(sheet, options["output"], options["label_column"], fit.labels)
+            write_rows(sheet, options["output"], options["label_column"], fit.labels, self.used)
         if options["as_json"]:
             print(json.dumps(_summary(fit, choice, is_new)))
         elif is_new and not choice:

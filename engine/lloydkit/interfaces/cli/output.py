@@ -1,4 +1,4 @@
-"""Writes a sheet's rows, as they were typed, with one more column."""
+"""Writes a sheet's rows, with one more column."""
 
 import shutil
 import sys
@@ -21,15 +21,17 @@ def check_output(path: Path | None) -> None:
         raise ValueError(f"cannot write {path}; end its name with one of {', '.join(_SUFFIXES)}")
 
 
-def write_rows(sheet: Sheet, path: Path | None, name: str, labels: NDArray[Any]) -> None:
-    """To standard output, if there is no path."""
+def write_rows(
+    sheet: Sheet, path: Path | None, name: str, labels: NDArray[Any], used: list[int]
+) -> None:
+    """To standard output, if there is no path. Only Parquet gets the used columns as numbers."""
     if path and path.suffix.lower() == ".npy":
         write_atomically(path, lambda draft: _write_array(sheet, draft, labels))
     elif path:
-        write_atomically(path, lambda draft: _write_table(sheet, draft, name, labels))
+        write_atomically(path, lambda draft: _write_table(sheet, draft, name, labels, used))
     else:
         with tempfile.TemporaryDirectory() as folder:
-            _write_table(sheet, draft := Path(folder, "rows.txt"), name, labels)
+            _write_table(sheet, draft := Path(folder, "rows.txt"), name, labels, used)
             with draft.open("rb") as file:
                 shutil.copyfileobj(file, sys.stdout.buffer)
 
@@ -46,14 +48,22 @@ def _quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def _write_table(sheet: Sheet, path: Path, name: str, labels: NDArray[Any]) -> None:
+def _write_table(
+    sheet: Sheet, path: Path, name: str, labels: NDArray[Any], used: list[int]
+) -> None:
     db, suffix = sheet.db, path.suffix.lower()
     if sheet.array is not None:
         least = np.float32 if sheet.array.dtype.kind == "f" else np.uint8  # that DuckDB has
         dtype = np.promote_types(sheet.array.dtype, least)
         db.register("cells", {f"c{j}": np.array(c, dtype) for j, c in enumerate(sheet.array.T)})
-    db.register("labels", {"label": np.array(labels)})
-    columns = ", ".join(f"c{j} AS {_quoted(column)}" for j, column in enumerate(sheet.names))
+    typed = sheet.quantities(used) if suffix == ".parquet" else {}
+    db.register("labels", {"label": np.array(labels)} | {f"v{j}": v for j, v in typed.items()})
+    names = list(sheet.names)
+    if sheet.has_header and not sheet.header[0] and "Unnamed: 0" not in names:
+        names[0] = "Unnamed: 0"  # as pandas calls it, so that it is still known for an index
+    columns = ", ".join(
+        f"{'v' if j in typed else 'c'}{j} AS {_quoted(c)}" for j, c in enumerate(names)
+    )
     rows = db.sql(f"SELECT {columns}, label AS {_quoted(name)} FROM cells POSITIONAL JOIN labels")
     if suffix == ".parquet":
         rows.write_parquet(str(path))

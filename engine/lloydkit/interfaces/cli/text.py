@@ -28,9 +28,8 @@ def read_text(
         with path.open(
             encoding="utf-8-sig" if encoding == "utf-8" else encoding, newline=""
         ) as file:
-            mark = _NAMED_DELIMITERS.get(delimiter or "", delimiter) or _delimiter(
-                file.readlines(1 << 16)
-            )
+            lines = file.readlines(1 << 16)
+            mark = _NAMED_DELIMITERS.get(delimiter or "", delimiter) or _delimiter(lines)
             file.seek(0)
             reader = csv.reader(file, delimiter=mark, strict=True, skipinitialspace=mark == " ")
             rows = [row for row in reader if "".join(row).strip()]
@@ -44,9 +43,12 @@ def read_text(
         raise ValueError(f"{path} has no rows")
     titles = _count_titles(rows[:_TOP])
     if has_header is None:
-        has_header = _is_header(path, rows[titles : titles + _TOP], titles > 0)
-    header = rows[titles] if has_header else None
-    return TextTable(header, _checked(path, header, rows[titles + has_header :]), mark, titles)
+        quoted = [bool(re.search(r'"\d+"\s*$', line)) for line in lines if line.strip()]
+        looks_named = titles > 0 or quoted[:2] == [True, False]
+        has_header = _is_header(path, rows[titles : titles + _TOP], looks_named)
+    body = rows[titles + has_header :]
+    header = _aligned(path, rows[titles], body, mark) if has_header else None
+    return TextTable(header, _checked(path, header, body), mark, titles)
 
 
 def _delimiter(lines: list[str]) -> str:
@@ -65,16 +67,22 @@ def _is_number(cell: str) -> bool:
 
 
 def _count_titles(rows: list[list[str]]) -> int:
-    """A title starts in the first column, has no number, and fills at most half of the width."""
+    """A title starts in the first column, has no number, and fills at most half of the width.
+
+    So is a line that starts with "# ", unless it names the columns of the next.
+    """
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    return next(
-        at
-        for at, row in enumerate(rows)
-        if not row[0].strip() or 2 * filled[at] > max(filled) or any(map(_is_number, row))
-    )
+    has_number = [any(map(_is_number, row)) for row in rows]
+    for at, row in enumerate(rows[:-1]):
+        names_next = has_number[at + 1] and len(row) - len(rows[at + 1]) in (0, 1)
+        is_comment = " ".join(row).startswith("# ") and not names_next
+        is_title = row[0].strip() and 2 * filled[at] <= max(filled) and not has_number[at]
+        if not is_comment and not is_title:
+            return at
+    return len(rows) - 1
 
 
-def _is_header(path: Path, rows: list[list[str]], follows_title: bool) -> bool:
+def _is_header(path: Path, rows: list[list[str]], looks_named: bool) -> bool:
     """A header has words above the numbers. Where the signs conflict, the user must say."""
     first, *rest = rows
     numeric = [
@@ -97,12 +105,29 @@ def _is_header(path: Path, rows: list[list[str]], follows_title: bool) -> bool:
     is_ruler = is_ruler and not all(
         "".join(row[j : j + 1]).strip().isdecimal() for row in rest[:1] for j in numeric
     )
-    if follows_title or is_ruler or not all(map(_is_number, cells)):
+    has_corner = not first[0].strip() and all(row[0].strip() for row in rest)
+    if looks_named or has_corner or is_ruler or not all(map(_is_number, cells)):
         raise ValueError(
             f"cannot tell whether {first[:8]} in {path} is a header; pass --header or "
             "--no-header, and --delimiter if its fields are split wrongly"
         )
     return False
+
+
+def _aligned(path: Path, header: list[str], rows: list[list[str]], mark: str) -> list[str]:
+    """The header with each name above its own column."""
+    while header and not header[-1]:
+        header.pop()
+    widths = {len(row) - (mark == " " and not row[-1]) for row in rows}
+    if mark == " " and len(header) > max(widths, default=len(header)):
+        if header[0] == "#" and widths == {len(header) - 1}:  # as NumPy writes it
+            return header[1:]
+        raise ValueError(f"{path} has more names than columns; quote those that hold spaces")
+    if widths == {len(header) + 1} and any(row[-1].strip() for row in rows):
+        names = [row[0] for row in rows]  # R leaves the column of row names without a name
+        if names == [str(i + 1) for i in range(len(rows))] or not any(map(_is_number, names)):
+            return ["", *header]
+    return header
 
 
 def _checked(path: Path, header: list[str] | None, rows: list[list[str]]) -> list[list[str]]:
@@ -111,8 +136,6 @@ def _checked(path: Path, header: list[str] | None, rows: list[list[str]]) -> lis
         raise ValueError(f"{path} has a header but no rows")
     if rows[-1][0].strip(" :").lower() in ("total", "grand total"):
         raise ValueError(f"the last row of {path} is a total, not data; remove it")
-    while header and not header[-1]:
-        header.pop()
     width = len(header) if header else max(map(len, rows))
     for number, row in enumerate(rows, 1):
         if len(row) != width:

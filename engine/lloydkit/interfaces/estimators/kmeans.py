@@ -29,7 +29,7 @@ class KMeans(Clusterer):
     cluster_centers_, labels_, inertia_, n_iter_, n_features_in_, feature_names_in_
         As in scikit-learn.
     result_ : Fit
-        Without its history; for saving and plotting.
+        Without its history; for saving, and for `plot.clusters`.
 
     Examples
     --------
