@@ -45,7 +45,7 @@ def save(fit: Fit, path: Any) -> None:
     space, kind = fit._space, next(name for name, kind in _KINDS.items() if type(fit) is kind)
     header = {name: getattr(fit, name) for name in _values(type(fit))}
     header |= dict(format="lloydkit", version=VERSION, kind=kind)
-    header["metric"] = dict(name=fit.metric.name, arguments=fit.metric.arguments)
+    header["metric"] = dict(name=fit.metric.name, arguments=fit.metric._arguments)
     arrays = {name: np.asarray(getattr(fit, name)) for name in _ARRAYS if hasattr(fit, name)}
     arrays |= dict(points=fit._points, example=space.example, probe=_probe(space, fit._points))
     arrays |= {} if space.scaling is None else dict(scaling=space.scaling)

@@ -62,7 +62,7 @@ def get_metric(name: str, /, **parameters: Any) -> Metric:
     if not isinstance(metric, Metric):
         raise PluginError(f"the metric {name!r} gave a {type(metric).__name__}, not a Metric")
     named = object.__new__(Metric)
-    vars(named).update(vars(metric), name=name, arguments=parameters and copy.deepcopy(parameters))
+    vars(named).update(vars(metric), name=name, _arguments=parameters and copy.deepcopy(parameters))
     return named
 
 

@@ -81,10 +81,10 @@ class Metric:
     scalable: bool | None = None
     name: str = ""
     # The arguments of `get_metric`, if it made this metric; `dataclasses.replace` drops them.
-    arguments: Mapping[str, Any] | None = dataclasses.field(default=None, init=False)
+    _arguments: Mapping[str, Any] | None = dataclasses.field(default=None, init=False)
 
     def __post_init__(self) -> None:
-        if (self.term is None) == (self.distance is None) or not callable(self.function):
+        if (self.term is None) == (self.distance is None) or not callable(self._function):
             raise PluginError("a Metric needs a function as either term or distance, and not both")
         center = "medoid" if self.center is None else self.center
         if not callable(center) and center not in _CENTERS:
@@ -99,7 +99,7 @@ class Metric:
         vars(self).update(
             center=center,
             params={name: _parameter(name, self.params[name]) for name in self._param_order()},
-            name=self.name or getattr(self.function, "__name__", "custom"),
+            name=self.name or getattr(self._function, "__name__", "custom"),
         )
 
     def _check_functions(self) -> None:
@@ -107,7 +107,7 @@ class Metric:
             if not isinstance(value := getattr(self, name), Mapping):
                 raise PluginError(f"{name} must be a dict with text as keys, not {value!r:.60}")
         require_arguments(
-            "term" if self.term else "distance", self.function, ["x", "c", *self.params]
+            "term" if self.term else "distance", self._function, ["x", "c", *self.params]
         )
         if callable(self.center):
             require_arguments("center", self.center, ["points", "weights"])
@@ -117,18 +117,18 @@ class Metric:
 
     def _param_order(self) -> list[str]:
         """By name if the names are the function's own, or else as they were given."""
-        code = getattr(getattr(self.function, "py_func", self.function), "__code__", None)
+        code = getattr(getattr(self._function, "py_func", self._function), "__code__", None)
         own = code.co_varnames[2 : 2 + len(self.params)] if code else ()
         return list(own if set(own) == set(self.params) else self.params)
 
     @property
-    def function(self) -> Any:
+    def _function(self) -> Any:
         return self.term or self.distance
 
-    def compile(self, dtype: Any) -> Compiled:
+    def _compile(self, dtype: Any) -> Compiled:
         ndims = tuple(value.ndim for value in self.params.values())
         try:
-            return compile_metric(self.function, self.fold if self.term else None, ndims, dtype)
+            return compile_metric(self._function, self.fold if self.term else None, ndims, dtype)
         except CompileError as error:
             hint = "" if self.term else _DISTANCE_HINT
             raise PluginError(f"Numba cannot compile metric {self.name!r}: {error}{hint}") from None
@@ -142,7 +142,7 @@ class Metric:
         >>> print(lk.get_metric("manhattan").explain())
         SIMD: every operation in the term has a vector form. Pruning is on.
         """
-        obstacle = self.compile(np.dtype(np.float64)).obstacle
+        obstacle = self._compile(np.dtype(np.float64)).obstacle
         path = "SIMD: every operation in the term has a vector form"
         pruning = "on" if self.triangle else "off, as triangle is not declared"
         return f"{f'Scalar: {obstacle}' if obstacle else path}. Pruning is {pruning}."

@@ -78,5 +78,5 @@ def open_like(
         hint = "; pass one row as shape (1, d)" if source.shape == (width, 1) else ""
         raise ValueError(f"Y has {source.shape[1]} columns, but the fit has {width}{hint}")
     is_checked = kind.checks_in_passing(space) and not job and weights is None
-    weights, threads = source.as_weights(weights), _thread_count(threads)
+    weights, threads = source.as_weights(weights), thread_pool.available(threads)
     return kind(source, space, weights, threads, is_checked=is_checked)

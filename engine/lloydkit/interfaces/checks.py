@@ -62,7 +62,7 @@ def check_metric(metric: Any, X: Any = None, *, rng: Any = 0) -> None:
 
 
 def _samples(metric: Metric, rng: np.random.Generator) -> Iterator[Any]:
-    metric.compile(np.dtype(np.float64))
+    metric._compile(np.dtype(np.float64))
     fixed = [value.shape[-1] for value in metric.params.values() if value.ndim]
     for width in [*fixed[:1], 3, 2, 4, 1, *range(5, 65)]:
         signed, positive = rng.uniform(-1, 1, (48, width)), rng.uniform(0.01, 1, (48, width))
