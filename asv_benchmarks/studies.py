@@ -141,7 +141,47 @@ def cluster(options):
         print(f"dask-ml: {median_time(lambda: peer.fit(lazy), 1):.2f} s")
 
 
-STUDIES = {study.__name__: study for study in (processes, growth, optima, large_file, cluster)}
+def combinations(options):
+    """Ten iterations from one start under other options, as multiples of the plain fit's time."""
+    with tempfile.TemporaryDirectory() as folder:
+        for n, d, k in (700, 5, 6), (150_000, 24, 17):
+            X = abs(blobs(n, d, 20, 1.5)) + 0.1
+            np.save(path := Path(folder, f"{n}.npy"), X)
+            times = {}
+            for name, changes in _variations(X, np.load(path, mmap_mode="r")).items():
+                given = dict(X=X, k=k, init=X[:k], stop=[], max_iter=10) | changes
+                times[name] = median_time(lambda given=given: lk.kmeans(**given), 5)
+            plain = times.pop("plain")
+            ranked = sorted(times, key=times.get, reverse=True)
+            listed = ", ".join(f"{name} {times[name] / plain:.1f}x" for name in ranked)
+            print(f"{n} x {d}, k={k}: plain {1e3 * plain:.3g} ms; {listed}")
+
+
+def _variations(X, file):
+    from scipy import sparse
+
+    n, d = X.shape
+    weights = np.random.default_rng(0).random(n)
+    names = "manhattan", "chebyshev", "cosine", "kullback_leibler", "jensenshannon"
+    return {name: dict(metric=name) for name in names} | {
+        "plain": {},
+        "minkowski": dict(metric=lk.get_metric("minkowski", p=3)),
+        "periodic": dict(metric=lk.get_metric("periodic", period=7)),
+        "mahalanobis": dict(metric=lk.get_metric("mahalanobis", VI=np.eye(d))),
+        "weights": dict(weights=weights),
+        "trim": dict(trim=0.05),
+        "standard scale": dict(scale="standard"),
+        "robust scale, weights": dict(scale="robust", weights=weights),
+        "scaled file": dict(X=file, scale="minmax"),
+        "100 arrays": dict(X=np.array_split(X, 100)),
+        "sparse": dict(X=sparse.csr_array(X)),
+    }
+
+
+STUDIES = {
+    study.__name__: study
+    for study in (processes, growth, optima, combinations, large_file, cluster)
+}
 
 if __name__ == "__main__":
     epilog = "\n".join(f"{name}: {study.__doc__}" for name, study in STUDIES.items())
