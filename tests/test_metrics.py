@@ -145,3 +145,14 @@ def test_the_medoid_of_a_large_cluster_is_close_to_the_best():
         lk.kmeans(X, 1, metric="chebyshev", rng=0).cost
         <= 1.001 * cdist(X, X, "chebyshev").sum(axis=0).min()
     )
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_jensen_shannon_centre_is_exact_on_sparse_rows_of_uneven_weight(seed):
+    rng = np.random.default_rng(seed)
+    rows = rng.gamma(0.05, size=(30, 12)) + 1e-3 * np.eye(30, 12)[rng.integers(12, size=30)]
+    rows, weights = rows / rows.sum(axis=1)[:, None], 10 ** rng.uniform(-6, 0, 30)
+    center = lk.kmeans(rows, 1, metric="jensenshannon", weights=weights, rng=0).centers[0]
+    # The cost is convex, so it is least where its gradient is level across the columns in use.
+    gradient = np.average(np.log1p(rows / center), axis=0, weights=weights)
+    assert center @ abs(gradient - center @ gradient) < 1e-7

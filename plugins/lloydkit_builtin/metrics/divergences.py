@@ -34,22 +34,27 @@ def _to_midpoint(x: float, c: float) -> float:
 
 
 def _center(points: Any, weights: Any) -> Any:
-    """Alternate between the midpoints and the centre nearest to them, their geometric mean.
+    """At the best centre, the mean of log(1 + x / c) is the same in every column.
 
-    Each such step goes about half of the way, so it is taken 1.9 times.
+    That is convex in log c, where Newton's method finds it in a few steps.
     """
     shares = weights / weights.sum()
-    center = np.einsum("i,ij", shares, points)
-    used = center > 0
-    points = np.ascontiguousarray(points.T[used])
-    sums = np.empty_like(points)
-    for _ in range(200):
-        old = center[used]
-        logs = np.einsum("ij,j", np.log(np.add(points, old[:, None], out=sums), out=sums), shares)
-        center[used] = np.maximum(_shares(np.exp(1.9 * logs - 0.9 * np.log(old))[None])[0], 1e-150)
-        if abs(center[used] - old).max() < 1e-8:
+    mean = np.einsum("i,ij", shares, points)
+    used = mean > 0
+    points, center = np.ascontiguousarray(points.T[used]), mean[used]
+    sums, ratios = np.empty_like(points), np.empty_like(points)
+    for _ in range(100):
+        np.add(points, center[:, None], out=sums)
+        slopes = np.einsum("ij,j", np.divide(points, sums, out=ratios), shares) + 1e-150
+        levels = np.einsum("ij,j", np.log(sums, out=sums), shares) - np.log(center)
+        gaps = levels - (center / slopes * levels).sum() / (center / slopes).sum()
+        steps = np.clip(gaps / slopes, -2, 2)
+        old, center = center, np.maximum(center * np.exp(steps), 1e-150)
+        center /= center.sum()
+        if (old * steps * steps).max() < 1e-10:
             break
-    return center
+    mean[used] = center
+    return mean
 
 
 jensen_shannon = lk.Metric(
