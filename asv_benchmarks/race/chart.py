@@ -19,7 +19,8 @@ def main(results, picture):
     for ax, (contest, title) in zip(
         figure.subplots(1, 3, sharey=True), TITLES.items(), strict=True
     ):
-        bars = ax.barh(WORKLOADS[::-1], [leads[contest, label] for label in WORKLOADS[::-1]])
+        raced = [label for label in WORKLOADS[::-1] if (contest, label) in leads]
+        bars = ax.barh(raced, [leads[contest, label] for label in raced])
         ax.bar_label(bars, fmt="%.1fx", padding=2)
         ax.axvline(1, color="black", linewidth=1)
         ax.margins(x=0.18)
