@@ -1,6 +1,7 @@
 """Measurements that are not one call against one peer: python -m asv_benchmarks.studies --help."""
 
 import argparse
+import functools
 import statistics
 import tempfile
 import time
@@ -61,6 +62,9 @@ def growth(options):
             print(
                 f"{rows} x {d}, k={k}: {1e9 * seconds / rows:.0f} ns, {memory / rows:.0f} B a row"
             )
+    medoids = functools.partial(lk.kmedoids, blobs(1_000_000, 16, 30, 1.2), 20, rng=0)
+    seconds, memory = median_time(medoids), extra_memory(medoids)
+    print(f"k-medoids, 1000000 x 16, k=20: {seconds:.1f} s, {memory / 1e6:.0f} MB")
 
 
 def optima(options):

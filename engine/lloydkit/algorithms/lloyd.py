@@ -89,9 +89,9 @@ class Control:
         cls, stop: Any, max_iter: Any, callback: Any, progress: Any, auto: Any = None
     ) -> "Control":
         """From a caller's arguments. `auto` is what "auto" means, if not the rule of that name."""
-        if callback is not None and not callable(callback):
-            raise TypeError(f"callback must be a function of one iteration, not {callback!r}")
         if callback is not None:
+            if not callable(callback):
+                raise TypeError(f"callback must be a function of one iteration, not {callback!r}")
             require_arguments("callback", callback, ["iteration"])
         rules = [auto if auto and rule.name == "auto" else rule for rule in as_stopping_rules(stop)]
         return cls(rules, whole_number("max_iter", max_iter), callback, progress_bar(progress))

@@ -62,7 +62,7 @@ class Variant(dict["Kernel", Any]):
         self.tag = digest(self.dtype.name, identity if self.cache else np.random.SeedSequence())
         self.options = OPTIONS | (dict(_nrt=True, boundscheck=True) if is_foreign else {})
         self._helpers: dict[Any, Any] = {}
-        self._addresses: dict[Any, int] = {}
+        self.addresses: dict[Any, int] = {}
 
     def __missing__(self, kernel: "Kernel") -> Any:
         with global_compiler_lock:
@@ -97,13 +97,13 @@ class Variant(dict["Kernel", Any]):
         self._helpers.pop(function, None)
         copy = rebuild(function, fill, finish, self._helpers)
         result = build(copy, signature, cache=self.cache, **(self.options | options))
-        self._addresses[function] = address_of(result)
+        self.addresses[function] = address_of(result)
         return result
 
     def address(self, kernel: "Kernel") -> int:
         """Where another kernel can call this one; or one task of it, if it is parallel."""
         self.__missing__(kernel)
-        return self._addresses[kernel.function]
+        return self.addresses[kernel.function]
 
 
 @functools.cache
@@ -139,7 +139,8 @@ def _entry(variant: Variant, function: Any, signature: Any, suffix: str = "") ->
 
 
 def _address(variant: Variant, function: Any) -> int:
-    return address_of(variant.build(function, variant.signature(function), no_cpython_wrapper=True))
+    variant.build(function, variant.signature(function), no_cpython_wrapper=True)
+    return variant.addresses[function]
 
 
 def _spread(launcher: int, count: int, worker: int, tasks: int, job: Any) -> int:

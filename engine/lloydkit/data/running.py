@@ -52,7 +52,7 @@ class MiniBatches:
         )
         self.centers, self.counts = state.centers, absorbed(state)
         self._cost = cost * weight / self.size
-        self.n_distances = self.n_distances + state.n_distances
+        self.n_distances += state.n_distances
         return self.size, shift
 
     @property

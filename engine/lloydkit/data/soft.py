@@ -50,7 +50,7 @@ class SoftPartition:
         totals = sums.sum(axis=0)
         self.centers, self._pulls = centers, totals[:-1].reshape(k, stride)
         self.squared_memberships = float(totals[-1])
-        self.n_distances = self.n_distances + table.n * k
+        self.n_distances += table.n * k
         return moved
 
     def step(self) -> tuple[int, float]:

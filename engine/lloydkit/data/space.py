@@ -91,7 +91,7 @@ class Space(Coordinates):
         for start in range(0, len(centers), 256):
             costs = self.between(centers[start : start + 256], centers)
             np.minimum(costs, limits(self.dtype)[2], out=costs)
-            costs[start:].flat[: costs.shape[1] ** 2 : costs.shape[1] + 1] = np.inf  # to itself
+            np.fill_diagonal(costs[start:], np.inf)
             nearest.append(costs.argmin(axis=0))
         return np.concatenate(nearest)
 

@@ -101,21 +101,22 @@ class Table(Blocks):
 
     def own_costs(self, centers: NDArray[Any], labels: NDArray[np.int32]) -> NDArray[np.float64]:
         """Each row's cost to the centre that its label names."""
-        costs, space = np.empty(self.n), self.space
-        for span, rows in self.blocks():
-            job = self.operands(rows, centers), labels[span], costs[span]
-            tasks = tasks_for(span.stop - span.start)
-            space.run(tables.own_costs, tasks, self.threads_for(span, 16), *job)
+        costs = np.empty(self.n)
+        self._by_label(tables.own_costs, 16, centers, labels, costs)
         return costs
 
     def pick_halves(self, centers: NDArray[Any], labels: NDArray[np.int32]) -> tuple[Any, Any]:
         """Of 2 k centres, cluster c has c and c + k. Each row's nearer, and its cost there."""
         sides, costs = np.empty(self.n, np.int32), np.empty(self.n)
-        for span, rows in self.blocks():
-            job = self.operands(rows, centers), labels[span], sides[span], costs[span]
-            tasks = tasks_for(span.stop - span.start)
-            self.space.run(tables.pick_halves, tasks, self.threads_for(span, 32), *job)
+        self._by_label(tables.pick_halves, 32, centers, labels, sides, costs)
         return sides, costs
+
+    def _by_label(self, kernel: Any, effort: int, centers: NDArray[Any], *by_row: Any) -> None:
+        """Run a kernel on labels and outputs. A row takes about as long as `effort` centres do."""
+        for span, rows in self.blocks():
+            job = self.operands(rows, centers), *[array[span] for array in by_row]
+            tasks = tasks_for(span.stop - span.start)
+            self.space.run(kernel, tasks, self.threads_for(span, effort), *job)
 
     def total(self, costs: NDArray[np.float64]) -> float:
         """The weighted sum, in which a row of zero weight has no part even if it costs infinity."""

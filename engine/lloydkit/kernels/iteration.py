@@ -2,12 +2,11 @@
 
 from typing import NamedTuple
 
-from ..compiler.kernel import STEP, serial
+from ..compiler.kernel import serial
 from ..simd.calls import call
-from ..simd.memory import load_clipped, store_clipped
 from .arrays import BLOCK, Doubles, Indices, Matrix, Operands, Rows
 from .bounds import Search
-from .sums import Tally
+from .sums import Tally, copy
 
 
 class Stages(NamedTuple):
@@ -45,8 +44,7 @@ def iterate(
         trouble += call(stages.merge, (cluster, 0, tally, means))
     if trouble:
         return -1
-    for at in range(0, len(labels), STEP):
-        store_clipped(counted, at, load_clipped(labels, at, STEP))
+    copy(labels, counted)
     old = Rows(operands.centers, operands.rows.columns, operands.rows.starts)
     successors = Operands(operands.metric, old, means, operands.transposed)
     call(stages.measure_moves, (successors, search.reach, search.groups, report))

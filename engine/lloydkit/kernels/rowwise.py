@@ -8,6 +8,7 @@ import numpy as np
 from ..compiler.kernel import Slot, routine
 from ..simd.spans import as_array
 from .arrays import BATCH, Doubles, Indices, Operands, Reals, padded
+from .measure import fetch
 
 function: Any = Slot("function")  # the plugin's own
 cost: Any = Slot("cost")  # one of the four below
@@ -48,6 +49,7 @@ def largest_term(x: Any, c: Any, metric: Any) -> float:
 def tile(
     operands: Operands, rows: Indices, centers: Indices, out: Reals, upcoming: Indices
 ) -> None:
+    fetch(operands.rows.values, upcoming, 0)
     for c in range(len(centers)):
         center = operands.centers[centers[c]]
         for i in range(len(rows)):

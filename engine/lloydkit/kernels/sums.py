@@ -124,12 +124,16 @@ def follow_moves(
     return moved if stripe == 0 else 0
 
 
+def copy(labels: Any, out: Any) -> None:
+    for at in range(0, len(out), STEP):
+        store_clipped(out, at, load_clipped(labels, at, STEP))
+
+
 @parallel
 def copy_labels(task: int, thread: int, labels: Indices, out: Indices, tasks: int) -> int:
     """As a kernel, the copy leaves each thread's rows in that thread's cache."""
-    stop = len(out) * (task + 1) // tasks
-    for at in range(len(out) * task // tasks, stop, STEP):
-        store_clipped(out[:stop], at, load_clipped(labels, at, STEP))
+    start, stop = len(out) * task // tasks, len(out) * (task + 1) // tasks
+    copy(labels[start:stop], out[start:stop])
     return 0
 
 

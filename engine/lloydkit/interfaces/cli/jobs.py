@@ -140,7 +140,8 @@ class Job:
         if options["plot"]:
             self._draw(fit, choice)
         if options["output"] or not (options["as_json"] or choice):
-            write_rows(sheet, options["output"], options["label_column"], fit.labels, self.used)
+            numbers = dict(zip(self.used, self.X.T, strict=True))
+            write_rows(sheet, options["output"], options["label_column"], fit.labels, numbers)
         if options["as_json"]:
             print(json.dumps(_summary(fit, choice, is_new)))
         elif is_new and not choice:

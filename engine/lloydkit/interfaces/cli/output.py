@@ -22,9 +22,9 @@ def check_output(path: Path | None) -> None:
 
 
 def write_rows(
-    sheet: Sheet, path: Path | None, name: str, labels: NDArray[Any], used: list[int]
+    sheet: Sheet, path: Path | None, name: str, labels: NDArray[Any], used: dict[int, Any]
 ) -> None:
-    """To standard output, if there is no path. Only Parquet gets the used columns as numbers."""
+    """To standard output, if there is no path. Only Parquet gets the `used` columns' numbers."""
     if path and path.suffix.lower() == ".npy":
         write_atomically(path, lambda draft: _write_array(sheet, draft, labels))
     elif path:
@@ -49,15 +49,15 @@ def _quoted(name: str) -> str:
 
 
 def _write_table(
-    sheet: Sheet, path: Path, name: str, labels: NDArray[Any], used: list[int]
+    sheet: Sheet, path: Path, name: str, labels: NDArray[Any], used: dict[int, Any]
 ) -> None:
     db, suffix = sheet.db, path.suffix.lower()
     if sheet.array is not None:
         least = np.float32 if sheet.array.dtype.kind == "f" else np.uint8  # that DuckDB has
         dtype = np.promote_types(sheet.array.dtype, least)
         db.register("cells", {f"c{j}": np.array(c, dtype) for j, c in enumerate(sheet.array.T)})
-    typed = sheet.quantities(used) if suffix == ".parquet" else {}
-    db.register("labels", {"label": np.array(labels)} | {f"v{j}": v for j, v in typed.items()})
+    typed = sheet.quantities(list(used)) if suffix == ".parquet" else []
+    db.register("labels", {"label": np.array(labels)} | {f"v{j}": used[j].copy() for j in typed})
     names = list(sheet.names)
     if sheet.has_header and not sheet.header[0] and "Unnamed: 0" not in names:
         names[0] = "Unnamed: 0"  # as pandas calls it, so that it is still known for an index

@@ -140,14 +140,13 @@ class Sheet:
         self.notes += ["decimal commas"] * (mark == "," and "decimal commas" not in self.notes)
         return X.astype(np.float32) if {self.types[j] for j in columns} == {"FLOAT"} else X
 
-    def quantities(self, columns: list[int]) -> dict[int, NDArray[Any]]:
-        """The columns of text as numbers, but for codes, such as 007, that a float would spoil."""
+    def quantities(self, columns: list[int]) -> list[int]:
+        """Those held as text, less any with codes, such as 007, that a float would spoil."""
         if not (texts := [j for j in columns if self.types[j] == "VARCHAR"]):
-            return {}
+            return []
         tests = (rf"count_if(regexp_full_match(trim(c{j}), '0\d+|\d{{16,}}'))" for j in texts)
         codes = self._rows(f"SELECT {', '.join(tests)} FROM cells")[0]
-        found = zip(texts, self.numbers(texts).T, codes, strict=True)
-        return {j: values.copy() for j, values, has_codes in found if not has_codes}
+        return [j for j, has_codes in zip(texts, codes, strict=True) if not has_codes]
 
     def _complaint(self, row: int, j: int) -> str:
         both = f"{numerals.text(j)}, {numerals.is_number_like(j)}"

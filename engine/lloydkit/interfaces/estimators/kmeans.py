@@ -4,6 +4,7 @@ from typing import Any
 
 from ...algorithms.history import Iteration
 from ...algorithms.kmeans import kmeans
+from ...contract.stopping import StoppingRule
 from .base import Clusterer
 from .convergence import CenterTolerance, checked_tolerance
 
@@ -66,7 +67,10 @@ class KMeans(Clusterer):
             raise ValueError(f'algorithm must be "lloyd" or "elkan", not {self.algorithm!r}')
         X, tolerance = self._validated(X, reset=True), CenterTolerance(checked_tolerance(self.tol))
         # A search for better minima makes the last few moves of a large run pointless.
-        stop = ["auto" if self._refine() and self.tol >= 1e-4 else "labels", tolerance]
+        stop = [
+            "auto" if self._refine() and self.tol >= 1e-4 else "labels",
+            StoppingRule(tolerance),
+        ]
         fit = self._run(
             kmeans,
             X,
