@@ -39,7 +39,7 @@ def test_a_fit_comes_back_whole(tmp_path, case):
 
 
 def test_a_version_1_file_opens():
-    fit = lk.load(Path(__file__).parent / "fixtures" / "version1.npz")
+    fit = lk.load(Path(__file__).parent / "fixtures" / "version1" / "small.npz")
     assert (fit.columns, fit.metric.name, fit.n_iter) == (("x", "y"), "weighted_euclidean", 2)
     assert_allclose(fit.centers, [[0.5, 100], [10.5, 300]])
     assert_array_equal(fit.labels, [0, 0, 1, 1, -1])

@@ -1,0 +1,70 @@
+"""What users saved or pickled with each release opens, and gives what it gave then."""
+
+import pickle
+import runpy
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import lloydkit as lk
+
+FIXTURES = Path(__file__).parent / "fixtures"
+X = np.load(FIXTURES / "version1" / "expected.npz")["X"]
+DATA = {name: data for name, data, *_ in runpy.run_path(FIXTURES / "write.py")["cases"](X)}
+
+
+@pytest.fixture(params=sorted(FIXTURES.glob("version*")), ids=lambda path: path.name)
+def folder(request):
+    return request.param
+
+
+@pytest.fixture
+def expected(folder):
+    with np.load(folder / "expected.npz") as arrays:
+        return dict(arrays)
+
+
+def assert_repeats(model, data, expected, prefix):
+    assert_array_equal(model.predict(data), expected[f"{prefix}.labels"])
+    assert_allclose(model.transform(data), expected[f"{prefix}.distances"], 1e-6, 1e-12)
+
+
+@pytest.mark.parametrize("name", DATA)
+def test_saved_and_pickled_fits(folder, expected, name, tmp_path):
+    pickled = pickle.loads((folder / "fits.pickle").read_bytes())[name]
+    loaded = lk.load(folder / f"{name}.npz")
+    loaded.save(tmp_path / "again.npz")
+    again = lk.load(tmp_path / "again.npz"), pickle.loads(pickle.dumps(pickled))
+    for fit in loaded, pickled, *again:
+        assert_repeats(fit, DATA[name], expected, f"{name}.fit")
+        assert_array_equal(fit.labels, expected[f"{name}.fit.labels"])
+        assert fit.cost == expected[f"{name}.fit.cost"]
+        assert_allclose([step.centers for step in fit.history], expected[f"{name}.history"])
+        assert fit.history[0].cost == expected[f"{name}.first_cost"]
+        assert [step.number for step in fit.history] == list(range(1, fit.n_iter + 1))
+        if name == "fuzzy":
+            assert_allclose(fit.memberships(DATA[name]), expected["fuzzy.memberships"])
+
+
+@pytest.mark.parametrize("name", DATA)
+def test_pickled_estimators(folder, expected, name):
+    model, data = joblib.load(folder / "estimators.joblib")[name], DATA[name]
+    assert_repeats(model, data, expected, f"{name}.estimator")
+    assert model.score(data) == pytest.approx(expected[f"{name}.score"])
+    assert model.inertia_ == expected[f"{name}.estimator.cost"]
+    assert type(model).__name__ in repr(model)
+    assert_array_equal(model.fit(data).predict(data), model.labels_)
+
+
+def test_pickled_streams_carry_on_and_a_choice_opens(folder, expected):
+    others = joblib.load(folder / "others.joblib")
+    assert_allclose(
+        others["partial_fit"].partial_fit(X[30:]).cluster_centers_, expected["partial_fit"]
+    )
+    for name in "stream", "waiting_stream":
+        assert_allclose(others[name].update(X[30:]).centers, expected[name])
+    assert isinstance(others["choice"], lk.Choice)
+    assert_array_equal(others["choice"].best.predict(X), expected["choice"])
