@@ -152,6 +152,6 @@ def summarise(run: Run, kind: Any = Fit, *, expect_all: bool = True, **extra: An
         columns=table.source.columns,
         _space=table.space,
         _points=state.centers,
-        _threads=table.threads,
+        _threads=table.threads.limit,
     )
     return kind(**(fields | extra))

@@ -1,39 +1,47 @@
-"""Compiles a function for one signature, through Numba's disk cache."""
+"""Compiles a function for one signature, or loads it from the disk."""
 
 import contextlib
 import functools
 import hashlib
+import pickle
+import signal
 import sys
+import threading
+import uuid
+from collections.abc import Iterator
 from pathlib import Path
 from types import FunctionType
 from typing import Any
 
+import llvmlite
 import numba
 import numpy as np
-from numba.core import event
-from numba.core.errors import NumbaError
 
-from ..simd import cpu
+from ..simd import internals
+from ..simd.internals import MachineCode
 
 # No reference counting, since kernels own no memory; no fast-math; 1 / 0 is infinity.
 OPTIONS = dict(nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
 
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+_loaded: list[MachineCode] = []  # kernels call each other by address, so none may be unloaded
+
 
 @functools.cache
 def _engine_digest() -> str:
-    """Numba checks only the file that defines a function, so names must cover all the rest."""
+    """All that machine code depends on, apart from a plugin's own functions."""
     engine = Path(__file__).parent.parent
     files = sorted(
         f for part in ("simd", "compiler", "kernels") for f in engine.glob(f"{part}/*.py")
     )
-    machine = np.__version__, cpu.VECTOR_BYTES, cpu.LARGEST_BYTE, cpu.CHECKED
-    return hashlib.sha256(
-        b"".join(map(Path.read_bytes, files)) + repr(machine).encode()
-    ).hexdigest()
+    versions = sys.version, np.__version__, numba.__version__, llvmlite.__version__
+    machine = sys.platform, internals.CPU_NAME, internals.CPU_FEATURES, internals.CODE_SETTINGS
+    sources = b"".join(map(Path.read_bytes, files))
+    return hashlib.sha256(sources + repr((versions, machine)).encode()).hexdigest()
 
 
 def digest(*parts: Any) -> str:
-    """A short name for the engine's sources together with the printed form of the parts."""
+    """A short name for the engine on this machine, together with the printed form of the parts."""
     return hashlib.sha256(repr((_engine_digest(), parts)).encode()).hexdigest()[:20]
 
 
@@ -43,43 +51,72 @@ def renamed(function: FunctionType, tag: str) -> FunctionType:
     return function
 
 
-class _Notice(event.Listener):
-    given = False
-
-    def on_start(self, event: Any) -> None:
-        if not _Notice.given and sys.stderr and sys.stderr.isatty():
-            print("lloydkit: compiling kernels; later runs will reuse them", file=sys.stderr)
-        _Notice.given = True
-
-    def on_end(self, event: Any) -> None:
-        pass
-
-
-def build(function: FunctionType, signature: Any, *, cache: bool = True, **options: Any) -> Any:
-    """Numba's compile result for the function. The cache may save time but never causes failure."""
-
-    def attempt(*, cache: bool, afresh: bool = False) -> Any:
-        dispatcher = numba.njit(cache=cache, **(OPTIONS | options))(function)
-        if afresh:
-            dispatcher.recompile()  # with nothing compiled yet, this only drops the cache's index
-        dispatcher.compile(signature)
-        return dispatcher.overloads[signature.args]
-
-    with event.install_listener("numba:compile", _Notice()):
-        for afresh in (False, True) if cache else ():
-            # A damaged file can raise nearly anything when unpickled; so can a full or locked disk.
-            with contextlib.suppress(Exception):
-                try:
-                    return attempt(cache=True, afresh=afresh)
-                except NumbaError:
-                    break
-        return attempt(cache=False)
+def build(
+    function: FunctionType, signature: Any, *, cache: bool = True, **options: Any
+) -> MachineCode:
+    """The function's machine code. The cache may save time, but never causes failure."""
+    if internals.IS_JIT_DISABLED:
+        raise RuntimeError("NUMBA_DISABLE_JIT is set, but lloydkit runs only compiled; unset it")
+    folder = internals.cache_folder(function) if cache else None
+    module = Path(function.__code__.co_filename).stem
+    path = folder and folder / f"{module}.{function.__name__}.nbc"
+    with internals.compiler_lock, _deferring_interrupts():
+        dispatcher = numba.njit(**(OPTIONS | options))(function)
+        code = _read(path, dispatcher) if path else None
+        if code is None:
+            _announce()
+            code = internals.compile_for(dispatcher, signature)
+            if path:
+                _write(path, code)
+        _loaded.append(code)
+    return code
 
 
-def address_of(result: Any) -> int:
-    """The address of a compiled function. Its code stays loaded for the life of the process."""
-    _loaded.append(result)
-    return result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
+def _read(path: Path, dispatcher: Any) -> MachineCode | None:
+    """Damaged machine code would crash the process, so each file starts with its checksum."""
+    with contextlib.suppress(OSError):
+        contents = path.read_bytes()
+        checksum, payload = contents[:_CHECKSUM_BYTES], contents[_CHECKSUM_BYTES:]
+        if hashlib.sha256(payload).digest() == checksum:
+            with contextlib.suppress(Exception):  # it may name a module that is gone
+                return internals.load_portable(dispatcher, pickle.loads(payload))
+    return None
 
 
-_loaded: list[Any] = []
+def _write(path: Path, code: MachineCode) -> None:
+    draft = path.with_name(uuid.uuid4().hex)  # other processes may be writing the same file
+    # The disk may be full or locked, and a plugin's constants may not pickle.
+    with contextlib.suppress(Exception):
+        try:
+            if (portable := code.portable()) is not None:
+                payload = internals.dumps(portable)
+                draft.write_bytes(hashlib.sha256(payload).digest() + payload)
+                draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+@functools.cache
+def _announce() -> None:
+    if sys.stderr and sys.stderr.isatty():
+        print("lloydkit: compiling kernels; later runs will reuse them", file=sys.stderr)
+
+
+@contextlib.contextmanager
+def _deferring_interrupts() -> Iterator[None]:
+    """Hold Ctrl-C back until the function is compiled.
+
+    LLVM calls back into Python, and an exception that is raised there is printed and dropped.
+    """
+    handler = signal.getsignal(signal.SIGINT)
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    received: list[Any] = []
+    signal.signal(signal.SIGINT, lambda *arguments: received.append(arguments))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if received:
+            handler(*received[0])

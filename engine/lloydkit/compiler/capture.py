@@ -9,8 +9,8 @@ from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.core.dispatcher import Dispatcher
-from numba.np.ufunc.dufunc import DUFunc
+
+from ..simd.internals import declaration_of
 
 # What these offer is taken to change only with their version.
 _LIBRARIES = {"numpy", "numba", "scipy", "math", "cmath", "operator", "_operator", "builtins"}
@@ -24,10 +24,8 @@ class UnknownValueError(Exception):
 
 def python_function(value: Any) -> FunctionType | None:
     """The Python source of a plain, `@njit` or `@vectorize` function outside the big libraries."""
-    if isinstance(value, DUFunc):
-        value = value._dispatcher.py_func
-    elif isinstance(value, Dispatcher):
-        value = value.py_func
+    if declaration := declaration_of(value):
+        value = declaration.source
     if isinstance(value, FunctionType) and not _from_library(value.__module__):
         return value
     return None

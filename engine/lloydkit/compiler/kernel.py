@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 from numba import from_dtype, types
-from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
 from ..simd.calls import fan_out
 from ..simd.cpu import CHECKED, VECTOR_BYTES
+from ..simd.internals import MachineCode, compiler_lock
 from ..simd.spans import Span
-from . import threads
-from .cache import OPTIONS, address_of, build, digest, renamed
+from .cache import OPTIONS, build, digest, renamed
 from .capture import fastmath, rebuild
+from .threads import Team, launch
 
 
 class Slot:
@@ -65,7 +65,7 @@ class Variant(dict["Kernel", Any]):
         self.addresses: dict[Any, int] = {}
 
     def __missing__(self, kernel: "Kernel") -> Any:
-        with global_compiler_lock:
+        with compiler_lock:
             if kernel not in self:
                 self[kernel] = kernel.prepare(self, kernel.function)
         return self[kernel]
@@ -84,7 +84,9 @@ class Variant(dict["Kernel", Any]):
         *arguments, result = map(self.numba_type, hints.values())
         return result(*arguments)
 
-    def build(self, function: Any, signature: Any, *, suffix: str = "", **options: Any) -> Any:
+    def build(
+        self, function: Any, signature: Any, *, suffix: str = "", **options: Any
+    ) -> MachineCode:
         def finish(copy: Any, original: Any) -> Any:
             inline = register_jitable(forceinline=True, fastmath=fastmath(original), **self.options)
             return inline(renamed(copy, self.tag + suffix))
@@ -97,7 +99,7 @@ class Variant(dict["Kernel", Any]):
         self._helpers.pop(function, None)
         copy = rebuild(function, fill, finish, self._helpers)
         result = build(copy, signature, cache=self.cache, **(self.options | options))
-        self.addresses[function] = address_of(result)
+        self.addresses[function] = result.address
         return result
 
     def address(self, kernel: "Kernel") -> int:
@@ -129,7 +131,7 @@ def _verify(kind: Any, value: Any) -> None:
 
 def _entry(variant: Variant, function: Any, signature: Any, suffix: str = "") -> Any:
     """Skip Numba's dispatch on types, which would cost more than a small kernel does."""
-    entry = variant.build(function, signature, suffix=suffix).entry_point
+    entry = variant.build(function, signature, suffix=suffix).entry
 
     def checked(*args: Any) -> Any:
         _verify(types.Tuple(signature.args), args)
@@ -143,20 +145,19 @@ def _address(variant: Variant, function: Any) -> int:
     return variant.addresses[function]
 
 
-def _spread(launcher: int, count: int, worker: int, tasks: int, job: Any) -> int:
-    return fan_out(launcher, count, worker, tasks, job)
+def _spread(launcher: int, timing: int, count: int, worker: int, tasks: int, job: Any) -> int:
+    return fan_out(launcher, timing, count, worker, tasks, job)
 
 
 def _spreader(variant: Variant, function: Any) -> Callable[..., int]:
     worker, job = _address(variant, function), types.Tuple(variant.signature(function).args[2:])
-    signature = types.int64(*[types.int64] * 4, job)
+    signature = types.int64(*[types.int64] * 5, job)
     spread = _entry(variant, _spread, signature, suffix=f"_{function.__name__}")
 
-    def run(tasks: int, count: int, *job: Any) -> int:
-        if count < 2 or tasks < 2 or (pool := threads.pool).locked():
-            return spread(0, 1, worker, tasks, job)
-        with pool:
-            return spread(threads.launcher(), min(count, tasks), worker, tasks, job)
+    def run(tasks: int, team: Team, *job: Any) -> int:
+        if tasks < 2 or team.working < 2:
+            return spread(0, 0, 1, worker, tasks, job)
+        return launch(spread, team, worker, tasks, job)
 
     return run
 
@@ -172,7 +173,7 @@ def serial(function: Any) -> Kernel:
 
 
 def parallel(function: Any) -> Kernel:
-    """Declare `kernel(task, thread, *job)`, to be run by `variant[it](tasks, threads, *job)`.
+    """Declare `kernel(task, thread, *job)`, to be run by `variant[it](tasks, team, *job)`.
 
     A thread that is free takes tasks from others. So that no bit depends on that, a task must
     write only to what is its own, and may use `thread` only to pick scratch space.

@@ -1,18 +1,55 @@
 """The parallel loop under every kernel, and the rules for when it is safe to enter."""
 
+import ctypes
 import functools
 import multiprocessing
 import os
 import threading
-from typing import Any
+from collections.abc import Callable
+from time import perf_counter
+from typing import Any, NamedTuple
 
 import numba
 from numba import prange, types
-from numba.np.ufunc import parallel
 
+from ..machine import is_forked
 from ..simd.calls import call
-from .cache import address_of, build, digest, renamed
+from ..simd.internals import MOST_THREADS, have_threads_started
+from .cache import build, digest, renamed
 from .capture import rebuild
+from .contention import Throttle
+from .thread_limits import allowed_threads, find_pools
+
+WORK_PER_THREAD = 400_000  # multiplications: 10 microseconds or so
+# The workqueue layer wakes sleeping threads for each launch, where the others keep theirs ready.
+_WORKQUEUE_FACTOR = 40
+_work_per_thread = WORK_PER_THREAD
+
+
+class Team(NamedTuple):
+    """The threads for one launch."""
+
+    working: int  # those that get tasks
+    size: int  # those that may be woken. OpenMP is slow to change this, so a call keeps to one size
+
+
+ALONE = Team(1, 1)
+
+
+class Threads:
+    """The threads that one call may use. The host's limits are read once there is work to share."""
+
+    def __init__(self, limit: int | None) -> None:
+        self.limit = limit
+
+    @functools.cached_property
+    def most(self) -> int:
+        return 1 if self.limit == 1 else min(self.limit or MOST_THREADS, allowed_threads())
+
+    def for_work(self, multiplications: int) -> Team:
+        if multiplications < _work_per_thread:
+            return ALONE
+        return Team(min(self.most, 1 + multiplications // _work_per_thread), self.most)
 
 
 def _run_threads(function: int, frame: int, threads: int) -> int:
@@ -22,36 +59,60 @@ def _run_threads(function: int, frame: int, threads: int) -> int:
 
 
 @functools.cache
-def launcher() -> int:
+def _launcher() -> int:
     """The address of the `@njit(parallel=True)` loop that starts a kernel's threads."""
+    global _work_per_thread
+    start_method = multiprocessing.get_start_method(allow_none=True)
+    numba.get_num_threads()  # loads the threading layer, which the loop links to
+    # In that, Numba fixes the start method, and the user's own set_start_method would then fail.
+    multiprocessing.set_start_method(start_method, force=True)
+    find_pools()
+    if numba.threading_layer() == "workqueue":
+        _work_per_thread = _WORKQUEUE_FACTOR * WORK_PER_THREAD
     function = rebuild(_run_threads, lambda value: value, lambda copy, _: renamed(copy, digest()))
     signature = types.int64(types.int64, types.int64, types.int64)
-    start_method = multiprocessing.get_start_method(allow_none=True)
-    result = build(function, signature, parallel=True, no_cpython_wrapper=True)
-    # Starting its threads, Numba fixes this, and the user's own set_start_method would then fail.
-    multiprocessing.set_start_method(start_method, force=True)
-    return address_of(result)
-
-
-def available(limit: int | None) -> int:
-    most = numba.config.NUMBA_NUM_THREADS
-    return most if limit is None else min(limit, most)
+    return build(function, signature, parallel=True, no_cpython_wrapper=True).address
 
 
 # Held while the pool runs a kernel. A caller that finds it taken works on its own thread: Numba's
 # workqueue layer aborts if entered twice, and the cores are busy anyway.
-pool: Any = threading.Lock()
+_pool = threading.Lock()
+_throttle = Throttle()
+_timing = (ctypes.c_int64 * 2)()  # what `fan_out` reports of the last launch
+_TIMING_ADDRESS = ctypes.addressof(_timing)
+
+
+def launch(fan_out: Callable[..., int], team: Team, worker: int, tasks: int, job: Any) -> int:
+    """Run a kernel on as many of the team as is safe and pays."""
+    size = min(team.size, _throttle.limit(perf_counter()))
+    if size < 2 or _pool.locked():
+        return fan_out(0, 0, 1, worker, tasks, job)
+    with _pool:
+        launcher, threads = _launcher(), min(team.working, size, tasks)
+        # Numba wakes every thread unless it is told otherwise, however few have work.
+        usual = numba.get_num_threads() if size < MOST_THREADS else size
+        try:
+            if size < usual:
+                numba.set_num_threads(size)
+            began = perf_counter()
+            result = fan_out(launcher, _TIMING_ADDRESS, threads, worker, tasks, job)
+            if _timing[1] > 0:  # some CPUs have no clock to read
+                _throttle.record(threads, _timing[0] / _timing[1], began, perf_counter())
+            return result
+        finally:
+            if size < usual:
+                numba.set_num_threads(usual)
 
 
 def _after_fork() -> None:
     """GNU OpenMP kills a child that uses its parent's pool, so such a child keeps it locked."""
-    global pool
-    pool = threading.Lock()
-    if parallel._is_initialized:
-        pool.acquire()
+    global _pool
+    _pool = threading.Lock()
+    if have_threads_started():
+        _pool.acquire()
 
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)
-if multiprocessing.parent_process() and multiprocessing.get_start_method(allow_none=True) == "fork":
+if have_threads_started() and is_forked():
     _after_fork()  # first imported in a child, whose parent may have used Numba by itself

@@ -126,7 +126,7 @@ def _screen(table: "Table", centers: NDArray[Any]) -> screen.Screen | None:
     frame[0, :width], frame[1, :width] = origin, gains / unit
     # Long rows of codes are read where they lie, so each must start on a cache line.
     words = padded(width, 64 if width >= 64 * WIDE else screen.FLOATS) // 4
-    slots = table.threads * BLOCK
+    slots = table.threads.most * BLOCK
     return screen.Screen(
         space.kernels[screen.pack_rows],
         space.kernels[screen.estimate],
@@ -137,5 +137,5 @@ def _screen(table: "Table", centers: NDArray[Any]) -> screen.Screen | None:
         np.empty((len(centers), screen.NOTES), np.float32),
         aligned_zeros((slots, words), np.int32),
         np.empty((slots, screen.NOTES), np.float32),
-        np.zeros(8 * table.threads, np.int64),
+        np.zeros(8 * table.threads.most, np.int64),
     )

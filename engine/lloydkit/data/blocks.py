@@ -6,13 +6,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.arrays import NO_WEIGHTS, Operands, Rows, threads_for
+from ..compiler.threads import Team, Threads
+from ..kernels.arrays import NO_WEIGHTS, Operands, Rows
 from ..kernels.measure import OutOfRangeError
 from . import magnitudes
 from .memory import require_memory
 from .sources import Source
 from .space import Space
 
+_ONE_THREAD = Threads(1)
 _CONVERT_VALUES = 1 << 16  # small enough for a plugin's temporary arrays to stay in cache
 
 
@@ -30,7 +32,7 @@ class Blocks:
         source: Source,
         space: Space,
         weights: Any = None,
-        threads: int = 1,
+        threads: Threads = _ONE_THREAD,
         trim: float = 0.0,
         *,
         is_checked: bool = False,
@@ -179,8 +181,8 @@ class Blocks:
         """The multiplications in a pass, or their like in other work."""
         return rows * (centers + 8) * (self.space.width + 4)
 
-    def threads_for(self, span: slice, centers: int) -> int:
-        return threads_for(self.work_of(span.stop - span.start, centers), self.threads)
+    def threads_for(self, span: slice, centers: int) -> Team:
+        return self.threads.for_work(self.work_of(span.stop - span.start, centers))
 
     def operands(self, rows: Rows, centers: NDArray[Any]) -> Operands:
         return self.space.operands(rows, centers)

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from ..contract.metric import Metric
 from ..errors import PluginError
 from ..kernels import medians
-from ..kernels.arrays import threads_for
 from .medoid import medoid
 from .space import limits
 
@@ -109,11 +108,12 @@ def _apply_rule(partition: "Membership", centers: NDArray[Any]) -> None:
 def _medians(table: "Table", order: Any, edges: Any, changed: Any, out: NDArray[Any]) -> None:
     longest, weights = int(np.diff(edges).max()), table.weights_of(slice(None))
     # Each thread has scratch for the largest cluster; together they get 64 bytes a row.
-    threads = min(threads_for(64 * table.n * out.shape[1], table.threads), 2 * table.n // longest)
+    team = table.threads.for_work(64 * table.n * out.shape[1])
+    threads = min(team.working, 2 * table.n // longest)
     scratch = np.empty((2 * threads, longest), out.dtype)
     weight_scratch = np.empty((2 * threads, longest if len(weights) else 0))
     job = table.matrix, weights, order, edges, changed, scratch, weight_scratch, out
-    table.space.kernels[medians.find_medians](out.size, threads, *job)
+    table.space.kernels[medians.find_medians](out.size, team._replace(working=threads), *job)
 
 
 def _call_rule(members: "Table", rule: Any) -> NDArray[Any]:

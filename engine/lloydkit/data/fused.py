@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiler.kernel import plain
+from ..compiler.threads import WORK_PER_THREAD
 from ..kernels import assign, bounds, sums
-from ..kernels.arrays import WORK_PER_THREAD
 from ..kernels.iteration import Stages, iterate
 from .assigner import Assigner
 from .ledger import Ledger

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels import sums
-from ..kernels.arrays import aligned_zeros, padded, parts_for, threads_for
+from ..kernels.arrays import aligned_zeros, padded, parts_for
 
 if TYPE_CHECKING:
     from .table import Table
@@ -24,7 +24,7 @@ class Ledger:
         counts = np.zeros((2, k), int)
         self.tally = sums.Tally(ledgers, counts[0], counts[1])
         self.members, self.changed = self.tally.members, self.tally.changed
-        self._threads = threads_for(4 * table.n, table.threads)
+        self._team = table.threads.for_work(4 * table.n)
         # The labels as of the last commit.
         self.counted: Any = self._nowhere() if counted is None else counted
 
@@ -33,9 +33,9 @@ class Ledger:
 
     def commit(self, labels: NDArray[np.int32]) -> None:
         """Note that the sums now hold these labels."""
-        if (threads := self._threads) > 1:
+        if (tasks := self._team.working) > 1:
             self.table.space.kernels[sums.copy_labels](
-                threads, threads, labels, self.counted, threads
+                tasks, self._team, labels, self.counted, tasks
             )
         else:
             self.counted[:] = labels
@@ -55,16 +55,16 @@ class Ledger:
         table, moved = self.table, 0
         for span, rows in table.blocks_that_differ(self.counted, labels):
             before, after = self.counted[span], labels[span]
-            threads = threads_for(table.work_of(len(after), 0), table.threads)
-            stripes = -(-threads // self.parts)
+            team = table.threads.for_work(table.work_of(len(after), 0))
+            stripes = -(-team.working // self.parts)
             job = rows, table.weights_of(span), before, after, self.tally, stripes
-            moved += table.space.kernels[sums.follow_moves](self.parts * stripes, threads, *job)
+            moved += table.space.kernels[sums.follow_moves](self.parts * stripes, team, *job)
         return moved
 
     def merge(self, labels: NDArray[np.int32], means: NDArray[Any]) -> bool:
         """Bring `members`, `changed` and the means up to date. Say if a cluster is empty."""
-        threads = threads_for(8 * self.tally.ledgers.size, self.table.threads)
-        report = self.table.space.kernels[sums.merge](len(means), threads, self.tally, means)
+        team = self.table.threads.for_work(8 * self.tally.ledgers.size)
+        report = self.table.space.kernels[sums.merge](len(means), team, self.tally, means)
         if report >= sums.SPOILT:
             self.rebuild(labels)
             return self.merge(labels, means)

@@ -6,17 +6,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..compiler.threads import Threads
 from ..errors import PluginError
-from ..kernels.arrays import tasks_for, threads_for
+from ..kernels.arrays import tasks_for
 from ..kernels.scan import SCAN_BLOCK, scan
 from .inputs import require_finite
 from .space import Space, limits
 
 
-def survey(space: Space, values: NDArray[Any], threads: int) -> tuple[bool, float]:
+def survey(space: Space, values: NDArray[Any], threads: Threads) -> tuple[bool, float]:
     """Whether the values are plainly safe, and their checksum."""
     out = np.empty((tasks_for(values.size, SCAN_BLOCK), 2))
-    space.kernels[scan](len(out), threads_for(4 * values.size, threads), values.ravel(), out)
+    space.kernels[scan](len(out), threads.for_work(4 * values.size), values.ravel(), out)
     largest, checksum = out[0].tolist() if len(out) == 1 else (out[:, 0].max(initial=0), out.sum())
     return math.isfinite(checksum) and largest < space.safe_magnitude, checksum
 

@@ -25,13 +25,13 @@ def silhouettes(table: Table, labelings: NDArray[Any]) -> NDArray[np.float64]:
     ends_run = np.append((labels[1:] != labels[:-1]).any(axis=1), True).astype(np.int32)
     totals = np.bincount(clusters.ravel(), np.repeat(weights, labels.shape[1]))
     packed = kernel.Labelings(clusters, edges, ends_run, weights, totals)
-    scratch, scores = np.empty((table.threads, len(totals) * BATCH)), np.empty(labels.shape)
+    scratch, scores = np.empty((table.threads.most, len(totals) * BATCH)), np.empty(labels.shape)
     operands, tasks = table.space.operands(Rows(points), points), tasks_for(table.n, BATCH)
-    threads = table.threads_for(slice(0, table.n), table.n)
-    step = max(8 * threads, _WORK_PER_CALL // (BATCH * table.n * (table.space.width + 8)))
+    team = table.threads_for(slice(0, table.n), table.n)
+    step = max(8 * team.working, _WORK_PER_CALL // (BATCH * table.n * (table.space.width + 8)))
     for first in range(0, tasks, step):
         job = first, operands, packed, scratch, scores
-        table.space.run(kernel.silhouettes, min(step, tasks - first), threads, *job)
+        table.space.run(kernel.silhouettes, min(step, tasks - first), team, *job)
     return scores[np.argsort(order)]
 
 

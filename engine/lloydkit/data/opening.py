@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..compiler import threads as thread_pool
+from ..compiler.threads import Threads
 from ..contract.lookup import as_metric
 from . import sources
 from .inputs import as_rows, numeric_array, whole_number
@@ -18,8 +18,8 @@ _FIRST_ROW = np.zeros(1, np.intp)
 _MOST_ROWS = 2**31 - 2048  # kernels number rows in int32
 
 
-def _thread_count(threads: int | None) -> int:
-    return thread_pool.available(None if threads is None else whole_number("threads", threads))
+def _as_threads(threads: int | None) -> Threads:
+    return Threads(None if threads is None else whole_number("threads", threads))
 
 
 def _recognise(
@@ -53,7 +53,7 @@ def open_table(
     X: Any, metric: Any, weights: Any, threads: Any, scale: Any = None, trim: Any = 0.0, **job: str
 ) -> Table:
     """Data to fit."""
-    metric, threads, trim = as_metric(metric), _thread_count(threads), trim and as_trim(trim)
+    metric, threads, trim = as_metric(metric), _as_threads(threads), trim and as_trim(trim)
     source, kind = _recognise("X", X, None, **job)
     n, width = source.shape
     if n == 0 or width == 0:
@@ -78,5 +78,5 @@ def open_like(
         hint = "; pass one row as shape (1, d)" if source.shape == (width, 1) else ""
         raise ValueError(f"Y has {source.shape[1]} columns, but the fit has {width}{hint}")
     is_checked = kind.checks_in_passing(space) and not job and weights is None
-    weights, threads = source.as_weights(weights), thread_pool.available(threads)
+    weights, threads = source.as_weights(weights), _as_threads(threads)
     return kind(source, space, weights, threads, is_checked=is_checked)

@@ -33,7 +33,7 @@ class SoftPartition:
         table, space, (k, width) = self.table, self.table.space, centers.shape
         stride, moved = padded(width) + 1, 0
         sums = np.zeros((parts_for(table.n, 64 * k), k * stride + 1))
-        scratch = np.empty((table.threads, 2 * k * BATCH))
+        scratch = np.empty((table.threads.most, 2 * k * BATCH))
         power = 0 if self.m == 2 else fuzzy.power_routine()
         for span, rows in table.blocks():
             job = (

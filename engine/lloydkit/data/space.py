@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiler.kernel import plain
+from ..compiler.threads import ALONE
 from ..contract.metric import Metric
 from ..errors import PluginError, PluginWarning, warn
 from ..kernels import rowwise, tables
@@ -73,7 +74,7 @@ class Space(Coordinates):
         """The cost from each point to the centre in the same row."""
         costs, numbers = np.empty(len(points)), np.arange(len(points), dtype=np.int32)
         operands = self.operands(Rows(points), centers)
-        self.run(tables.own_costs, tasks_for(len(points)), 1, operands, numbers, costs)
+        self.run(tables.own_costs, tasks_for(len(points)), ALONE, operands, numbers, costs)
         return costs
 
     def between(
@@ -82,7 +83,7 @@ class Space(Coordinates):
         """Costs or distances, of shape (centres, points)."""
         out = np.empty((len(centers), len(points)), self.dtype)
         job = self.operands(Rows(points), centers), distances, out
-        self.run(tables.by_center, tasks_for(len(points), tables.TABLE_BLOCK), 1, *job)
+        self.run(tables.by_center, tasks_for(len(points), tables.TABLE_BLOCK), ALONE, *job)
         return out
 
     def neighbours(self, centers: NDArray[Any]) -> NDArray[np.intp]:

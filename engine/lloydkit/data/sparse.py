@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels import sparse
-from ..kernels.arrays import Operands, Rows, padded, tasks_for, threads_for
+from ..kernels.arrays import Operands, Rows, padded, tasks_for
 from . import magnitudes
 from .inputs import as_rows, require_real
 from .ledger import Ledger
@@ -93,7 +93,7 @@ class SparseTable(Table):
             tasks, width = tasks_for(centers.shape[1], sparse.SLAB), padded(len(centers))
             table, norms = np.empty((centers.shape[1] + 1, width)), np.zeros((tasks, width))
             job = centers, self._routines.params[0], table, norms
-            self.space.kernels[sparse.turn](tasks, threads_for(16 * table.size, self.threads), *job)
+            self.space.kernels[sparse.turn](tasks, self.threads.for_work(16 * table.size), *job)
             table[-1], self._turned = norms.sum(axis=0), (centers, table)
         return Operands(self._routines, rows, centers, table)
 

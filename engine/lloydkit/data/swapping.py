@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.arrays import BATCH, parts_for, threads_for
+from ..kernels.arrays import BATCH, parts_for
 from ..kernels.swaps import score_swaps
 from .space import limits
 from .table import Table
@@ -88,9 +88,7 @@ class Swapping:
         table, k = self.table, len(self.medoids)
         changes = np.empty((parts_for(table.n, 8 * k, 16), (k + 1) * BATCH))
         job = distances, self.weights, self.labels, self._nearest, self._second, changes
-        table.space.kernels[score_swaps](
-            len(changes), threads_for(512 * table.n, table.threads), *job
-        )
+        table.space.kernels[score_swaps](len(changes), table.threads.for_work(512 * table.n), *job)
         totals = changes.sum(axis=0).reshape(k + 1, BATCH)[:, : len(offered)]
         totals = np.where(np.isin(offered, self.medoids), np.inf, totals[:k] + totals[k])
         out, best = divmod(int(totals.argmin()), len(offered))

@@ -17,7 +17,6 @@ BATCH = 32  # the most rows in one call to a metric: a multiple of every CPU's S
 CHUNK = 64  # the most centres in one call to a metric
 BLOCK = 1024  # the rows in one task
 ROW_LIST = BLOCK + 8  # room to list them, as `append_lanes` writes a little past the end
-WORK_PER_THREAD = 400_000  # multiplications: 10 microseconds or so
 TILE = BATCH * CHUNK  # the costs from one call: row r to centre c is at [c * BATCH + r]
 
 _LARGE = 4096  # values
@@ -85,7 +84,3 @@ def weight_of(weights: Any, row: int) -> float:
 
 def padded(count: int, multiple: int = BATCH) -> int:
     return tasks_for(count, multiple) * multiple
-
-
-def threads_for(work: int, threads: int) -> int:
-    return 1 if work < WORK_PER_THREAD else min(threads, 1 + work // WORK_PER_THREAD)

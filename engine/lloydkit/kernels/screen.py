@@ -26,7 +26,7 @@ Words = Annotated[Any, np.int32, 2]
 Notes = Annotated[Any, np.float32, 2]
 
 WIDEST = 4096  # the most columns: two rows of float32 must fit on a thread's stack
-FLOATS = VECTOR_BYTES // 4
+FLOATS = VECTOR_BYTES // 4  # at least 8, as the screen needs AVX2: one vector holds all the notes
 STEP_SIZE, OFFSET, CODE_SUM, NORM, ERROR = range(5)
 NOTES = 5
 _TRANSPOSED_NOTES = FLOATS * BATCH

@@ -8,23 +8,24 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .lanes import pick
+from .internals import (
+    POINTER,
+    call_address,
+    cgutils,
+    define_function,
+    raise_if_failed,
+    return_value,
+    status_of,
+)
+from .lanes import LANE, call_llvm, pick
 from .spans import INDEX
 
 
-def _call(context: Any, builder: Any, target: Any, kinds: Any, args: Any) -> Any:
-    function = context.call_conv.get_function_type(types.int64, kinds)
-    callee = builder.inttoptr(target, function.as_pointer())
-    return context.call_conv.call_function(builder, callee, types.int64, kinds, args)
-
-
 def _call_or_raise(context: Any, builder: Any, target: Any, kinds: Any, args: Any) -> Any:
-    status, result = _call(context, builder, target, kinds, args)
-    with builder.if_then(status.is_error, likely=False):
-        context.call_conv.return_status_propagate(builder, status)
+    status, result = call_address(context, builder, target, kinds, args)
+    raise_if_failed(context, builder, status)
     return result
 
 
@@ -41,9 +42,14 @@ def call(_: Any, target: Any, arguments: Any) -> Any:
 
 # The threads of one launch share a frame: the arguments of `fan_out` from `threads` on, a cursor
 # for each thread's share of the tasks, and then these.
-_TOTAL, _FAILED, _EXCEPTION = range(5, 8)
+_TOTAL, _BUSY, _FAILED, _EXCEPTION = range(5, 9)
 _LINE = 16  # cursors lie this many integers apart, so that no two share a cache line
 _SHARES = 4  # the most shares of the tasks that one thread looks at
+
+
+def _ticks(builder: Any) -> Any:
+    """The CPU's own clock. Its rate is unknown, so only ratios of its intervals are used."""
+    return call_llvm(builder, "readcyclecounter", INDEX, [])
 
 
 def _define_thread(context: Any, module: Any, frame_type: Any, job: Any) -> Any:
@@ -51,15 +57,17 @@ def _define_thread(context: Any, module: Any, frame_type: Any, job: Any) -> Any:
 
     A thread so meets the same rows in each launch, and finds them in its own cache.
     """
-    convention, pair = context.call_conv, (types.int64, types.int64)
-    kind = convention.get_function_type(types.int64, pair)
-    function = ir.Function(module, kind, module.get_unique_name("take_tasks"))
-    function.linkage = "internal"
+    pair = types.int64, types.int64
+    function, (frame, thread) = define_function(context, module, "take_tasks", pair)
     builder = ir.IRBuilder(function.append_basic_block("entry"))
-    frame, thread = convention.get_arguments(function)
-    frame = builder.inttoptr(frame, frame_type.as_pointer())
-    field = [cgutils.gep_inbounds(builder, frame, 0, at) for at in range(len(frame_type))]
-    threads, worker, tasks, arguments, cursors = map(builder.load, field[:_TOTAL])
+    began, frame = _ticks(builder), builder.inttoptr(frame, POINTER)
+    field = [
+        builder.gep(frame, [LANE(0), LANE(at)], source_etype=frame_type)
+        for at in range(len(frame_type))
+    ]
+    threads, worker, tasks, arguments, cursors = (
+        builder.load(field[at], typ=frame_type.elements[at]) for at in range(_TOTAL)
+    )
     total = cgutils.alloca_once_value(builder, INDEX(0))
     with cgutils.for_range(builder, pick(builder, "<", threads, INDEX(_SHARES))) as turn:
         share = builder.urem(builder.add(thread, turn.index), threads)
@@ -67,7 +75,7 @@ def _define_thread(context: Any, module: Any, frame_type: Any, job: Any) -> Any:
             builder.udiv(builder.mul(tasks, builder.add(share, INDEX(end))), threads)
             for end in (0, 1)
         )
-        cursor = builder.gep(cursors, [builder.mul(share, INDEX(_LINE))])
+        cursor = builder.gep(cursors, [builder.mul(share, INDEX(_LINE))], source_etype=INDEX)
         take, work, done = (function.append_basic_block() for _ in range(3))
         builder.branch(take)
 
@@ -77,49 +85,54 @@ def _define_thread(context: Any, module: Any, frame_type: Any, job: Any) -> Any:
 
         builder.position_at_end(work)
         values = [task, thread, *cgutils.unpack_tuple(builder, arguments)]
-        status, result = _call(context, builder, worker, (*pair, *job), values)
+        status, result = call_address(context, builder, worker, (*pair, *job), values)
         with builder.if_then(status.is_error, likely=False):
             builder.store(status.code, field[_FAILED])
             builder.store(status.excinfoptr, field[_EXCEPTION])
-            convention.return_value(builder, INDEX(0))
+            return_value(context, builder, INDEX(0))
         builder.store(builder.add(builder.load(total), result), total)
         builder.branch(take)
 
         builder.position_at_end(done)
     builder.atomic_rmw("add", field[_TOTAL], builder.load(total), "monotonic")
-    convention.return_value(builder, INDEX(0))
+    builder.atomic_rmw("add", field[_BUSY], builder.sub(_ticks(builder), began), "monotonic")
+    return_value(context, builder, INDEX(0))
     return function
 
 
 @intrinsic
-def fan_out(_: Any, launcher: Any, threads: Any, worker: Any, tasks: Any, job: Any) -> Any:
+def fan_out(
+    _: Any, launcher: Any, timing: Any, threads: Any, worker: Any, tasks: Any, job: Any
+) -> Any:
     """Run `worker(task, thread, *job)` for every task, and sum the integers that it returns.
 
     With several threads, `launcher(function, frame, threads)` must call `function(frame, thread)`
-    once on each. An exception in a task is raised here, after all threads have finished.
+    once on each. The two integers at the address `timing` then get the ticks that all threads spent
+    on tasks, and those that the launch took. An exception in a task is raised here, after all
+    threads have finished.
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        convention = context.call_conv
-        exception = convention.get_function_type(types.int64, ()).args[1].pointee
-        cursors = builder.alloca(INDEX, builder.mul(args[1], INDEX(_LINE)))
-        cgutils.memset(builder, cursors, builder.mul(args[1], INDEX(8 * _LINE)), 0)
-        start = [*args[1:], cursors, INDEX(0), ir.IntType(32)(0), exception(None)]
+        launch, report, count = args[:3]
+        cursors = builder.alloca(INDEX, builder.mul(count, INDEX(_LINE)))
+        cgutils.memset(builder, cursors, builder.mul(count, INDEX(8 * _LINE)), 0)
+        start = [*args[2:], cursors, INDEX(0), INDEX(0), LANE(0), POINTER(None)]
         contents = cgutils.make_anonymous_struct(builder, start)
         frame = cgutils.alloca_once_value(builder, contents)
         function = _define_thread(context, builder.module, contents.type, job)
         code, shared = builder.ptrtoint(function, INDEX), builder.ptrtoint(frame, INDEX)
-        with builder.if_else(builder.icmp_signed(">", args[1], INDEX(1))) as (several, one):
+        with builder.if_else(builder.icmp_signed(">", count, INDEX(1))) as (several, one):
             with several:
-                _call_or_raise(
-                    context, builder, args[0], (types.int64,) * 3, [code, shared, args[1]]
-                )
+                began = _ticks(builder)
+                _call_or_raise(context, builder, launch, (types.int64,) * 3, [code, shared, count])
+                busy = builder.extract_value(builder.load(frame), _BUSY)
+                both = cgutils.pack_array(builder, [busy, builder.sub(_ticks(builder), began)])
+                builder.store(both, builder.inttoptr(report, POINTER))
             with one:
                 _call_or_raise(context, builder, code, (types.int64,) * 2, [shared, INDEX(0)])
         outcome = cgutils.unpack_tuple(builder, builder.load(frame), len(start))
-        status = convention._get_return_status(builder, outcome[_FAILED], outcome[_EXCEPTION])
-        with builder.if_then(status.is_error, likely=False):
-            convention.return_status_propagate(builder, status)
+        status = status_of(context, builder, outcome[_FAILED], outcome[_EXCEPTION])
+        raise_if_failed(context, builder, status)
         return outcome[_TOTAL]
 
-    return types.int64(types.int64, types.int64, types.int64, types.int64, job), emit
+    return types.int64(*[types.int64] * 5, job), emit

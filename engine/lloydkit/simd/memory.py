@@ -5,16 +5,16 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
+from .internals import cgutils
 from .lanes import LANE, Lanes, broadcast, call_llvm, pick, shuffle, suffix, width_of
-from .spans import INDEX, address
+from .spans import INDEX, address, read_one
 
 
 def _pointer(context: Any, builder: Any, span: Any, offset: Any, count: Any, vector: Any) -> Any:
     count = pick(builder, "<", count, INDEX(vector.count))
-    return builder.bitcast(address(context, builder, span, offset, count), vector.as_pointer())
+    return address(context, builder, span, vector.element, offset, count)
 
 
 def _first_lanes(builder: Any, count: Any, width: int) -> Any:
@@ -27,7 +27,8 @@ def read(context: Any, builder: Any, span: Any, offset: Any, vector: Any, count:
     """Load a vector; with a count, only that many lanes, and zeros after them."""
     if count is None:
         whole = INDEX(vector.count)
-        return builder.load(_pointer(context, builder, span, offset, whole, vector), align=1)
+        pointer = _pointer(context, builder, span, offset, whole, vector)
+        return builder.load(pointer, align=1, typ=vector)
     pointer = _pointer(context, builder, span, offset, count, vector)
     args = pointer, LANE(1), _first_lanes(builder, count, vector.count), vector(None)
     return call_llvm(builder, f"masked.load.{suffix(vector)}.p0", vector, args)
@@ -113,7 +114,7 @@ def gather(_: Any, span: Any, indices: Any) -> Any:
         result = context.get_value_type(lanes)(None)
         for lane in map(LANE, range(lanes.width)):
             index = builder.zext(builder.extract_element(args[1], lane), INDEX)
-            value = builder.load(address(context, builder, args[0], index, INDEX(1)))
+            value = read_one(context, builder, args[0], result.type.element, index)
             result = builder.insert_element(result, value, lane)
         return result
 
@@ -162,7 +163,7 @@ def transpose(
         def copy(count: Any) -> Any:
             pieces = []
             for lane in range(lanes.literal_value):
-                row = builder.load(address(context, builder, listed, INDEX(lane), INDEX(1)))
+                row = read_one(context, builder, listed, LANE, INDEX(lane))
                 offset = builder.add(builder.mul(builder.zext(row, INDEX), width), first)
                 pieces.append(read(context, builder, source, offset, vector, count))
             vectors = [_joined(builder, pieces[i::size]) for i in range(size)]
@@ -213,11 +214,11 @@ def append_lanes(_: Any, out: Any, count: Any, first: Any, mask: Any) -> Any:
         byte, eight = ir.IntType(8), ir.VectorType(ir.IntType(8), 8)
         contents = cgutils.make_bytearray(_SET_BITS)
         table = context.insert_unique_const(builder.module, ".set_bits", contents)
-        table = builder.bitcast(table, eight.as_pointer())
         packed = builder.zext(builder.bitcast(lanes, ir.IntType(mask.width)), INDEX)
         for shift in range(0, mask.width, 8):
             index = builder.zext(builder.trunc(builder.lshr(packed, INDEX(shift)), byte), INDEX)
-            positions = builder.load(builder.gep(table, [index]), align=1)
+            entry = builder.gep(table, [index], source_etype=eight)
+            positions = builder.load(entry, align=1, typ=eight)
             base = broadcast(builder, builder.trunc(builder.add(start, INDEX(shift)), LANE), 8)
             numbers = builder.add(builder.zext(positions, base.type), base)
             write(context, builder, target, filled, numbers)
@@ -232,8 +233,8 @@ def prefetch(_: Any, span: Any, offset: Any) -> Any:
     """Ask for a cache line. It is a hint that never faults, so the offset is not checked."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        element = builder.gep(builder.extract_value(args[0], 0), [args[1]])
-        pointer = builder.bitcast(element, cgutils.voidptr_t)
+        data, element = builder.extract_value(args[0], 0), context.get_value_type(span.dtype)
+        pointer = builder.gep(data, [args[1]], source_etype=element)
         call_llvm(builder, "prefetch.p0", ir.VoidType(), [pointer, LANE(0), LANE(3), LANE(1)])
         return context.get_dummy_value()
 

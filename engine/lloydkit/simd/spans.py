@@ -9,7 +9,6 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import (
     NativeValue,
     intrinsic,
@@ -21,9 +20,9 @@ from numba.extending import (
     type_callable,
     unbox,
 )
-from numba.np.arrayobj import populate_array
 
 from .cpu import CHECKED, VECTOR_BYTES
+from .internals import POINTER, array_value, cgutils, populate_array, raise_error, store_unordered
 
 INDEX = ir.IntType(64)
 
@@ -34,13 +33,21 @@ class Span(types.Type):
         super().__init__(f"Span({dtype}, {ndim})")
 
 
+class _Pointer(types.Type):
+    """Numba's own pointers say what they point at, which LLVM's no longer do."""
+
+
+@register_model(_Pointer)
+class _PointerModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _Pointer) -> None:
+        super().__init__(manager, kind, POINTER)
+
+
 @register_model(Span)
 class _SpanModel(models.StructModel):
     def __init__(self, manager: Any, kind: Span) -> None:
-        data = types.CPointer(kind.dtype)
-        super().__init__(
-            manager, kind, [("data", data), ("length", types.int64), ("width", types.int64)]
-        )
+        fields = [("data", _Pointer("pointer")), ("length", types.int64), ("width", types.int64)]
+        super().__init__(manager, kind, fields)
 
 
 make_attribute_wrapper(Span, "width", "width")
@@ -66,15 +73,20 @@ def _unpack(builder: Any, span: Any) -> Any:
     return cgutils.unpack_tuple(builder, span, 3)
 
 
-def address(context: Any, builder: Any, span: Any, offset: Any, count: Any) -> Any:
+def address(context: Any, builder: Any, span: Any, element: Any, offset: Any, count: Any) -> Any:
     """Point at `count` elements from a flat offset. Every access to a span passes through here."""
     data, length, width = _unpack(builder, span)
     if CHECKED:
         beyond = builder.icmp_signed(">", builder.add(offset, count), builder.mul(length, width))
         outside = builder.or_(beyond, builder.icmp_signed("<", offset, INDEX(0)))
         with builder.if_then(builder.and_(outside, builder.icmp_signed(">", count, INDEX(0)))):
-            context.call_conv.return_user_exc(builder, IndexError, ("access outside a span",))
-    return builder.gep(data, [offset])
+            raise_error(context, builder, IndexError, "access outside a span")
+    return builder.gep(data, [offset], source_etype=element)
+
+
+def read_one(context: Any, builder: Any, span: Any, element: Any, offset: Any) -> Any:
+    pointer = address(context, builder, span, element, offset, INDEX(1))
+    return builder.load(pointer, align=1, typ=element)
 
 
 @unbox(Span)
@@ -112,10 +124,11 @@ def _type_getitem(context: Any) -> Any:
 @lower_builtin(operator.getitem, Span, types.Integer)
 def _getitem(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     index = context.cast(builder, args[1], signature.args[1], types.int64)
+    element = context.get_value_type(signature.args[0].dtype)
     if signature.args[0].ndim == 1:
-        return builder.load(address(context, builder, args[0], index, INDEX(1)), align=1)
+        return read_one(context, builder, args[0], element, index)
     width = _unpack(builder, args[0])[2]
-    row = address(context, builder, args[0], builder.mul(index, width), width)
+    row = address(context, builder, args[0], element, builder.mul(index, width), width)
     return _pack(context, builder, signature.return_type, row, width, INDEX(1))
 
 
@@ -127,7 +140,8 @@ def _slice(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     stop = builder.select(builder.icmp_signed("<", ends.stop, length), ends.stop, length)
     count = builder.sub(stop, ends.start)
     offset, size = builder.mul(ends.start, width), builder.mul(count, width)
-    first = address(context, builder, args[0], offset, size)
+    element = context.get_value_type(signature.args[0].dtype)
+    first = address(context, builder, args[0], element, offset, size)
     return _pack(context, builder, signature.return_type, first, count, width)
 
 
@@ -143,8 +157,8 @@ def _setitem(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     value = context.cast(builder, args[2], value_kind, kind.dtype)
     # An unordered store is a plain one that LLVM will not vectorise. Left alone it turns short
     # scalar loops into gathers and scatters, which are slower to compile and to run.
-    pointer = address(context, builder, args[0], index, INDEX(1))
-    builder.store_atomic(value, pointer, "unordered", kind.dtype.bitwidth // 8)
+    pointer = address(context, builder, args[0], value.type, index, INDEX(1))
+    store_unordered(builder, value, pointer, kind.dtype.bitwidth // 8)
     return context.get_dummy_value()
 
 
@@ -171,7 +185,6 @@ def reinterpret(_: Any, span: Any, dtype: Any) -> Any:
         data, *shape = _unpack(builder, args[0])
         bits = builder.mul(shape[span.ndim - 1], INDEX(span.dtype.bitwidth))
         shape[span.ndim - 1] = builder.sdiv(bits, INDEX(kind.dtype.bitwidth))
-        data = builder.bitcast(data, context.get_value_type(kind.dtype).as_pointer())
         return _pack(context, builder, kind, data, *shape)
 
     return kind(span, dtype), emit
@@ -189,7 +202,7 @@ def as_array(_: Any, span: Any, shape: Any) -> Any:
         for extent in extents[:0:-1]:
             strides.insert(0, builder.mul(strides[0], extent))
         populate_array(array, _unpack(builder, args[0])[0], extents, strides, item, meminfo=None)
-        return array._getvalue()
+        return array_value(array)
 
     return kind(span, shape), emit
 
