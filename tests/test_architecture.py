@@ -2,6 +2,7 @@
 
 import ast
 import importlib.util
+import re
 from pathlib import Path
 
 import lloydkit as lk
@@ -10,6 +11,7 @@ ROOT = Path(__file__).parent.parent
 LAYERS = [
     "errors",
     "files",
+    "machine",
     "simd",
     "compiler",
     "kernels",
@@ -52,3 +54,20 @@ def test_plugins_use_only_public_names():
             if isinstance(node, ast.Attribute):
                 assert not node.attr.startswith("_"), path
                 assert getattr(node.value, "id", "") != "lk" or node.attr in lk.__all__, path
+
+
+def test_only_one_module_uses_the_private_parts_of_numba_and_none_uses_typed_pointers():
+    for path in ROOT.glob("engine/lloydkit/**/*.py"):
+        source, package = (
+            path.read_text("utf-8"),
+            ".".join(path.relative_to(ROOT / "engine").parts[:-1]),
+        )
+        assert not re.search(r"as_pointer|\.pointee|CPointer|voidptr", source), path
+        if path.name != "internals.py":
+            assert not re.search(
+                r"call_conv|\.overloads|\.py_func|targetoptions|numba\.config", source
+            ), path
+            deep = {
+                name for name in imports(path, package) if name.startswith(("numba.", "llvmlite."))
+            }
+            assert deep <= {"numba.extending"}, path

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from lloydkit.interfaces.cli import main
 
@@ -167,3 +167,45 @@ def test_help_imports_nothing_heavy(python):
         main()
     """
     assert "--metric" in python(code)
+
+
+@pytest.mark.parametrize(
+    ("text", "centers"),
+    [
+        ("100 200\n110 210\n900 950\n910 940\n", [[105, 205], [905, 945]]),
+        ("a b\n100 200\n110 210\n900 950\n910 940\n", [[105, 205], [905, 945]]),
+        ("1 5\n3 5\n30 9\n32 9\n", [[2, 5], [31, 9]]),
+        ("people\n100 200\n100 400\n900 200\n900 400\n", [[100300], [900300]]),
+        ("900\n1 100\n50 000\n52 000\n", [[1000], [51000]]),
+        ('tags,x\n"1,2",1.234\n"3,4",2.346\n"5,6",9.456\n', [[1.79], [9.456]]),
+        ("x;y\n0,5;1.000,5\n1,5;1.001,5\n9;5.000\n", [[1, 1001], [9, 5000]]),
+    ],
+)
+def test_spaces_and_dots_are_not_taken_for_thousands_without_cause(cli, text, centers):
+    Path("data.csv").write_text(text)
+    assert_allclose(sorted(json.loads(cli("fit data.csv -k 2 --json").out)["centers"]), centers)
+
+
+def test_another_columns_comma_does_not_multiply_by_a_thousand(cli):
+    Path("data.csv").write_text("tags;x\n1,2;1.234\n3,4;2.345\n5,6;9.456\n")
+    assert "holds '1.234', which is not a plain number; set --decimal" in cli(
+        "fit data.csv -k 2", fails=True
+    )
+
+
+def test_a_row_with_nothing_in_it_is_kept_with_no_cluster(cli):
+    Path("data.csv").write_text(",\nx,y\n,\n1,2\n\n,\n8,9\n,\n")
+    out, err = cli("fit data.csv -k 2 --init first --save m.npz")
+    assert out.splitlines() == ["x,y,cluster", ",,", "1,2,0", ",,", "8,9,1", ",,"]
+    assert "3 empty rows get no cluster" in err
+    cli("predict m.npz data.csv -o out.parquet")
+    rows = [(None,) * 3, (1, 2, 0), (None,) * 3, (8, 9, 1), (None,) * 3]
+    assert pl.read_parquet("out.parquet").rows() == rows
+    cli("fit data.csv -k 2 --init first -o out.npy")
+    assert_array_equal(np.load("out.npy"), np.array(rows, float))
+
+
+def test_haversine_goes_by_the_names_in_the_header(cli):
+    Path("data.csv").write_text("longitude,latitude\n120,30\n122,30\n")
+    center = json.loads(cli("fit data.csv -k 1 --metric haversine --json").out)["centers"]
+    assert_allclose(center, [[121, 30]], atol=0.01)

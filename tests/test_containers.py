@@ -7,6 +7,7 @@ import oracle
 import pandas as pd
 import polars as pl
 import pytest
+import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
@@ -110,3 +111,28 @@ def test_a_start_and_an_estimators_result_keep_to_the_names_too():
     assert_array_equal(lk.kmeans(frame, 2, init=swapped[1:3]).labels, [0, 0, 1, 1])
     model = lk.KMeans(2).fit(frame)
     assert_array_equal(model.result_.predict(swapped), model.labels_)
+
+
+@pytest.mark.parametrize("offset", [2000, 1.7e9, 1.7e15])
+def test_sparse_rows_with_one_large_column_lose_no_precision(offset):
+    rng = np.random.default_rng(0)
+    dense = rng.random((300, 2100)) * (rng.random((300, 2100)) < 0.01)
+    dense[:, 1500] = offset + rng.integers(30, size=300)
+    fit = lk.kmeans(sparse.csr_array(dense), 40, init=dense[:40], max_iter=2)
+    expected = oracle.squared(dense, fit.centers)
+    assert_allclose(fit.transform(sparse.csr_array(dense)) ** 2, expected, rtol=1e-9)
+    assert_allclose(fit.point_costs, expected.min(axis=1), rtol=1e-9)
+
+
+@pytest.mark.parametrize("chunks", [None, 20])
+def test_an_xarray_is_its_values(chunks):
+    X = oracle.blobs(50, 2, 2)
+    array = xr.DataArray(X).chunk(chunks) if chunks else xr.DataArray(X)
+    expected = lk.kmeans(X, 2, init=X[:2])
+    assert_array_equal(lk.kmeans(array, 2, init=X[:2]).predict(array), expected.labels)
+    assert_array_equal(lk.KMeans(2, init=X[:2]).fit(array).predict(array), expected.labels)
+
+
+def test_a_scaled_fit_says_why_it_refuses_sparse_rows():
+    with pytest.raises(ValueError, match="made with scale"):
+        lk.kmeans(np.eye(3), 2, scale="standard").predict(sparse.eye_array(3))

@@ -2,8 +2,10 @@ import os
 import signal
 
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import oracle
+import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
@@ -84,3 +86,48 @@ def test_draws_compare_weights_across_chunks():
     lk.kmeans(
         da.from_array(np.arange(9.0), 3), 2, init=init, weights=np.repeat([1000, 1, 0], 3), rng=0
     )
+
+
+def test_a_dask_frame_is_clustered_by_name():
+    frame = pd.DataFrame(X[:3000], columns=list("abcd")).astype(dict(b="float32"))
+    lazy, expected = dd.from_pandas(frame, 3), lk.kmeans(frame, 4, init=X[:4], max_iter=3)
+    fit = lk.kmeans(lazy, 4, init=X[:4], max_iter=3)
+    assert_same(fit, expected)
+    assert_array_equal(fit.predict(lazy[list("dcba")]), expected.labels)
+    model = lk.KMeans(4, init=X[:4], max_iter=3).fit(lazy)
+    assert_array_equal(model.predict(lazy), expected.labels)
+    assert model.score(lazy) == pytest.approx(-expected.cost)
+    with pytest.raises(ValueError, match="column 'e' must hold real numbers"):
+        lk.kmeans(lazy.assign(e="text"), 2)
+    with pytest.raises(TypeError, match="not a Dask array"):
+        lk.FuzzyCMeans(2).fit(X[:100]).score(da.from_array(X))
+
+
+def test_unpersisted_input_gives_each_key_one_meaning(python):
+    code = """
+        import logging, dask.dataframe as dd, pandas as pd
+        from distributed import Client
+        if __name__ == "__main__":
+            with Client(processes=False, host="127.0.0.1", dashboard_address=None):
+                said = []
+                logging.getLogger("distributed.scheduler").addFilter(said.append)
+                frame = dd.from_pandas(pd.DataFrame(np.random.default_rng(0).random((900, 2))), 3)
+                lazy = (2 * frame).to_dask_array(lengths=True)
+                for X in lazy.persist(), (2 * frame).to_dask_array(), lazy - lazy.mean(axis=0):
+                    fit = lk.kmeans(X, 3, max_iter=2, rng=0)
+                    assert (fit.predict(X).compute() == fit.labels.compute()).all()
+                print([r.getMessage() for r in said if r.levelno >= logging.WARNING])
+    """
+    assert python(code) == "[]"
+
+
+def test_query_planning_changes_nothing(python):
+    code = """
+        import dask.array as da
+        X, weights = np.random.default_rng(0).random((900, 2)), np.arange(900) % 3
+        lazy, options = 1 * da.from_array(X, (400, 1)), dict(init=X[:3], max_iter=3)
+        fit = lk.kmeans(lazy, 3, weights=da.from_array(weights, 500), **options)
+        expected = lk.kmeans(X, 3, weights=weights, **options)
+        print((fit.predict(lazy).compute() == expected.labels).all(), *fit.sizes == expected.sizes)
+    """
+    assert python(code, DASK_ARRAY__QUERY_PLANNING="True") == "True True True True"

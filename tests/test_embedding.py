@@ -152,8 +152,14 @@ def test_the_cache_is_reused_and_never_stale(python, tmp_path):
     assert sorted(folder.rglob("*.nb?")) == files
     for value, edit in enumerate(["scale", "helper", "own", "gain"], 2):
         assert use(**{edit: value}) == f"{value}.0 {value}.0 True"
-    for file in files[::3]:
-        file.write_bytes(file.read_bytes()[:40])
+    for at, file in enumerate(files):  # cut short, partly zeroed, or with one bit flipped
+        whole, half = file.read_bytes(), file.stat().st_size // 2
+        middle = (
+            b"",
+            bytes(4096) + whole[half + 4096 :],
+            bytes([whole[half] ^ 1]) + whole[half + 1 :],
+        )
+        file.write_bytes(whole[:half] + middle[at % 3])
     assert (use(), use()) == ("1.0 1.0 True", "1.0 1.0 False")
 
 
@@ -193,3 +199,69 @@ def test_a_terminal_is_told_once_that_kernels_are_compiling(tmp_path):
         return text.count(b"lloydkit: compiling")
 
     assert (said(), said()) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    "metric",
+    ["hamming", "chebyshev", lk.get_metric("minkowski", p=3), lk.get_metric("periodic", period=4)],
+    ids=str,
+)
+@pytest.mark.parametrize("cuts", [1, 2], ids=["array", "pieces"])
+def test_other_centre_rules_stay_within_the_budget_too(metric, cuts):
+    X = np.random.default_rng(0).integers(4, size=(100_000, 64)).astype(float)
+    data = X if cuts == 1 else np.split(X, cuts)
+    assert (
+        peak_bytes(lambda: lk.kmeans(data, 2, metric=metric, init=X[:2], max_iter=1)) < X.nbytes / 4
+    )
+
+
+def test_many_medoids_need_no_table_of_distances():
+    X = oracle.blobs(6000, 4, 5)
+    assert peak_bytes(lambda: lk.kmedoids(X, 1500, rng=0, max_iter=1)) < 6000 * 1500 * 8 / 3
+
+
+@pytest.mark.parametrize("algorithm", oracle.ALGORITHMS.values())
+def test_a_fit_holds_no_converted_copy_of_the_data(algorithm):
+    X = oracle.blobs(40_000, 64, 3)
+    algorithm(X, 3, scale="standard", max_iter=2, rng=0)
+    options = dict(sample_size=500) if algorithm is lk.kmedoids else {}
+    tracemalloc.start()
+    fit = algorithm(X, 3, scale="standard", max_iter=2, rng=0, **options)
+    assert fit.history[0].cost > 0
+    assert len(fit.history[0].labels)
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < X.nbytes / 10
+
+
+@pytest.mark.parametrize("algorithm", [lk.kmeans, lk.minibatch_kmeans, lk.fuzzy_cmeans])
+def test_centres_beyond_the_budget_are_dropped_and_repeated(algorithm, monkeypatch, tmp_path):
+    from lloydkit.algorithms import history
+
+    X, seen = oracle.blobs(3000, 2, 1), []
+    monkeypatch.setattr(history, "CENTERS_BUDGET", 4 * 5 * 2 * 8)
+    fit = algorithm(
+        X, 5, init=X[:5], stop=[], max_iter=20, callback=lambda s: seen.append(s.centers)
+    )
+    for at in [12, 5, *range(20)]:
+        assert fit.history[at].centers.tobytes() == seen[at].tobytes()
+    assert len(fit.history[0]._trail.points) <= 5 + 3
+    fit.save(tmp_path / "fit.npz")
+    assert len(np.load(tmp_path / "fit.npz")["history_points"]) == 4
+
+
+def test_seeding_and_swaps_stop_when_time_is_up():
+    """A limit that has passed leaves only the passes that a valid result needs."""
+    X, limit = oracle.blobs(3000, 2, 5), ["labels", lk.get_stopping_rule("time", seconds=0)]
+    medoids = lk.kmedoids(X, 5, stop=limit, rng=0)
+    assert (medoids.n_distances, medoids.stop_reason, medoids.converged) == (15_000, "time", False)
+
+    def init(data, k, rng):
+        cover = data.cover()
+        cover.add([[0, 1], [2, 3]])
+        assert (cover.chosen, np.isinf(cover.costs).sum()) == ([0, 2], 2998)
+        return data.improve(cover.centers(), 10**9)
+
+    fit = lk.kmeans(X, 2, init=init, stop=limit)
+    assert (fit.n_iter, fit.stop_reason) == (1, "time")
+    assert (fit.predict(X) == fit.labels).all()

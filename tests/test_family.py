@@ -95,7 +95,7 @@ def test_fuzzy_is_stable_near_one_and_on_a_centre():
 
 def test_fuzzy_warns_when_centres_merge():
     with pytest.warns(lk.ClusteringWarning, match="have merged"):
-        lk.fuzzy_cmeans(oracle.blobs(500, 50, 1), 4, rng=0)
+        lk.fuzzy_cmeans(oracle.blobs(500, 50, 1), 4, 2.0, rng=0)
 
 
 @pytest.mark.parametrize("polish", [True, False])
@@ -127,3 +127,10 @@ def test_a_stream_keeps_running_means():
     stream = lk.Stream(2, init=[0, 10])
     stream.update([1, 9, 11])
     assert_allclose(stream.update([4, 16], weights=[2, 1]).centers.ravel(), [3, 12])
+
+
+def test_the_default_sample_follows_what_a_distance_costs():
+    X = np.random.default_rng(0).dirichlet(np.ones(500), 1200)
+    options = dict(max_iter=1, rng=0)
+    assert lk.kmedoids(X, 5, **options).sample_size is None
+    assert 400 < lk.kmedoids(X, 5, metric="jensenshannon", **options).sample_size < 1000

@@ -247,7 +247,7 @@ def test_a_rule_that_raises_the_cost_is_reported_once_and_cannot_loop(center):
     metric = lk.Metric(term=lambda x, c: abs(x - c), center=center)
     with pytest.warns(lk.PluginWarning, match="raised the cost") as caught:
         fit = lk.kmeans([0, 1, 2, 20, 100, 101, 102, 130], 2, init=[1, 101], metric=metric)
-    assert (len(caught), fit.converged, fit.cost) == (1, True, 52)
+    assert (len(caught), fit.converged, fit.stop_reason, fit.cost) == (1, False, "held_back", 52)
 
 
 def test_parameters_go_by_name_where_the_names_are_the_functions_own():

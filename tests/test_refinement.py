@@ -54,8 +54,8 @@ def test_limits_and_callbacks():
     fit = lk.kmeans(X, 49, init="random", rng=0, callback=lambda step: numbers.append(step.number))
     assert numbers.count(1) == 2
     assert numbers[-fit.n_iter :] == [step.number for step in fit.history]
-    for limit in dict(max_iter=2), dict(stop=lk.get_stopping_rule("time", seconds=0)):
-        cut, plain = (
-            lk.kmeans(X, 49, init="random", rng=0, refine=r, **limit) for r in ("auto", None)
-        )
-        assert (cut.cost, cut.converged) == (plain.cost, False)
+    limit = lk.get_stopping_rule("time", seconds=0)
+    cut, plain = (
+        lk.kmeans(X, 49, init="random", rng=0, refine=r, stop=limit) for r in ("auto", None)
+    )
+    assert (cut.cost, cut.converged) == (plain.cost, False)

@@ -1,4 +1,8 @@
+import dataclasses
 import json
+import os
+import pickle
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -61,9 +65,9 @@ def test_an_unregistered_metric_is_passed_again_and_checked(tmp_path):
 @pytest.mark.parametrize(
     ("header", "arrays", "message"),
     [
-        (dict(version=2), {}, "newer than this lloydkit"),
+        (dict(version=3), {}, "newer than this lloydkit"),
         (
-            dict(metric=dict(name="gone", arguments={})),
+            dict(metric=dict(name="gone", arguments={}, power=2, prepares=False, tier="simd")),
             {},
             "needs the plugin that provides metric 'gone'",
         ),
@@ -105,3 +109,58 @@ def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(ZeroDivisionError):
         lk.kmeans(X, 3).save(path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_dates_as_column_names_are_recognised_after_loading(tmp_path):
+    dates = pd.date_range("2020-01-01", periods=2)
+    for columns in dates, pd.MultiIndex.from_product([["t"], dates]):
+        (fit := lk.kmeans(frame := pd.DataFrame(X, columns=columns), 3)).save(tmp_path / "m.npz")
+        assert_array_equal(lk.load(tmp_path / "m.npz").predict(frame.iloc[:, ::-1]), fit.labels)
+
+
+@pytest.mark.parametrize("k", [1, 3])
+@pytest.mark.parametrize(
+    "change",
+    [
+        dict(power=2),
+        dict(fold="max"),
+        dict(finish=lambda distance: 2 * distance),
+        dict(prepare=lambda rows: 2 * rows, restore=lambda rows: rows / 2),
+    ],
+    ids=lambda change: next(iter(change)),
+)
+def test_a_metric_that_differs_in_any_part_is_refused(tmp_path, change, k):
+    metric = lk.Metric(term=lambda x, c: abs(x - c), prepare=np.positive, restore=np.positive)
+    lk.kmeans(X, k, metric=metric).save(tmp_path / "model.npz")
+    with pytest.raises(lk.PluginError, match="does not give the distances"):
+        lk.load(tmp_path / "model.npz", dataclasses.replace(metric, **change))
+
+
+@pytest.mark.parametrize("function", [lk.kmeans, lk.minibatch_kmeans, lk.fuzzy_cmeans])
+def test_no_row_of_the_data_is_saved_or_pickled(tmp_path, function):
+    function(X, 3, rng=0).save(tmp_path / "model.npz")
+    estimators = lk.KMeans(3).fit(X), lk.MiniBatchKMeans(3).partial_fit(X)
+    for kept in (tmp_path / "model.npz").read_bytes(), pickle.dumps(estimators):
+        assert not [row for row in X if row.tobytes() in kept]
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs modes and pipes")
+def test_a_file_keeps_its_mode_and_a_pipe_is_written_to(tmp_path):
+    fit, path, pipe = lk.kmeans(X, 3), tmp_path / "model.npz", tmp_path / "pipe"
+    path.touch(0o600)
+    fit.save(path)
+    assert path.stat().st_mode & 0o777 == 0o600
+    os.mkfifo(pipe)
+    with ThreadPoolExecutor() as pool:
+        received = pool.submit(pipe.read_bytes)
+        fit.save(pipe)
+    path.write_bytes(received.result())
+    assert (pipe.is_fifo(), lk.load(path).cost) == (True, fit.cost)
+
+
+def test_one_iteration_of_a_long_run_pickles_alone():
+    step = lk.kmeans(X, 3, stop=[], max_iter=3000, refine=None).history[-1]
+    costs = step.cost, step.previous_cost
+    copy = pickle.loads(pickle.dumps(step))
+    assert (copy.number, copy.cost, copy.previous_cost) == (3000, *costs)
+    assert_array_equal(copy.centers, step.centers)

@@ -94,7 +94,7 @@ CONTESTS = {
     ),
     "fuzzy": Contest(
         ["100000x16:16"],
-        e.ours("fuzzy_cmeans", from_start=True, stop=[]),
+        e.ours("fuzzy_cmeans", from_start=True, m=2.0, stop=[]),
         {"scikit-fuzzy": e.scikit_fuzzy},
     ),
     "mini-batch": Contest(

@@ -37,6 +37,8 @@ class Choice:
         Whether k is the first or last one tried, and not 1, so a wider range might choose another.
     sample_size : int or None
         The rows in the silhouette's sample or in the gap's reference sets; None if all n.
+    doubt : str
+        Empty, or why k is no real answer, as when the elbow finds no bend in the range.
     """
 
     k: int
@@ -46,11 +48,14 @@ class Choice:
     method: str
     at_edge: bool
     sample_size: int | None
+    doubt: str = ""
 
     def __repr__(self) -> str:
         notes = [f"k={self.k} by {self.method}, of {min(self.scores)} to {max(self.scores)}"]
         notes += [f"on a sample of {self.sample_size} rows"] * bool(self.sample_size)
-        return f"<Choice: {', '.join(notes + ['at the edge of the range'] * self.at_edge)}>"
+        if self.doubt or self.at_edge:
+            notes.append(self.doubt or "at the edge of the range")
+        return f"<Choice: {', '.join(notes)}>"
 
 
 def choose_k(
@@ -99,7 +104,9 @@ def choose_k(
     control = Control.of(stop, max_iter, None, False)
     refine = as_level(refine)
     rng = as_generator(rng)
-    table = open_table(X, metric, weights, threads, scale, trim, local_for="choose_k")
+    table = open_table(
+        X, metric, weights, threads, scale, trim, control.deadline, local_for="choose_k"
+    )
     counts = _counts(
         range(CRITERIA[name].least_k, min(20, table.n) + 1) if ks is None else ks, table.n
     )
@@ -125,11 +132,14 @@ def choose_k(
     best = table.partition(centers)
     best.settle()
     at_edge = k > 1 and at in (0, len(counts) - 1)
-    if at_edge and len(counts) > 1 and (at > 0 or k > criterion.least_k) and costs[at] > 0:
+    if criterion.doubt:
+        advice = "there may be more clusters than that, or none"
+        warn(f"{criterion.doubt}: {advice}", ClusteringWarning)
+    elif at_edge and len(counts) > 1 and (at > 0 or k > criterion.least_k) and costs[at] > 0:
         warn(f"the best k, {k}, is at the edge of the range; try a wider one", ClusteringWarning)
     fit = summarise(Run(best, history, verdict))
     by_k = [dict(zip(counts, values, strict=True)) for values in (scores.tolist(), costs)]
-    return Choice(k, fit, by_k[0], by_k[1], name, at_edge, criterion.sample_size)
+    return Choice(k, fit, by_k[0], by_k[1], name, at_edge, criterion.sample_size, criterion.doubt)
 
 
 def _counts(ks: Any, n: int) -> list[int]:

@@ -10,6 +10,8 @@ from ..data.neighbourhoods import silhouettes
 from ..data.scaling import is_scalable
 from .silhouette import mean_score, require_symmetric, without_outliers
 
+# Separate blobs give at most 0.5, iris 0.5 and wine 0.64; data with no bend gives 1 or more.
+_BEND = 0.75
 _REFERENCES = 10
 _REFERENCE_ROWS = 5000
 
@@ -19,6 +21,7 @@ class Criterion:
 
     least_k = 2
     sample_size: int | None = None
+    doubt = ""  # why the pick is no real answer, if it is none
 
     def __init__(self, table: Any, sample_size: int | None, rng: Any, sweep_of: Any) -> None:
         self.table, self.seen = table, list[Any]()
@@ -68,8 +71,24 @@ class Elbow(Criterion):
     def scores(self, ks: NDArray[Any], costs: NDArray[Any]) -> NDArray[np.float64]:
         if len(ks) < 3:
             raise ValueError("the elbow needs at least 3 values of k")
-        logs = _log_costs(costs)
-        return np.interp(ks, ks[[0, -1]], logs[[0, -1]]) - logs
+        self.ks, self.logs = ks, _log_costs(costs)
+        return np.interp(ks, ks[[0, -1]], self.logs[[0, -1]]) - self.logs
+
+    def pick(self, scores: NDArray[np.float64]) -> int:
+        """Even with no clusters the cost falls as a power of k, which looks bent against k itself.
+
+        At a real bend that power drops. With none, more clusters still pay, so it picks the last.
+        """
+        at = super().pick(scores)
+        if 0 < at < len(scores) - 1:
+            ends = [0, at, -1]
+            before, after = -np.diff(self.logs[ends]) / np.diff(np.log(self.ks[ends]))
+            if after < _BEND * before:
+                return at
+        if np.ptp(self.logs) == 0:  # the first k already costs nothing
+            return 0
+        self.doubt = f"the cost has no bend from k={self.ks[0]} to {self.ks[-1]}"
+        return len(scores) - 1
 
 
 class Silhouette(Criterion):

@@ -11,6 +11,7 @@ from ..contract.metric import Metric
 from ..data.magnitudes import check_outcome
 from ..data.opening import open_like
 from ..data.space import Space
+from ..data.table import LARGEST_FINITE
 from ..errors import ClusteringWarning, warn
 from .history import Iteration, read_only
 from .lloyd import Run
@@ -35,11 +36,13 @@ class Fit:
     converged : bool
         Whether a stopping rule ended that run, rather than `max_iter` or a budget.
     stop_reason : str
-        The name of the rule, or "max_iter".
+        The name of the rule, or "max_iter"; or "held_back", if the run came to rest only because a
+        centre rule that would have raised the cost was overruled.
     history : tuple of Iteration
         That run's iterations.
     n_distances : int
-        The distances that its assignments computed or screened. Without pruning, n k a pass.
+        The distances that its assignments computed or screened. Without pruning, n k a pass. For
+        mini-batches, those of the batches, the polish and the last pass together.
     cutoff : float
         Under `trim`, rows that cost more than this are outliers: they are labelled -1, here and by
         `predict`, and count in neither the centres nor `cost`. Otherwise infinite.
@@ -70,8 +73,16 @@ class Fit:
     _space: Space
     _points: NDArray[Any]  # the centres in the metric's space, which decide every label
     _threads: int | None
+    _own_centers: NDArray[Any] | None = dataclasses.field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
+        if self._own_centers is None or self._own_centers is self.centers:
+            vars(self)["_own_centers"] = self.centers
+        elif not np.array_equal(self.centers, self._own_centers):
+            raise ValueError(
+                "a fit's centres cannot be replaced, as its labels and costs belong to them; for "
+                "other centres, use kmeans(X, k, init=centers)"
+            )
         for value in vars(self).values():
             read_only(value)
 
@@ -87,13 +98,19 @@ class Fit:
     @functools.cached_property
     def sizes(self) -> NDArray[np.int64]:
         """The number of rows in each cluster, of shape (k,)."""
-        return read_only(
-            np.asarray(np.bincount(self.labels + 1, minlength=len(self.centers) + 1))[1:]
-        )
+        count = functools.partial(_count_labels, k=len(self.centers))
+        if isinstance(self.labels, np.ndarray):
+            return read_only(count(self.labels))
+        from ..data.chunks import map_and_compute
+
+        return read_only(np.sum(map_and_compute(count, self.labels), axis=0))
 
     def predict(self, Y: Any) -> NDArray[np.int32]:
-        """The nearest centre to each row of Y, of shape (m,)."""
-        return self._open(Y).nearest(self._points, self.cutoff)
+        """The nearest centre to each row of Y, of shape (m,).
+
+        It is -1 for a row beyond `cutoff`, and for one that is infinitely far from every centre.
+        """
+        return self._open(Y).predicted(self._points, self.cutoff)
 
     def transform(self, Y: Any) -> NDArray[Any]:
         """The distance from each row of Y to every centre, of shape (m, k)."""
@@ -102,7 +119,7 @@ class Fit:
     def _costs_of(self, table: Any) -> NDArray[np.float64]:
         """What each of these rows would add to `cost`, before weights."""
         costs = table.own_costs(self._points, table.nearest(self._points))
-        return np.where(costs > self.cutoff, 0, costs)
+        return table.replaced(costs, costs, self.cutoff, 0)
 
     def _open(self, Y: Any, **job: Any) -> Any:
         return open_like(Y, self._space, self.columns, self._threads, **job)
@@ -118,7 +135,11 @@ class Fit:
         sizes = np.array2string(
             self.sizes, threshold=16, edgeitems=5, separator=", ", max_line_width=999
         )
-        outliers = f" and {n - self.sizes.sum()} outliers" if self.cutoff < np.inf else ""
+        outliers = (
+            f" and {n - self.sizes.sum()} outliers"
+            if self.sizes.sum() < n or self.cutoff < np.inf
+            else ""
+        )
         ending = "converged" if self.converged else "not converged"
         return (
             f"{type(self).__name__}: k={k} on {n} rows x {width} columns, "
@@ -127,6 +148,10 @@ class Fit:
             f"  sizes  {sizes}{outliers}\n"
             f"  stop   {self.stop_reason!r} after {self.n_iter} iterations, {ending}"
         )
+
+
+def _count_labels(labels: NDArray[np.int32], k: int) -> NDArray[np.int64]:
+    return np.bincount(labels + 1, minlength=k + 1)[1:]
 
 
 def summarise(run: Run, kind: Any = Fit, *, expect_all: bool = True, **extra: Any) -> Any:
@@ -138,9 +163,14 @@ def summarise(run: Run, kind: Any = Fit, *, expect_all: bool = True, **extra: An
             f"only {occupied} distinct points exist, so {k - occupied} of {k} clusters are empty"
         )
         warn(message, ClusteringWarning)
+    space, labels = table.space.around(state.centers[:1]), state.labels
+    if table.weights is not None and not space.degree:  # only a row of no weight can be that far
+        labels = table.replaced(labels, state.point_costs(), LARGEST_FINITE, -1)
+    if run.history:
+        run.history[0]._trail.let_go(space)
     fields = dict(
-        centers=table.space.restore(state.centers),
-        labels=state.labels,
+        centers=space.restore(state.centers),
+        labels=labels,
         cost=state.cost(),
         point_costs=state.point_costs(),
         n_iter=len(run.history),
@@ -150,7 +180,7 @@ def summarise(run: Run, kind: Any = Fit, *, expect_all: bool = True, **extra: An
         n_distances=state.n_distances,
         cutoff=state.cutoff,
         columns=table.source.columns,
-        _space=table.space,
+        _space=space,
         _points=state.centers,
         _threads=table.threads.limit,
     )

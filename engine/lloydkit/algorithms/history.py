@@ -1,13 +1,18 @@
 """The record of an iteration, which computes its costly fields only when they are read."""
 
+import copy
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..data.activity import count_active
+
 # A run's records hold this many bytes of centres at most, and recompute the rest.
 CENTERS_BUDGET = 1 << 24
+_RECENT = 3  # iterations beyond that budget whose centres are at hand: the last few that were used
 
 
 def read_only(array: Any) -> Any:
@@ -16,12 +21,79 @@ def read_only(array: Any) -> Any:
     return array
 
 
-def require_unchanged(table: Any) -> Any:
-    if table is None:
-        raise RuntimeError("this needs the data, which a pickled or loaded fit does not have")
-    if not table.is_unchanged():
-        raise RuntimeError("X has changed since the fit, so this can no longer be computed")
-    return table
+class Trail:
+    """What the iterations of one run share: their centres and costs, and a way to repeat them.
+
+    Iteration 0 is the start.
+    """
+
+    def __init__(self, space: Any, n: int, state: Any = None) -> None:
+        self.space, self.n = space, n
+        self.costs: dict[int, float] = {0: math.inf}
+        self.points: dict[int, NDArray[Any]] = {}  # the centres, in the metric's space
+        self.state = state  # while the run lasts
+        self.number = 0  # the iteration that `state` is in
+        self._carried: dict[int, Any] = {}  # what else a state needs to go on from its centres
+        self._recent: list[int] = []
+        self._table = state and state.table
+        self._reopen: Callable[[], Any] | None = None
+        self._resume = state and state.resume
+        if state:
+            self._keep(0, state)
+
+    def record(self, moved: int, shift: float, elapsed: float) -> "Iteration":
+        """Note the iteration that the state has just made."""
+        self.number += 1
+        self._keep(self.number, self.state)
+        if self.state.knows_cost:
+            self.costs[self.number] = self.state.cost()
+        return Iteration(self, self.number, moved, shift, elapsed)
+
+    def _keep(self, number: int, state: Any) -> None:
+        is_new = number not in self.points
+        self.points[number], self._carried[number] = state.centers, state.carried
+        if is_new and self._resume and number * state.centers.nbytes > CENTERS_BUDGET:
+            self._recent.append(number)
+            if len(self._recent) > _RECENT:
+                oldest = self._recent.pop(0)
+                del self.points[oldest], self._carried[oldest]
+
+    def let_go(self, space: Any) -> None:
+        """From now on hold the user's data only, and no converted copy or row of it."""
+        self.space, self._reopen, self._table = space, self._table.parked(), None
+
+    def table(self) -> Any:
+        if self._table is None and self._reopen is None:
+            raise RuntimeError("this needs the data, which a pickled or loaded fit does not have")
+        return self._reopen() if self._reopen else self._table
+
+    def state_in(self, number: int) -> Any:
+        """The run's state in that iteration, repeated from the last centres that were kept."""
+        if self.state is not None and number == self.number:
+            return self.state
+        table = self.table()
+        if not self._resume:
+            state = table.partition(self.points[number], keep_bounds=False)
+            state.label()
+            return state
+        first = max(kept for kept in self.points if kept < number)
+        state = self._resume(table, self.points[first], self._carried[first])
+        for repeated in range(first + 1, number + 1):
+            state.step()
+            self._keep(repeated, state)
+        return state
+
+    def points_in(self, number: int) -> NDArray[Any]:
+        return self.points[number] if number in self.points else self.state_in(number).centers
+
+    def cost_in(self, number: int) -> float:
+        if number not in self.costs:
+            self.costs[number] = self.state_in(number).cost()
+        return self.costs[number]
+
+    def savable_points(self, number: int) -> NDArray[Any] | None:
+        points = self.points.get(number)
+        return points if points is not None and number * points.nbytes <= CENTERS_BUDGET else None
 
 
 class Iteration:
@@ -35,107 +107,81 @@ class Iteration:
     number : int
         From 1, in each run.
     moved : int
-        The rows whose label changed; in the first iteration, all of them.
+        The rows of positive weight whose label changed; in the first iteration, all of them.
     shift : float
         The farthest that any centre went, in the metric.
     elapsed : float
         Seconds since the fit began.
-    shape : (int, int)
-        The rows and columns of the data.
     """
 
-    __slots__ = (
-        *("_cost", "_live", "_points", "_previous", "_respawn", "_space", "_table"),
-        *("elapsed", "moved", "number", "shape", "shift"),
-    )
+    __slots__ = ("_trail", "elapsed", "moved", "number", "shift")
 
-    def __init__(
-        self, partition: Any, previous: "Iteration | None", moved: int, shift: float, elapsed: float
-    ) -> None:
-        self.number: int = previous.number + 1 if previous else 0
+    def __init__(self, trail: Trail, number: int, moved: int, shift: float, elapsed: float) -> None:
+        self._trail, self.number = trail, number
         self.moved, self.shift, self.elapsed = moved, shift, elapsed
-        self._table, self._space = partition.table, partition.table.space
-        self.shape: tuple[int, int] = partition.table.n, self._space.example.shape[1]
-        self._live, self._previous, self._points = partition, previous, partition.centers
-        # A state that cannot repeat its steps knows its cost anyway.
-        self._respawn, self._cost = partition.respawn, None if previous else math.inf
-        if previous and not self._respawn:
-            self._cost = partition.cost()
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The rows and columns of the data."""
+        return self._trail.n, self._trail.space.example.shape[1]
 
     @property
     def centers(self) -> NDArray[Any]:
         """The centres after the update, of shape (k, d)."""
-        return read_only(self._space.restore(self._centers()).view())
+        return read_only(self._trail.space.restore(self._trail.points_in(self.number)).view())
 
     @property
     def labels(self) -> NDArray[np.int32]:
         """The labels from the assignment, of shape (n,)."""
-        return read_only(self._partition().labels.copy())
+        return read_only(copy.copy(self._trail.state_in(self.number).labels))
 
     @property
     def cost(self) -> float:
         """The cost of these labels with these centres."""
-        if self._cost is None:
-            self._cost = self._partition().cost()
-        return self._cost
+        return self._trail.cost_in(self.number)
 
     @property
     def previous_cost(self) -> float:
         """The cost of the iteration before; infinite for the first."""
-        return self._previous.cost if self._previous else math.inf
+        return self._trail.cost_in(self.number - 1)
 
-    def _retire(self) -> None:
-        """Let go of the run's state, which is about to change."""
-        self._live = None
-        if self._respawn and self.number * self._points.nbytes > CENTERS_BUDGET:
-            self._points = None
+    @property
+    def n_active(self) -> int:
+        """About how many rows might yet move, from a sample: the number to compare `moved` with.
 
-    def _centers(self) -> NDArray[Any]:
-        if self._points is None:
-            self._partition()
-        return self._points
+        It leaves out rows of no weight, rows that sit on their centre, and a mass of equal rows.
+        """
+        state = self._trail.state_in(self.number)
+        return count_active(state.table, state.centers, state.labels)
 
-    def _partition(self) -> Any:
-        """The run's state in this iteration, repeated from the last centres that were kept."""
-        if self._live is not None:
-            return self._live
-        table = require_unchanged(self._table)
-        if not self._respawn:
-            partition = table.partition(self._points, keep_bounds=False)
-            partition.label()
-            return partition
-        steps: list[Any] = [self]
-        while steps[-1]._previous._points is None:
-            steps.append(steps[-1]._previous)
-        partition = self._respawn(steps[-1]._previous._points)
-        for step in reversed(steps):
-            partition.step()
-            step._points = partition.centers if step._points is None else step._points
-        return partition
+    def __getstate__(self) -> dict[str, Any]:
+        trail, numbers = self._trail, (self.number - 1, self.number)
+        return dict(
+            {name: getattr(self, name) for name in ("number", "moved", "shift", "elapsed")},
+            space=trail.space,
+            n=trail.n,
+            costs={at: trail.costs[at] for at in numbers if at in trail.costs},
+            points={at: trail.points[at] for at in numbers if at in trail.points},
+        )
 
-    def _summary(self) -> tuple[float, ...]:
-        """What a saved fit holds. The cost is NaN unless it has been computed."""
-        return self.moved, self.shift, self.elapsed, math.nan if self._cost is None else self._cost
-
-    @classmethod
-    def _restored(cls, summaries: Any, points: Any, space: Any, n: int) -> tuple["Iteration", ...]:
-        """Records from their summaries, and the centres of as many of the first as were kept."""
-        steps: list[Iteration] = []
-        for at, (moved, shift, elapsed, cost) in enumerate(summaries.tolist()):
-            step = object.__new__(cls)
-            step.number, step.moved, step.shift, step.elapsed = at + 1, int(moved), shift, elapsed
-            step.shape = (n, space.example.shape[1])
-            step._space = space
-            step._cost = None if math.isnan(cost) else cost
-            step._points = points[at] if at < len(points) else None
-            step._previous = steps[-1] if at else None
-            step._live = step._respawn = step._table = None
-            steps.append(step)
-        return tuple(steps)
-
-    def __getstate__(self) -> Any:
-        state = {name: getattr(self, name) for name in self.__slots__}
-        return None, state | dict(_live=None, _respawn=None, _table=None)
+    def __setstate__(self, state: Any) -> None:
+        if isinstance(state, tuple):
+            state = _from_version_1(state[1])
+        self._trail = Trail(state["space"], state["n"])
+        self._trail.costs |= state["costs"]
+        self._trail.points |= state["points"]
+        self.number, self.moved = state["number"], state["moved"]
+        self.shift, self.elapsed = state["shift"], state["elapsed"]
 
     def __repr__(self) -> str:
         return f"<Iteration {self.number}: {self.moved} rows moved, shift {self.shift:.3g}>"
+
+
+def _from_version_1(old: dict[str, Any]) -> dict[str, Any]:
+    """There each iteration held its own centres and cost, and the iteration before."""
+    number, before = old["number"], old["_previous"]
+    state: dict[str, Any] = old | dict(space=old["_space"], n=old["shape"][0], costs={}, points={})
+    for name, own in ("costs", old["_cost"]), ("points", old["_points"]):
+        earlier = getattr(before._trail, name).get(number - 1) if before else None
+        state[name] = {at: v for at, v in ((number - 1, earlier), (number, own)) if v is not None}
+    return state

@@ -50,7 +50,7 @@ def kmeans(
     rng : int or numpy.random.Generator, optional
         A seed gives the same bits at any number of threads.
     threads : int, optional
-        An upper limit; by default, all that Numba has.
+        An upper limit. By default, as many as the host program allows and the machine has free.
     callback : callable ``(iteration)``, optional
         Sees each `Iteration` of each run on the full data. Its result is ignored.
     progress : bool, optional
@@ -81,11 +81,13 @@ def kmeans(
         level = None
     else:
         rng = as_generator(rng)
-    table = open_table(X, metric, weights, threads, scale, trim)
+    table = open_table(X, metric, weights, threads, scale, trim, control.deadline)
     k = cluster_count(k, table.n)
 
     def attempt() -> Any:
         return lloyd(table.partition(start(table, k, init, rng)), control)
 
     with control.progress:
-        return summarise(refined(best_of(attempt, n_init, init, control), level, control, rng))
+        run = refined(best_of(attempt, n_init, init, control), level, control, rng)
+    run.state.confirm()
+    return summarise(run)

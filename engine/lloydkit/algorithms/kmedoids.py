@@ -12,13 +12,16 @@ from ..data.inputs import whole_number
 from ..data.magnitudes import check_outcome
 from ..data.medoid import medoid
 from ..data.opening import open_table
+from ..data.sampling import LARGEST_COST, weigh_clusters
 from ..data.swapping import Swapping
 from .fit import Fit, summarise
 from .lloyd import Control, Run, best_of, lloyd
 from .starts import as_generator, cluster_count, is_given, start
 
 _MOST_ROWS = 16_384
-_MEDOID_TABLE = 1 << 24  # distances from the working rows to the medoids: 128 MB
+_SWEEP_WORK = 3e10  # operations in one sweep of swaps: a quarter of a second or so
+_LEAST_ROWS, _LEAST_ROWS_PER_MEDOID = 512, 48  # unless the sweep would exceed _MOST_ROWS
+_TABLE_VALUES = 1 << 20
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -71,8 +74,8 @@ def kmedoids(
         Centres start at their nearest rows. With "precomputed": "k-means++", or k row numbers.
     sample_size : int, optional
         With more rows than this, the swaps work on a weighted sample, and each medoid is then
-        chosen again from its whole cluster. By default 16,384, or fewer for k above 1,024, which
-        keeps the working table within 128 MB.
+        chosen again from its whole cluster. By default 16,384, or fewer where distances are dear:
+        on many columns, or under a metric such as "jensenshannon".
 
     Examples
     --------
@@ -84,11 +87,13 @@ def kmedoids(
     control, rng = Control.of(stop, max_iter, callback, progress), as_generator(rng)
     is_matrix = isinstance(metric, str) and metric == "precomputed"
     metric = precomputed.METRIC if is_matrix else metric
-    table = open_table(X, metric, weights, threads, scale, dense_for="kmedoids")
+    table = open_table(
+        X, metric, weights, threads, scale, deadline=control.deadline, dense_for="kmedoids"
+    )
     k = cluster_count(k, table.n)
     if table.weights is not None and np.count_nonzero(table.weights) < k:
         raise ValueError(f"k is {k}, but only {np.count_nonzero(table.weights)} rows have weight")
-    size = min(_MOST_ROWS, _MEDOID_TABLE // k) if sample_size is None else sample_size
+    size = _affordable_rows(table.space, k) if sample_size is None else sample_size
     size = max(whole_number("sample_size", size), 4 * k)
 
     def attempt() -> Run:
@@ -113,18 +118,28 @@ def kmedoids(
     )
 
 
+def _affordable_rows(space: Any, k: int) -> int:
+    """A sweep measures every pair of rows, so its time grows with their number squared."""
+    rows = int((_SWEEP_WORK / (space.width * space.compiled.steps)) ** 0.5)
+    return min(max(rows, _LEAST_ROWS, _LEAST_ROWS_PER_MEDOID * k), _MOST_ROWS)
+
+
 def _swapping(table: Any, centers: NDArray[Any], size: int, rng: Any) -> Swapping:
     if table.n > size:
         sample = table.sample(size, rng, centers)
         table = sample if sample.n >= len(centers) else table
-    closeness = table.by_center(centers)
-    if table.weights is not None:
-        closeness[:, table.weights == 0] = np.nan
-    medoids = np.empty(len(centers), np.intp)
-    for j, costs in enumerate(closeness):
-        medoids[j] = np.nanargmin(np.minimum(costs, np.finfo(costs.dtype).max))
-        closeness[:, medoids[j]] = np.nan  # a medoid never repeats
-    return Swapping(table, lambda rows: table.distances(table.points(rows)), table.points, medoids)
+    medoids, is_free = np.empty(len(centers), np.intp), table.all_weights > 0
+    step = max(_TABLE_VALUES // table.n, 1)
+    for first in range(0, len(centers), step):
+        for j, costs in enumerate(table.by_center(centers[first : first + step]), first):
+            finite = np.minimum(costs, np.finfo(costs.dtype).max)
+            medoids[j] = np.argmin(np.where(is_free, finite, np.inf))
+            is_free[medoids[j]] = False  # a medoid never repeats
+
+    def distances(rows: NDArray[np.intp], among: Any) -> NDArray[Any]:
+        return (table if among is None else table.subset(among, None)).distances(table.points(rows))
+
+    return Swapping(table, distances, table.points, medoids)
 
 
 class _Outcome:
@@ -145,18 +160,22 @@ class _Outcome:
 
     def _reconsider(self) -> None:
         table, medoids = self.table, self.medoids.copy()
+        proposals = medoids.copy()
         counts = np.bincount(self.labels[table.all_weights > 0], minlength=len(medoids))
         order, edges = members_by_cluster(table, self.labels, counts)
         for cluster in np.flatnonzero(counts):
+            if table.deadline.has_passed():
+                break
             rows = order[edges[cluster] : edges[cluster + 1]]
-            members = table.select(rows)
-            best = medoid(members, distances=True)
-            offered = members.by_center(members.points(np.array([best])), distances=True)[0]
-            if (
-                members.total(offered) < members.total(self._costs[rows])
-                and rows[best] not in medoids
-            ):
-                medoids[cluster] = rows[best]
+            proposals[cluster] = rows[medoid(table, rows, distances=True)]
+        offered = table.space.as_distances(table.own_costs(table.points(proposals), self.labels))
+        before, after = (
+            weigh_clusters(self.labels, costs, LARGEST_COST, table.weights, len(medoids))[1]
+            for costs in (self._costs, offered)
+        )
+        for cluster in np.flatnonzero(after < before):
+            if proposals[cluster] not in medoids:
+                medoids[cluster] = proposals[cluster]
         self._apply(medoids, table.points(medoids))
 
     def point_costs(self) -> NDArray[np.float64]:

@@ -11,8 +11,9 @@ from ..data.centers import require_mean
 from ..data.inputs import whole_number
 from ..data.opening import open_like, open_table
 from ..data.running import MiniBatches, absorb, absorbed
+from ..data.support import within_reach
 from .fit import Fit, summarise
-from .lloyd import Control, Run, Verdict, best_of, lloyd
+from .lloyd import HELD_BACK, Control, Run, Verdict, best_of, lloyd
 from .refinement import as_level, relocate
 from .starts import as_generator, cluster_count, is_given, start
 
@@ -67,24 +68,39 @@ def minibatch_kmeans(
     enough = k * _SEEN_PER_CENTER * (1 if polish else 64) / size
     auto = StoppingRule(lambda step: step.number >= enough, name="batches")
     control, rng = Control.of(stop, max_iter, callback, progress, auto), as_generator(rng)
-    table = open_table(X, _with_mean(metric), weights, threads, scale, local_for="minibatch_kmeans")
+    table = open_table(
+        X,
+        _with_mean(metric),
+        weights,
+        threads,
+        scale,
+        deadline=control.deadline,
+        local_for="minibatch_kmeans",
+    )
     cluster_count(k, table.n)
 
     def attempt() -> Run:
-        run = lloyd(MiniBatches(table, start(table, k, init, rng), size, rng), control)
-        state = _polished(table, run.state.centers, control, rng) if polish else None
-        if state is None or state.table is not table:
-            state = table.partition((state or run.state).centers, keep_bounds=False)
+        run = lloyd(MiniBatches.begin(table, start(table, k, init, rng), size, rng), control)
+        state, verdict = run.state, run.verdict
+        distances = state.n_distances
+        if polish and not control.out_of_budget:
+            state = _polished(table, state.centers, control, rng)
+            state.confirm()
+            distances += state.n_distances
+            verdict = HELD_BACK if verdict.converged and state.is_held_back else verdict
+        if state is run.state or state.table is not table:
+            centers = within_reach(table, state.centers, sparingly=True)
+            state = table.partition(centers, keep_bounds=False)
             state.settle()
-        return run._replace(state=state)
+            distances += state.n_distances
+        state.assigner.n_distances = distances
+        return Run(state, run.history, verdict)
 
     with control.progress:
         return summarise(best_of(attempt, n_init, init, control))
 
 
 def _polished(table: Any, centers: NDArray[Any], control: Control, rng: Any) -> Any:
-    if control.out_of_budget:
-        return None
     size = max(16_384, _POLISH_ROWS_PER_CENTER * len(centers))
     sample = table.sample(size, rng, centers) if table.n > 6 * size else table
     return lloyd(sample.partition(centers), control.for_trials(0.003, 100)).state
@@ -104,7 +120,8 @@ class Stream:
         As in `minibatch_kmeans`. Batches are held back until there are k rows to start from.
     refine : "auto" or None
         With "auto", close centres merge when that frees one for a group that a later batch
-        brings, so the order of the batches matters less. It does nothing if `init` is an array.
+        brings, so the order of the batches matters less. An `init` array turns it off, so
+        that label j stays the cluster grown from its row j.
 
     Attributes
     ----------
@@ -155,17 +172,20 @@ class Stream:
         rows = table if self._points is not None else self._start(table)
         if rows is None:
             return None
-        state = absorb(rows, self._points, self.counts)[0]
+        state = absorb(rows, within_reach(rows, self._points, sparingly=True), self.counts)[0]
         if self._refines:
             control = Control([], _STREAM_STEPS).for_trials(0.01, _STREAM_STEPS)
             state = lloyd(state, control).state
             better = relocate(state, control, self._rng, has_settled=True) if state.cost() else None
             state = state if better is None else lloyd(state.table.partition(better), control).state
+            state.confirm()
         centers = self._points = state.centers
         self.counts = absorbed(state)
         view = table.partition(centers, keep_bounds=False)
         view.label()
-        return summarise(Run(view, (), Verdict("batch", False)), expect_all=False)
+        fit = summarise(Run(view, (), Verdict("batch", False)), expect_all=False)
+        self._first = fit._space, fit.columns
+        return fit
 
     def _resume(self, fit: Fit, counts: NDArray[np.float64]) -> None:
         """Carry on from a fit whose centres have absorbed these weights, keeping their labels."""

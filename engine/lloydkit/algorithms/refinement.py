@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..data.support import within_reach
 from .appraisal import Appraisal, Splits
 from .breathing import breathe
 from .lloyd import Control, Run, lloyd
@@ -27,21 +28,23 @@ def as_level(refine: Any) -> str | None:
 
 def refined(run: Run, level: str | None, control: Control, rng: Any) -> Run:
     """The run itself, or a run to a lower cost from centres that a search has found."""
-    is_cut_short = level == "auto" and run.verdict.reason == "max_iter"
-    if level is None or is_cut_short or control.out_of_budget or len(run.state.centers) < 2:
+    if level is None or control.out_of_budget or len(run.state.centers) < 2:
         return run
     state = run.state
     if not 0 < state.cost() < np.inf:
         return run
     size = max(8192, _ROWS_PER_CLUSTER * len(state.centers))
     stand_in = state.stand_in(size if level == "auto" else 8 * size, rng)
-    centers = relocate(stand_in, control, rng, has_settled=stand_in is state)
+    centers = relocate(
+        stand_in, control, rng, has_settled=stand_in is state and run.verdict.converged
+    )
     if level == "thorough":
         centers = breathe(
             stand_in.table, state.centers if centers is None else centers, control, rng
         )
     if centers is None or control.out_of_budget:
         return run
+    centers = within_reach(state.table, centers, sparingly=True)
     challenger = lloyd(state.table.partition(centers), control)
     return challenger if challenger.state.cost() < state.cost() else run
 

@@ -21,6 +21,7 @@ def sweep(
     for k in ks:
         centers = _extended(run.state, k, rng) if run else start(table, k, init, rng)
         run = refined(lloyd(table.partition(centers), control), refine, control, rng)
+        run.state.confirm()
         yield run
 
 

@@ -1,4 +1,4 @@
-"""Logarithms, exponentials and powers, spelt in operations that lanes have.
+"""Logarithms, exponentials, powers and remainders, spelt in operations that lanes have.
 
 The C library computes these one number at a time. Each function here takes the tape that records
 it. `log` and `exp` are within a few units in the last place of float64.
@@ -32,6 +32,12 @@ def log(tape: Any, x: Any) -> Any:
     result = tape.record("fmuladd", exponent - shift, math.log(2), ratio * series)
     special = tape.record("select", x == 0.0, -math.inf, tape.record("select", x < 0, math.nan, x))
     return tape.record("select", (x > 0.0) & (x < math.inf), result, special)
+
+
+def log1p(tape: Any, x: Any) -> Any:
+    rounded = 1.0 + x
+    corrected = log(tape, rounded) * (x / (rounded - 1.0))  # undoes the rounding of 1 + x
+    return tape.record("select", (rounded == 1.0) | (x == math.inf), x, corrected)
 
 
 def exp(tape: Any, x: Any) -> Any:
@@ -68,7 +74,8 @@ def _power_by_bits(tape: Any, base: Any, exponent: Any) -> Any:
 
 def _power_by_logs(tape: Any, base: Any, exponent: Any) -> Any:
     size = tape.record("select", exponent == 0.0, 1.0, exp(tape, exponent * log(tape, abs(base))))
-    parity = exponent % 2.0
+    size = tape.record("select", abs(base) == 1.0, 1.0, size)  # whatever the exponent
+    parity = exponent - 2.0 * math.floor(exponent / 2.0)
     sign = tape.record("select", parity == 1.0, -1.0, math.nan)
     return size * tape.record("select", (base >= 0.0) | (parity == 0.0), 1.0, sign)
 
@@ -81,3 +88,26 @@ def _small_power(tape: Any, base: Any, exponent: float) -> Any:
         return {0: tape.number(1.0), 0.5: tape.record("sqrt", base), 1: base}[exponent]
     half = exponent // 2 or 1
     return _small_power(tape, base, half) * _small_power(tape, base, exponent - half)
+
+
+def divide_whole(tape: Any, a: Any, b: Any) -> tuple[Any, Any]:
+    """Python's `divmod`, which takes the floor of the exact quotient and not of the rounded one."""
+    a, b = tape.number(a), tape.number(b)
+
+    def is_opposed(rest: Any) -> Any:
+        return ((rest < 0.0) & (b > 0.0)) | ((rest > 0.0) & (b < 0.0))
+
+    # If the quotient was rounded up to a whole number, what is left has the wrong sign.
+    whole = math.floor(a / b)
+    whole = whole - is_opposed(tape.record("fma", -whole, b, a))
+    rest = tape.record("copysign", tape.record("fma", -whole, b, a), b)
+
+    # Where not even float32 can count to the quotient, the C library finds the remainder.
+    is_small = (abs(a / b) < 2.0**23) & (abs(b) < math.inf)
+    truncated = tape.record("fmod", a, b)
+    large_whole = round((a - truncated) / b - is_opposed(truncated))
+    large_rest = tape.record("select", is_opposed(truncated), truncated + b, truncated)
+    return (
+        tape.record("branch", is_small, whole, tape.record("select", b == 0.0, a / b, large_whole)),
+        tape.record("branch", is_small, rest, tape.record("copysign", large_rest, b)),
+    )

@@ -15,10 +15,11 @@ from numba.extending import register_jitable
 
 from ..simd.calls import fan_out
 from ..simd.cpu import CHECKED, VECTOR_BYTES
-from ..simd.internals import MachineCode, compiler_lock
+from ..simd.internals import MachineCode, compiler_lock, declaration_of
 from ..simd.spans import Span
 from .cache import OPTIONS, build, digest, renamed
-from .capture import fastmath, rebuild
+from .capture import rebuild
+from .identity import outlasts_process
 from .threads import Team, launch
 
 
@@ -41,9 +42,18 @@ class Variant(dict["Kernel", Any]):
 
     `identity` must determine every value in `slots`, or be None to stay off the disk. With
     `is_foreign`, the slots hold a plugin's own code, which may allocate or index out of range.
+    With `raises` too, a division by zero in it raises, as it does in Python.
     """
 
-    def __init__(self, dtype: Any, identity: Any = (), *, is_foreign: bool = False, **slots: Any):
+    def __init__(
+        self,
+        dtype: Any,
+        identity: Any = (),
+        *,
+        is_foreign: bool = False,
+        raises: bool = False,
+        **slots: Any,
+    ):
         self.dtype = np.dtype(dtype)
         lanes = VECTOR_BYTES // self.dtype.itemsize
         limits = np.finfo(f"f{self.dtype.itemsize}")
@@ -58,9 +68,11 @@ class Variant(dict["Kernel", Any]):
             LINE=64 // self.dtype.itemsize,
             **slots,
         )
-        self.cache = identity is not None
+        self.cache = identity is not None and outlasts_process(identity)
         self.tag = digest(self.dtype.name, identity if self.cache else np.random.SeedSequence())
         self.options = OPTIONS | (dict(_nrt=True, boundscheck=True) if is_foreign else {})
+        if raises:
+            self.options["error_model"] = "python"
         self._helpers: dict[Any, Any] = {}
         self.addresses: dict[Any, int] = {}
 
@@ -88,12 +100,17 @@ class Variant(dict["Kernel", Any]):
         self, function: Any, signature: Any, *, suffix: str = "", **options: Any
     ) -> MachineCode:
         def finish(copy: Any, original: Any) -> Any:
-            inline = register_jitable(forceinline=True, fastmath=fastmath(original), **self.options)
-            return inline(renamed(copy, self.tag + suffix))
+            declaration = declaration_of(original)
+            options = self.options | (declaration.options if declaration else {})
+            inline = register_jitable(forceinline=True, **options)
+            helper = inline(renamed(copy, f"{self.tag}{suffix}"))
+            if declaration and declaration.result:
+                return inline(renamed(_converting(helper, declaration.result), helper.__name__))
+            return helper
 
         def fill(value: Any) -> Any:
             if not isinstance(value, Slot):
-                return value
+                return _snapshot(value)
             return rebuild(self.slots[value.name], fill, finish, self._helpers)
 
         self._helpers.pop(function, None)
@@ -106,6 +123,19 @@ class Variant(dict["Kernel", Any]):
         """Where another kernel can call this one; or one task of it, if it is parallel."""
         self.__missing__(kernel)
         return self.addresses[kernel.function]
+
+
+def _converting(function: Any, result: Any) -> Any:
+    return lambda *arguments: result(function(*arguments))
+
+
+def _snapshot(value: Any) -> Any:
+    """Numba would point at a view or a large array, and so see later changes to it."""
+    if isinstance(value, np.ndarray):
+        return value.copy()
+    if isinstance(value, tuple):
+        return getattr(value, "_make", tuple)(map(_snapshot, value))
+    return value
 
 
 @functools.cache

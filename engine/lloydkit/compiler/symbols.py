@@ -4,7 +4,7 @@ import numbers
 from typing import Any
 
 from ..simd.programs import LEAVES, Program
-from .elementary import power
+from .elementary import divide_whole
 
 _TESTS = frozenset({"<", "<=", "==", "!=", "and", "or"})
 
@@ -91,25 +91,36 @@ class Symbol:
         return self.tape.record("rint", self)
 
     def __pow__(self, other: Any) -> Any:
-        return power(self.tape, self, other)
+        return self.tape.record("pow", self, other)
 
     def __rpow__(self, other: Any) -> Any:
-        return power(self.tape, other, self)
+        return self.tape.record("pow", other, self)
 
     def __pos__(self) -> "Symbol":
         return self
 
+    def __divmod__(self, other: Any) -> Any:
+        return divide_whole(self.tape, self, other)
+
+    def __rdivmod__(self, other: Any) -> Any:
+        return divide_whole(self.tape, other, self)
+
     def __floordiv__(self, other: Any) -> Any:
-        return (self / other).__floor__()
+        return divmod(self, other)[0]
 
     def __rfloordiv__(self, other: Any) -> Any:
-        return (other / self).__floor__()
+        return self.__rdivmod__(other)[0]
 
     def __mod__(self, other: Any) -> Any:
-        return self - other * (self // other)
+        return divmod(self, other)[1]
 
     def __rmod__(self, other: Any) -> Any:
-        return other - self * (other // self)
+        return self.__rdivmod__(other)[1]
+
+    def __format__(self, specification: str = "") -> str:
+        raise NoVectorFormError("it turns a number into text")
+
+    __str__ = __format__
 
     def __bool__(self) -> bool:
         test = self.tape.test(self)

@@ -1,23 +1,32 @@
 """Runs a plugin's `term` on symbols, down every branch, to get a program that lanes can follow."""
 
+import contextlib
+import contextvars
 import functools
 import math
+import operator
 from collections.abc import Callable
+from types import CodeType, FunctionType
 from typing import Any
 
 import numpy as np
 
-from ..simd.programs import Program
-from .capture import rebuild
-from .elementary import exp, log, power
+from ..simd.programs import LEAVES, Program
+from .capture import changes_types, has_handler, read_code, rebuild
+from .expansion import VECTOR_FORMS, constant_at, expanded
 from .symbols import NoVectorFormError, Symbol, Tape
 
 _MOST_PATHS = 64
 _MOST_STEPS = 5000
 
 
-def _step(name: str) -> Callable[..., Any]:
-    return lambda tape, *args: tape.record(name, *args)
+def _step(name: str, count: int = 1) -> Callable[..., Any]:
+    def form(tape: Tape, *args: Any) -> Any:
+        if len(args) != count:
+            raise TypeError
+        return tape.record(name, *args)
+
+    return form
 
 
 def _extreme(name: str) -> Callable[..., Any]:
@@ -29,10 +38,12 @@ def _extreme_or_nan(name: str) -> Callable[..., Any]:
     return lambda tape, a, b: tape.record("select", a != a, a, tape.record(name, a, b))
 
 
-def _log1p(tape: Tape, x: Any) -> Any:
-    # The quotient undoes the rounding of 1 + x.
-    rounded = 1.0 + x
-    return tape.record("select", rounded == 1.0, x, log(tape, rounded) * (x / (rounded - 1.0)))
+def _sign(tape: Tape, x: Any) -> Any:
+    return tape.record("select", x != x, x, (x > 0) - (x < 0))
+
+
+def _clip(tape: Tape, x: Any, low: Any, high: Any) -> Any:
+    return tape.record("min", high, tape.record("max", low, x))
 
 
 _SPELLINGS: list[tuple[Any, Any]] = [
@@ -42,49 +53,82 @@ _SPELLINGS: list[tuple[Any, Any]] = [
     ((math.ceil, np.ceil), _step("ceil")),
     ((math.trunc, np.trunc, int), _step("trunc")),
     ((np.rint, np.round, np.around), lambda tape, x: tape.record("rint", x)),
-    ((math.copysign, np.copysign), _step("copysign")),
-    ((np.where,), _step("select")),
+    ((math.copysign, np.copysign), _step("copysign", 2)),
+    ((np.where,), _step("select", 3)),
     ((min,), _extreme("min")),
     ((max,), _extreme("max")),
     ((np.minimum,), _extreme_or_nan("min")),
     ((np.maximum,), _extreme_or_nan("max")),
-    ((np.clip,), lambda t, x, low, high: t.record("min", high, t.record("max", low, x))),
-    ((float, np.float32, np.float64), Tape.number),
+    ((np.clip,), _clip),
+    ((float, np.float64), Tape.number),
     ((np.square,), lambda tape, x: x * x),
-    ((np.sign,), lambda tape, x: (x > 0) - (x < 0)),
+    ((np.sign,), _sign),
     ((np.mod,), lambda tape, a, b: a % b),
     ((math.radians, np.radians, np.deg2rad), lambda tape, x: x * (math.pi / 180)),
     ((math.isnan, np.isnan), lambda tape, x: x != x),
-    ((math.pow, np.power), power),
-    ((math.exp, np.exp), exp),
-    ((math.log, np.log), log),
-    ((math.log2, np.log2), lambda tape, x: log(tape, x) * (1 / math.log(2))),
-    ((math.log10, np.log10), lambda tape, x: log(tape, x) * (1 / math.log(10))),
-    ((math.log1p, np.log1p), _log1p),
+    ((math.pow, np.power), _step("pow", 2)),
+    ((math.exp, np.exp), _step("exp")),
+    ((math.log, np.log), _step("log")),
+    ((math.log2, np.log2), _step("log2")),
+    ((math.log10, np.log10), _step("log10")),
+    ((math.log1p, np.log1p), _step("log1p")),
 ]
 _FORMS = {function: form for functions, form in _SPELLINGS for function in functions}
+
+# These only apply operators. Any other function might look at a symbol's type, and be misled.
+_TRANSPARENT = (
+    *(abs, bool, divmod, pow, round, sum),
+    *(getattr(operator, name) for name in ("add", "sub", "mul", "truediv", "floordiv", "mod")),
+    *(getattr(operator, name) for name in ("pow", "neg", "abs")),
+    *(getattr(operator, name) for name in ("lt", "le", "gt", "ge", "eq", "ne")),
+)
+_MAY_RAISE = frozenset({"div", "sqrt", *VECTOR_FORMS})
 
 
 def _symbolic(value: Any) -> Any:
     """Make a library function accept symbols, or say by name that it cannot."""
     if not callable(value):
         return value
-    if isinstance(value, type) and value not in (int, float, np.float32, np.float64):
-        return value
 
     def function(*args: Any, **kwargs: Any) -> Any:
-        symbol = next((arg for arg in args if isinstance(arg, Symbol)), None)
+        symbol = next((arg for arg in (*args, *kwargs.values()) if isinstance(arg, Symbol)), None)
         if symbol is None:
             return value(*args, **kwargs)
-        try:
+        with contextlib.suppress(TypeError):  # as for arguments that the vector form lacks
             if value in _FORMS:
                 return _FORMS[value](symbol.tape, *args, **kwargs)
-            return value(*args, **kwargs)
-        except TypeError:
-            name = getattr(value, "__name__", value)
-            raise NoVectorFormError(f"it calls {name}(), which has no vector form") from None
+            if any(value is known for known in _TRANSPARENT):
+                return value(*args, **kwargs)
+        if changes_types(value):
+            raise NoVectorFormError(f"it calls {value.__name__}(), which declares its own types")
+        name = getattr(value, "__name__", value)
+        raise NoVectorFormError(f"it calls {name}(), which has no vector form")
 
-    return function
+    return function if _is_function(value) else value
+
+
+def _is_function(value: Any) -> bool:
+    """As opposed to an author's class or object, whose attributes the term may read."""
+    is_builtin_type = isinstance(value, type) and value.__module__ in ("builtins", "numpy")
+    return is_builtin_type or (not isinstance(value, type) and hasattr(value, "__name__"))
+
+
+def _without_handlers(code: CodeType) -> CodeType:
+    """Else an `except` would catch what a symbol cannot do, and pass for the term's own path."""
+    if not has_handler(code):
+        return code
+    constants = (_without_handlers(c) if isinstance(c, CodeType) else c for c in code.co_consts)
+    return code.replace(co_exceptiontable=b"", co_consts=tuple(constants))
+
+
+def _nan_where_python_may_raise(tape: Tape, result: Symbol) -> Symbol:
+    """Lanes raise nothing, so no handler would run. Python is asked again for each NaN."""
+    steps = tuple(tape.steps)
+    for step, value in list(tape.steps.items()):
+        is_product = step[0] == "pow" and constant_at(steps, step[2]) in (1, 2, 3, 4)
+        if step[0] in _MAY_RAISE and not is_product:
+            result = result + 0.0 * value
+    return result
 
 
 class _BoundedTape(Tape):
@@ -114,13 +158,38 @@ def trace(term: Callable[..., Any], n_params: int) -> Program:
     """Record `term(x, c, *params)`, or raise `NoVectorFormError`."""
     tape = _BoundedTape()
     inputs = [tape.leaf("x"), tape.leaf("c"), *(tape.leaf("param", i) for i in range(n_params))]
-    function = rebuild(term, _symbolic, lambda copy, _: copy, enter_libraries=True)
+    catchers: list[FunctionType] = []
+
+    def finish(copy: FunctionType, original: Any) -> FunctionType:
+        reading = read_code(copy.__code__)
+        if "MATCH_CLASS" in reading.instructions or "__class__" in reading.names:
+            raise NoVectorFormError("it tests the type of a value")
+        if has_handler(copy.__code__):
+            catchers.append(copy)
+            copy.__code__ = _without_handlers(copy.__code__)
+        return copy
+
+    function = rebuild(term, _symbolic, finish, stop_at=changes_types, enter_libraries=True)
     try:
-        return tape.program(_explore(tape, lambda: function(*inputs), {}))
+        # A `with` that has lost its handler may not be left, so it gets a context of its own.
+        result = contextvars.copy_context().run(_explore, tape, lambda: function(*inputs), {})
+        if catchers:
+            result = _nan_where_python_may_raise(tape, result)
+        return expanded(tape.program(result))
     except NoVectorFormError:
         raise
     except Exception as error:  # Numba gets the term next, and reports what is really wrong
         raise NoVectorFormError(f"it does not run on vectors ({error})") from error
+
+
+def does_arithmetic(program: Program) -> bool:
+    """Whether x or c enters anything but a test of equality."""
+    return any(
+        program[at][0] in ("x", "c")
+        for name, *operands in program
+        if name not in LEAVES and name not in ("==", "!=")
+        for at in operands
+    )
 
 
 def degree(program: Program) -> int | None:

@@ -5,9 +5,11 @@ import dataclasses
 import functools
 import inspect
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 from ..errors import PluginError
+from .labels import aligned
 from .metric import Metric
 from .registry import registry
 from .signatures import require_arguments
@@ -22,7 +24,9 @@ def _configure(kind: str, name: str, entry: Any, operands: int, parameters: Any)
         return entry
     if not callable(entry):
         raise PluginError(f"the {kind} {name!r} is a {type(entry).__name__}, not a plugin")
-    if _is_factory(kind, name, entry, operands, tuple(parameters)):
+    # A function's answer is remembered; an object, such as a dataclass, may have no hash.
+    ask = _is_factory if isinstance(entry, FunctionType) else _is_factory.__wrapped__
+    if ask(kind, name, entry, operands, tuple(parameters)):
         return entry(**parameters)
     return functools.partial(entry, **parameters) if parameters else entry
 
@@ -52,7 +56,9 @@ def get_metric(name: str, /, **parameters: Any) -> Metric:
     >>> lk.kmeans([359, 1], 1, metric=compass).centers
     array([[0.]])
     """
-    entry = registry().find("metric", name)
+    entry, columns = registry().find("metric", name), None
+    if parameters:
+        parameters, columns = aligned(parameters)
     if isinstance(entry, Metric) and parameters and parameters.keys() <= entry.params.keys():
         metric = dataclasses.replace(entry, params={**entry.params, **parameters})
     else:
@@ -63,6 +69,8 @@ def get_metric(name: str, /, **parameters: Any) -> Metric:
         raise PluginError(f"the metric {name!r} gave a {type(metric).__name__}, not a Metric")
     named = object.__new__(Metric)
     vars(named).update(vars(metric), name=name, _arguments=parameters and copy.deepcopy(parameters))
+    if columns and not metric.columns:
+        vars(named)["columns"] = columns
     return named
 
 
@@ -91,7 +99,9 @@ def get_stopping_rule(name: str, /, **parameters: Any) -> StoppingRule:
     """
     rule = _configured("stopping rule", name, 1, parameters)
     if isinstance(rule, StoppingRule):
-        return StoppingRule(rule.test, rule.budget, name)
+        named = object.__new__(StoppingRule)
+        vars(named).update(vars(rule), name=name)
+        return named
     return StoppingRule(rule, name=name)
 
 

@@ -1,17 +1,19 @@
 """The declaration of a metric."""
 
 import dataclasses
+import inspect
 import math
 import numbers
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import PluginError
-from ..kernels.binding import Compiled, CompileError, compile_metric
-from .signatures import require_arguments
+from ..kernels.binding import Compiled, CompileError, Tier, compile_metric
+from .labels import aligned
+from .signatures import asks_for, require_arguments
 
 _CENTERS = ("mean", "median", "medoid")
 _DISTANCE_HINT = (
@@ -34,12 +36,13 @@ class Metric:
         The distance from a row to a centre, both of shape (d,). Numba compiles it.
     center : "mean", "median", "medoid" or callable ``(points, weights) -> centre``
         A function gets one cluster as float64 arrays of shapes (m, d) and (m,), and may be plain
-        NumPy. The default, the medoid, is valid under every distance.
+        NumPy. One that takes the keyword `columns`, a slice, is given those few columns at a time,
+        which saves memory. The default, the medoid, is valid under every distance.
     power : float
         The cost is ``distance ** power``. With `term`, the terms add up to the cost.
     triangle : bool or "sqrt"
         Declares that the distance, or its square root, is symmetric and obeys the triangle
-        inequality. It turns pruning on, and a false claim gives wrong labels.
+        inequality. It turns pruning on, and a claim that the data refutes is an error.
     params : mapping of str to float or array
         Passed after the two points as float64: by name if the names are the function's own, or else
         in order. A term sees an array one column at a time. New values do not recompile.
@@ -58,6 +61,9 @@ class Metric:
         `prepare` or `domain`.
     name : str
         For messages. A registered metric gets the name that it is registered under.
+    columns : sequence of names, or callable ``(names) -> names``
+        The order in which the functions and `params` want a data frame's columns. By default, that
+        of the labels of any parameter that is a pandas Series or frame. Centres keep the frame's.
 
     Examples
     --------
@@ -80,6 +86,7 @@ class Metric:
     domain: Mapping[str, Callable[..., Any]] = dataclasses.field(default_factory=dict)
     scalable: bool | None = None
     name: str = ""
+    columns: Sequence[Hashable] | Callable[..., Any] | None = None
     # The arguments of `get_metric`, if it made this metric; `dataclasses.replace` drops them.
     _arguments: Mapping[str, Any] | None = dataclasses.field(default=None, init=False)
 
@@ -96,9 +103,11 @@ class Metric:
         if self.fold not in ("sum", "mean", "max"):
             raise PluginError(f'fold must be "sum", "mean" or "max", not {self.fold!r}')
         self._check_functions()
+        params, labels = aligned(self.params)
         vars(self).update(
             center=center,
-            params={name: _parameter(name, self.params[name]) for name in self._param_order()},
+            columns=labels if self.columns is None else self.columns,
+            params={name: _parameter(name, params[name]) for name in self._param_order()},
             name=self.name or getattr(self._function, "__name__", "custom"),
         )
 
@@ -110,14 +119,15 @@ class Metric:
             "term" if self.term else "distance", self._function, ["x", "c", *self.params]
         )
         if callable(self.center):
-            require_arguments("center", self.center, ["points", "weights"])
+            keywords = ["columns"] if asks_for(self.center, "columns") else []
+            require_arguments("center", self.center, ["points", "weights"], keywords)
         for name, argument in ("prepare", "rows"), ("restore", "rows"), ("finish", "distance"):
             if (function := getattr(self, name)) is not None:
                 require_arguments(name, function, [argument])
 
     def _param_order(self) -> list[str]:
         """By name if the names are the function's own, or else as they were given."""
-        code = getattr(getattr(self._function, "py_func", self._function), "__code__", None)
+        code = getattr(inspect.unwrap(self._function), "__code__", None)
         own = code.co_varnames[2 : 2 + len(self.params)] if code else ()
         return list(own if set(own) == set(self.params) else self.params)
 
@@ -125,10 +135,11 @@ class Metric:
     def _function(self) -> Any:
         return self.term or self.distance
 
-    def _compile(self, dtype: Any) -> Compiled:
+    def _compile(self, dtype: Any, tier: Tier = "simd") -> Compiled:
         ndims = tuple(value.ndim for value in self.params.values())
         try:
-            return compile_metric(self._function, self.fold if self.term else None, ndims, dtype)
+            fold = self.fold if self.term else None
+            return compile_metric(self._function, fold, ndims, dtype, tier)
         except CompileError as error:
             hint = "" if self.term else _DISTANCE_HINT
             raise PluginError(f"Numba cannot compile metric {self.name!r}: {error}{hint}") from None

@@ -1,5 +1,6 @@
 """Finds plugins through pluggy, and keeps one broken plugin from harming the others."""
 
+import contextlib
 import difflib
 import threading
 from collections.abc import Mapping
@@ -28,6 +29,16 @@ class PluginInfo(NamedTuple):
     error: str | None = None  #: why a broken plugin did not load
 
 
+def _entry_points() -> list[metadata.EntryPoint]:
+    """Package by package, as `metadata.entry_points` fails whole on one malformed file."""
+    found: dict[str, list[metadata.EntryPoint]] = {}
+    for package in metadata.distributions():
+        with contextlib.suppress(Exception):
+            if points := package.entry_points.select(group="lloydkit"):
+                found.setdefault(package.name, list(points))  # the first on the path is imported
+    return [point for points in found.values() for point in points]
+
+
 class Registry:
     def __init__(self) -> None:
         self.entries: dict[tuple[str, str], dict[str, Any]] = {}  # by kind and name, then origin
@@ -36,8 +47,7 @@ class Registry:
     def load_installed(self) -> None:
         # pluggy's own loader stops at the first broken entry point and skips a repeated name.
         # Ours goes first, so that another plugin can build on it as it loads.
-        points = metadata.entry_points(group="lloydkit")
-        for point in sorted(points, key=lambda point: point.name != "builtin"):
+        for point in sorted(_entry_points(), key=lambda point: point.name != "builtin"):
             origin = f"{point.dist.name} {point.dist.version}" if point.dist else point.value
             try:
                 self.add(point.load(), origin)
@@ -92,7 +102,11 @@ def registry() -> Registry:
     with _loading:
         if _registry is None:
             _registry = Registry()
-            _registry.load_installed()
+            try:
+                _registry.load_installed()
+            except BaseException:  # such as Ctrl-C; the next use starts again
+                _registry = None
+                raise
             for info in _registry.broken:
                 message = f"plugin {info.name!r} of {info.origin} did not load: {info.error}"
                 warn(message, PluginWarning)

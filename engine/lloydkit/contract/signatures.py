@@ -7,7 +7,9 @@ from typing import Any
 from ..errors import PluginError
 
 
-def require_arguments(role: str, function: Any, names: Sequence[str]) -> None:
+def require_arguments(
+    role: str, function: Any, names: Sequence[str], keywords: Sequence[str] = ()
+) -> None:
     wanted = f"{role} must be a function of ({', '.join(names)})"
     if not callable(function):
         raise PluginError(f"{wanted}, not {function!r:.60}")
@@ -17,8 +19,18 @@ def require_arguments(role: str, function: Any, names: Sequence[str]) -> None:
         return
     found = f"{getattr(function, '__name__', 'it')} takes ({', '.join(signature.parameters):.80})"
     try:
-        bound = signature.bind(*names)
+        bound = signature.bind(*names, **dict.fromkeys(keywords))
     except TypeError:
         raise PluginError(f"{wanted}, but {found}; if it is a factory, pass its result") from None
     if "axis" in bound.arguments and signature.parameters["axis"].default is None:
         raise PluginError(f"{wanted}, but {found}, and would read {names[-1]} as its axis")
+
+
+def asks_for(function: Any, name: str) -> bool:
+    """Whether the function requires a keyword-only argument of this name."""
+    try:
+        parameter = inspect.signature(function).parameters.get(name)
+    except (TypeError, ValueError):
+        return False
+    is_keyword = parameter is not None and parameter.kind is parameter.KEYWORD_ONLY
+    return is_keyword and parameter is not None and parameter.default is parameter.empty

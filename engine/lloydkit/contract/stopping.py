@@ -18,6 +18,12 @@ class StoppingRule:
         reported as converged, and no restart or refinement follows.
     name : str
         The `stop_reason`. A registered rule gets the name that it is registered under.
+    seconds : float, optional
+        The time since the fit began at which this budget fires. Seeding and long iterations then
+        cut themselves short, and do not wait for `test` to be called.
+    yields : bool
+        Whether an algorithm that is not Lloyd's may put a test of its own in this rule's place, as
+        fuzzy c-means and mini-batches do for "auto".
 
     Examples
     --------
@@ -31,9 +37,12 @@ class StoppingRule:
     test: Callable[[Any], Any]
     budget: bool = False
     name: str = ""
+    seconds: float | None = None
+    yields: bool = False
 
     def __post_init__(self) -> None:
         vars(self)["name"] = self.name or getattr(self.test, "__name__", "custom")
+        vars(self)["budget"] = self.budget or self.seconds is not None
 
     def __call__(self, iteration: Any) -> Any:
         return self.test(iteration)

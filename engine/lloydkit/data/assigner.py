@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels import screen, sparse
+from ..kernels import screen
 from ..kernels.arrays import BLOCK, Rows, aligned_zeros, padded, tasks_for
 from ..kernels.assign import assign_directly
 from ..kernels.bounds import Bounds, Reach, measure_moves, survey_neighbours
 from ..kernels.grouped import assign_by_groups
 from ..kernels.terms import WIDE
 from . import strategy
-from .space import Space, limits
+from .space import limits
+from .triangle import reach_of
 
 if TYPE_CHECKING:
     from .table import Table
@@ -32,7 +33,7 @@ class Assigner:
         self.groups = strategy.make_groups(centers, count)
         self.by_groups = 1 < count < k or self.screen is not None
         self.reach = (
-            _reach(space, centers) if self.prunes or self.by_groups else _no_reach(space.dtype)
+            reach_of(space, centers) if self.prunes or self.by_groups else _no_reach(space.dtype)
         )
         self._surveys = self.prunes and strategy.surveys_neighbours(space, table.n, k)
         self._report = np.zeros(2)  # room for what kernels return beside an integer
@@ -58,7 +59,7 @@ class Assigner:
         kernel, extra = assign_directly, []
         if self.by_groups:
             kernel = assign_by_groups
-            extra = [space.compiled.quick_pairs, self.screen or screen.no_screen(space.dtype)]
+            extra = [space.quick_pairs, self.screen or screen.no_screen(space.dtype)]
         if self.screen:
             space.kernels[screen.pack_centers](self.screen, self.centers)
         for span, rows in table.blocks():
@@ -96,23 +97,6 @@ def _no_bounds(dtype: np.dtype[Any]) -> Bounds:
 @functools.cache
 def _no_reach(dtype: np.dtype[Any]) -> Reach:
     return Reach(1.0, 0.0, 0.0, limits(dtype)[2] / 4)
-
-
-def _reach(space: Space, centers: NDArray[Any]) -> Reach:
-    epsilon, tiny, largest = limits(space.dtype)
-    metric = space.metric
-    exponent = float(space.degree or metric.power * (2 if metric.triangle == "sqrt" else 1))
-    margin = max((space.width + 16) * epsilon / min(exponent, 1), sparse.PRECISION)
-    slack = (space.width * tiny) ** min(1 / exponent, 1)
-    if space.degree is None:
-        # Its own arithmetic may cancel. Allow for half the digits of the centres' spread, and for
-        # what it makes of the distance from a point to itself.
-        margin += epsilon**0.5
-        to_self, to_next = (space.paired(centers, np.roll(centers, by, axis=0)) for by in (0, 1))
-        spread = float(np.median(to_next)) ** (1 / exponent)
-        floor = 2 * epsilon if metric.triangle == "sqrt" else 0  # as in 1 - cos
-        slack += epsilon**0.5 * spread + 4 * max(float(to_self.max()), floor) ** (1 / exponent)
-    return Reach(exponent, margin, slack, (largest / 4) ** min(1 / exponent, 1))
 
 
 def _screen(table: "Table", centers: NDArray[Any]) -> screen.Screen | None:

@@ -10,6 +10,7 @@ from ..compiler.threads import Team, Threads
 from ..kernels.arrays import NO_WEIGHTS, Operands, Rows
 from ..kernels.measure import OutOfRangeError
 from . import magnitudes
+from .deadline import NEVER
 from .memory import require_memory
 from .sources import Source
 from .space import Space
@@ -26,6 +27,8 @@ class Blocks:
     """
 
     is_local, is_sparse = True, False
+    deadline = NEVER
+    origin: Any = None  # the user's own X, if this is all of it
 
     def __init__(
         self,
@@ -39,12 +42,17 @@ class Blocks:
     ) -> None:
         self.source, self.space, self.weights = source, space, weights
         self.threads, self.trim, self.n = threads, trim, source.shape[0]
+        self._n_weighted: int | None = None
         self._held = self._hold()
         self.checksum = None if is_checked else self.survey()
 
     @staticmethod
     def require_supported(metric: Any, scale: Any, trim: float) -> None:
         """Refuse, before any work, the options that this kind of table cannot serve."""
+
+    @staticmethod
+    def require_applicable(space: Space) -> None:
+        """Refuse a fit that cannot be applied to this kind of table."""
 
     @staticmethod
     def checks_in_passing(space: Space) -> bool:
@@ -71,14 +79,14 @@ class Blocks:
             )
         return [(slice(0, self.n), Rows(points))]
 
-    def survey(self) -> float:
-        total = 0.0
+    def survey(self) -> int:
+        """Check the values, and give their checksum."""
+        checksum = 0
         for _, rows in self.blocks():
-            is_safe, checksum = magnitudes.survey(self.space, rows.values, self.threads)
-            total += checksum
+            is_safe, checksum = magnitudes.survey(self.space, rows, self.threads, checksum)
             if not is_safe:
                 self._diagnose()
-        return total
+        return checksum
 
     def _diagnose(self) -> None:
         name, space = self.source.name, self.space
@@ -97,9 +105,6 @@ class Blocks:
             raise ValueError(
                 f"the magnitude of {self.source.name} overflows {self.space.dtype}"
             ) from None
-
-    def is_unchanged(self) -> bool:
-        return self.checksum is None or repr(self.survey()) == repr(self.checksum)
 
     def blocks(self) -> Iterable[tuple[slice, Rows]]:
         """The same blocks on every pass, each with the rows that it covers."""
@@ -136,16 +141,31 @@ class Blocks:
             return matrix.take(indices, axis=0)
         return self.space.embed(self.source.name, self.source.take(indices))
 
+    def gather(self, indices: NDArray[Any], columns: slice, dtype: Any) -> NDArray[Any]:
+        """Some columns of some points, with no other copy of them on the way."""
+        matrix, width = self.matrix, columns.stop - columns.start
+        if width == self.space.width and dtype == self.space.dtype and matrix is not None:
+            return self.points(indices)
+        out = np.empty((len(indices), width), dtype)
+        size = 1 + _CONVERT_VALUES // (self.space.width if matrix is None else width)
+        for at in range(0, len(indices), size):
+            some = indices[at : at + size]
+            out[at : at + size] = (
+                self.points(some)[:, columns] if matrix is None else matrix[some, columns]
+            )
+        return out
+
     def reweighted(self, weights: Any) -> Self:
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self), weights=weights)
+        vars(twin).update(vars(self), weights=weights, _n_weighted=None)
         return twin
 
     def subset(self, indices: NDArray[Any], weights: NDArray[np.float64] | None) -> Any:
         """Some rows, copied into memory and given new weights."""
         part = self.reweighted(weights)
         part._hold_subset(indices)
-        part.source, part.n, part.checksum = self.source.subset(indices), len(indices), None
+        part.source, part.n = self.source.subset(indices), len(indices)
+        part.origin = part.checksum = None
         return part
 
     def select(self, indices: NDArray[Any]) -> Any:
@@ -157,6 +177,7 @@ class Blocks:
         joined = self.reweighted(np.concatenate([weights, self.all_weights]))
         joined._hold_after(points)
         joined.n += len(points)
+        joined.origin = joined.checksum = None
         return joined
 
     def _hold_subset(self, indices: NDArray[Any]) -> None:
@@ -173,6 +194,13 @@ class Blocks:
     @property
     def total_weight(self) -> float:
         return self.n if self.weights is None else float(self.weights.sum())
+
+    @property
+    def n_weighted(self) -> int:
+        """The rows of positive weight."""
+        if self._n_weighted is None:
+            self._n_weighted = self.n if self.weights is None else int((self.weights > 0).sum())
+        return self._n_weighted
 
     def weights_of(self, span: Any) -> NDArray[np.float64]:
         return NO_WEIGHTS if self.weights is None else self.weights[span]

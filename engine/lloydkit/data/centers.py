@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from ..contract.metric import Metric
 from ..errors import PluginError
 from ..kernels import medians
+from ..kernels.arrays import NO_WEIGHTS
+from .inputs import FLOAT64
 from .medoid import medoid
 from .space import limits
 
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from .membership import Membership
     from .table import Table
 
+_BLOCK_VALUES = 1 << 17
 _PROVEN = {("mean", 2), ("median", 1)}  # a rule, and the degree of the cost that it minimises
 
 
@@ -48,7 +51,9 @@ def improved(clusters: "Membership") -> NDArray[Any]:
         before, after = space.paired(clusters.draft, old), space.paired(clusters.draft, new)
     else:
         before, after = clusters.table.compare(old, new, clusters.labels, clusters.ledger.changed)
-    return _keep_better(space, old, new, before, after)
+    centers, held = _keep_better(space, old, new, before, after)
+    clusters.held = {c for c in clusters.held if not clusters.ledger.changed[c]} | held
+    return centers
 
 
 def projected(space: Any, centers: NDArray[Any], old: NDArray[Any], changed: Any) -> NDArray[Any]:
@@ -57,23 +62,35 @@ def projected(space: Any, centers: NDArray[Any], old: NDArray[Any], changed: Any
     return np.where(((changed > 0) & np.isfinite(images).all(axis=1))[:, None], images, old)
 
 
-def _keep_better(space: Any, old: Any, new: Any, before: Any, after: Any) -> NDArray[Any]:
-    """The new centres, except where they cost more than the old by more than rounding."""
-    rule = space.metric.center
-    if rule == "medoid":  # that of a large cluster is an estimate, so it must earn its place
-        return np.where((after <= before)[:, None], new, old)
-    worse = after > before * (1 + limits(space.dtype)[0] ** 0.5)
+def _keep_better(space: Any, old: Any, new: Any, before: Any, after: Any) -> tuple[Any, set[int]]:
+    """The new centres, except where they cost more; and the clusters where the rule is to blame."""
+    if space.metric.center == "medoid":  # that of a large cluster is an estimate, and may lose
+        return np.where((after <= before)[:, None], new, old), set()
+    epsilon = limits(space.dtype)[0]
+    worse = after > before * (1 + epsilon**0.5)
     if not worse.any():
-        return new
-    scale = abs(old[worse]).max() * 4 * limits(space.dtype)[0]
-    if abs(new[worse] - old[worse]).max() > scale:
-        message = (
-            f"the centre rule {getattr(rule, '__name__', rule)!r} raised the cost under metric "
-            f"{space.metric.name!r}, so such centres were not moved; give the metric a rule that "
-            'minimises its cost, or center="medoid"'
-        )
-        space.warn_once(message)
-    return np.where(worse[:, None], old, new)
+        return new, set()
+    # It is only rounding if the old centre was perfect, or if the two can hardly be told apart.
+    apart = space.paired(old, np.roll(old, 1, axis=0))
+    spread = np.max(apart, where=np.isfinite(apart), initial=0)
+    is_real = (
+        worse
+        & (before > 0)
+        & (abs(new - old).max(axis=1) > 4 * epsilon * abs(old).max(axis=1))
+        & (space.paired(old, new) > spread * (64 * epsilon) ** space.growth)
+    )
+    if is_real.any():
+        warn_of_rule(space)
+    return np.where(worse[:, None], old, new), set(np.flatnonzero(is_real).tolist())
+
+
+def warn_of_rule(space: Any) -> None:
+    rule = space.metric.center
+    space.warn_once(
+        f"the centre rule {getattr(rule, '__name__', rule)!r} raised the cost under metric "
+        f"{space.metric.name!r}, so such centres were not moved; give the metric a rule that "
+        'minimises its cost, or center="medoid"'
+    )
 
 
 def members_by_cluster(table: "Table", labels: Any, counts: Any) -> tuple[Any, Any]:
@@ -90,41 +107,63 @@ def _apply_rule(partition: "Membership", centers: NDArray[Any]) -> None:
     rule = partition.table.space.metric.center
     order, edges = members_by_cluster(table, partition.labels, partition.ledger.members)
     if rule == "median" and table.matrix is not None:
-        _medians(table, order, edges, changed, centers)
+        _medians(table, table.matrix, table.weights_of(slice(None)), order, edges, changed, centers)
         return
     for cluster in np.flatnonzero(changed):
+        if table.deadline.has_passed():
+            return
         rows = order[edges[cluster] : edges[cluster + 1]]
-        members, out = table.select(rows), centers[cluster : cluster + 1]
-        if rule == "median":
-            _medians(
-                members, np.arange(len(rows)), np.array([0, len(rows)]), changed[[cluster]], out
-            )
-        elif rule == "medoid":
-            out[:] = members.points(np.array([medoid(members)]))
-        else:
-            out[:] = _call_rule(members, rule)
+        if rule == "medoid":
+            centers[cluster] = table.points(rows[[medoid(table, rows)]])
+            continue
+        weights = np.array(table.all_weights[rows])
+        for columns in _column_blocks(table, len(rows)):
+            out = centers[cluster : cluster + 1, columns]
+            if rule == "median":
+                out[:] = _median(table, table.gather(rows, columns, table.space.dtype), weights)
+            else:
+                points = table.gather(rows, columns, FLOAT64)
+                out[:] = _call_rule(table.space, points, weights, columns)
 
 
-def _medians(table: "Table", order: Any, edges: Any, changed: Any, out: NDArray[Any]) -> None:
-    longest, weights = int(np.diff(edges).max()), table.weights_of(slice(None))
+def _column_blocks(table: "Table", members: int) -> list[slice]:
+    """All the columns at once, or as few as keep a copy small if the rule takes them so."""
+    width, space = table.space.width, table.space
+    size = width
+    if space.metric.center == "median" or space.center_takes_columns:
+        size = max(max(_BLOCK_VALUES, table.n * width // 64) // members, 1)
+    return [slice(first, min(first + size, width)) for first in range(0, width, size)]
+
+
+def _median(table: "Table", points: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
+    out, count = np.empty((1, points.shape[1]), points.dtype), len(points)
+    weights = NO_WEIGHTS if table.weights is None else weights
+    _medians(table, points, weights, np.arange(count), np.array([0, count]), np.ones(1, int), out)
+    return out
+
+
+def _medians(
+    table: "Table", points: Any, weights: Any, order: Any, edges: Any, changed: Any, out: Any
+) -> None:
+    longest = int(np.diff(edges).max())
     # Each thread has scratch for the largest cluster; together they get 64 bytes a row.
-    team = table.threads.for_work(64 * table.n * out.shape[1])
-    threads = min(team.working, 2 * table.n // longest)
+    team = table.threads.for_work(64 * points.size)
+    threads = min(team.working, 2 * len(points) // longest)
     scratch = np.empty((2 * threads, longest), out.dtype)
     weight_scratch = np.empty((2 * threads, longest if len(weights) else 0))
-    job = table.matrix, weights, order, edges, changed, scratch, weight_scratch, out
+    job = points, weights, order, edges, changed, scratch, weight_scratch, out
     table.space.kernels[medians.find_medians](out.size, team._replace(working=threads), *job)
 
 
-def _call_rule(members: "Table", rule: Any) -> NDArray[Any]:
-    space = members.space
-    result = rule(np.asarray(members.matrix, np.float64), np.array(members.all_weights))
+def _call_rule(space: Any, points: Any, weights: Any, columns: slice) -> NDArray[Any]:
+    keywords = dict(columns=columns) if space.center_takes_columns else {}
+    result = space.metric.center(points, weights.copy(), **keywords)
     with np.errstate(over="ignore"):
         center = np.asarray(result)
-        is_numeric = center.dtype.kind in "biuf" and center.size == space.width
+        is_numeric = center.dtype.kind in "biuf" and center.size == points.shape[1]
         if is_numeric and np.isfinite(center := center.astype(space.dtype).ravel()).all():
             return center
     raise PluginError(
-        f"the centre rule of metric {space.metric.name!r} must return {space.width} finite "
+        f"the centre rule of metric {space.metric.name!r} must return {points.shape[1]} finite "
         f"numbers, but gave {result!r:.80}"
     )

@@ -1,25 +1,28 @@
 """Refuses values that are not numbers, or whose costs the working type cannot hold."""
 
 import math
+import zlib
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..compiler.threads import Threads
 from ..errors import PluginError
-from ..kernels.arrays import tasks_for
+from ..kernels.arrays import Rows, tasks_for
 from ..kernels.scan import SCAN_BLOCK, scan
 from .inputs import require_finite
 from .space import Space, limits
 
 
-def survey(space: Space, values: NDArray[Any], threads: Threads) -> tuple[bool, float]:
-    """Whether the values are plainly safe, and their checksum."""
+def survey(space: Space, rows: Rows, threads: Threads, checksum: int) -> tuple[bool, int]:
+    """Whether the values are plainly safe, and a checksum that goes on from the one given."""
+    values = rows.values.ravel()
     out = np.empty((tasks_for(values.size, SCAN_BLOCK), 2))
-    space.kernels[scan](len(out), threads.for_work(4 * values.size), values.ravel(), out)
-    largest, checksum = out[0].tolist() if len(out) == 1 else (out[:, 0].max(initial=0), out.sum())
-    return math.isfinite(checksum) and largest < space.safe_magnitude, checksum
+    space.kernels[scan](len(out), threads.for_work(4 * values.size), values, out)
+    largest = out.item(0) if len(out) == 1 else out[:, 0].max(initial=0)
+    for part in (out, rows.columns, rows.starts) if len(rows.starts) else (out,):
+        checksum = zlib.crc32(part.data, checksum)
+    return largest < space.safe_magnitude, checksum
 
 
 def diagnose(space: Space, name: str, rows: Any, points: Any, first_row: int, origin: Any) -> None:

@@ -10,36 +10,44 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .sampling import spread_evenly
+
 if TYPE_CHECKING:
     from .table import Table
 
 _EXACT_PAIRS = 1 << 18
 _FINALISTS = 32
-_TABLE_VALUES = 1 << 18
-_GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, and fall in with no period in the rows
+_TABLE_VALUES = 1 << 18  # in a table of costs, and in a copy of rows
 
 
-def medoid(members: "Table", *, distances: bool = False) -> int:
-    """The row with the least total cost, or total distance, from the others."""
-    cumulative, candidates, jury = np.cumsum(members.all_weights), np.arange(members.n), 32
-    while len(candidates) > max(_FINALISTS, _EXACT_PAIRS // members.n):
-        draws = (np.arange(1, jury + 1) * _GOLDEN % 1) * cumulative[-1]
-        jurors = members.subset(np.searchsorted(cumulative, draws), None)
-        scores = _totals(jurors, members, candidates, distances)
+def medoid(table: "Table", members: NDArray[np.intp], *, distances: bool = False) -> int:
+    """The place in `members` of the row with the least total cost, or distance, from the others."""
+    weights = None if table.weights is None else table.weights[members]
+    candidates, count = np.arange(len(members)), 32
+    cumulative = np.cumsum(table.all_weights[members])
+    while len(candidates) > max(_FINALISTS, _EXACT_PAIRS // len(members)):
+        jury = members[np.searchsorted(cumulative, spread_evenly(count) * cumulative[-1])]
+        scores = _totals(table, jury, None, members[candidates], distances)
+        if table.deadline.has_passed():
+            return int(candidates[np.argmin(scores)])
         keep = max(len(candidates) // 4, _FINALISTS)
-        candidates, jury = np.sort(candidates[np.argpartition(scores, keep - 1)[:keep]]), 4 * jury
-    return int(candidates[np.argmin(_totals(members, members, candidates, distances))])
+        candidates, count = np.sort(candidates[np.argpartition(scores, keep - 1)[:keep]]), 4 * count
+    return int(
+        candidates[np.argmin(_totals(table, members, weights, members[candidates], distances))]
+    )
 
 
 def _totals(
-    jury: "Table", members: "Table", candidates: NDArray[Any], distances: bool
+    table: "Table", jury: NDArray[Any], weights: Any, candidates: NDArray[Any], distances: bool
 ) -> NDArray[np.float64]:
     """The jury's cost with each candidate as its centre."""
-    totals, size = [], max(4, _TABLE_VALUES // jury.n)
-    for start in range(0, len(candidates), size):
-        costs = jury.by_center(
-            members.points(candidates[start : start + size]), distances=distances
-        )
-        weighted = costs if jury.weights is None else costs * jury.weights
-        totals.append(weighted.sum(axis=1, dtype=np.float64))
-    return np.concatenate(totals)
+    totals, most_rows = np.zeros(len(candidates)), max(_TABLE_VALUES // table.space.width, 64)
+    for first in range(0, len(jury), most_rows):
+        jurors = table.subset(jury[first : first + most_rows], None)
+        size = min(max(4, _TABLE_VALUES // jurors.n), most_rows)
+        for start in range(0, len(candidates), size):
+            offered = table.points(candidates[start : start + size])
+            costs = jurors.by_center(offered, distances=distances)
+            weighted = costs if weights is None else costs * weights[first : first + most_rows]
+            totals[start : start + size] += weighted.sum(axis=1, dtype=np.float64)
+    return totals

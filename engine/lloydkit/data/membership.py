@@ -18,6 +18,7 @@ class Membership:
         self.draft = centers  # the next centres: the means if that is the rule, or else a copy
         self.ledger = table.ledger(len(centers))
         self.labels: Any = None
+        self.held: set[int] = set()  # clusters whose rule would have raised their cost
 
     def adopt(self, labels: NDArray[np.int32]) -> tuple[int, bool]:
         """Take new labels. Say how many differ from those committed, and if a cluster is empty."""
@@ -30,6 +31,10 @@ class Membership:
 
     def improved(self) -> NDArray[Any]:
         return center_rules.improved(self)
+
+    @property
+    def is_held_back(self) -> bool:
+        return bool(self.held)
 
     def occupied(self) -> int:
         return int(np.count_nonzero(self.ledger.members))

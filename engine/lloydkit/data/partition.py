@@ -5,19 +5,29 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import trimming
+from . import triangle, trimming
 from .assigner import Assigner
 from .membership import Membership
 
 
 class Partition(Membership):
+    carried = None
+
     def __init__(self, assigner: Assigner) -> None:
         super().__init__(assigner.table, assigner.centers)
-        self.assigner, self.cutoff, self.respawn = assigner, np.inf, assigner.table.partition
+        self.assigner, self.cutoff = assigner, np.inf
         self._nearest: Any = None  # the labels before trimming and refilling
         self._is_settled = False  # whether the labels are those that the centres imply
         self._costs: Any = None
         self._cost: float | None = None
+
+    @staticmethod
+    def resume(table: Any, centers: NDArray[Any], carried: None) -> "Partition":
+        return table.partition(centers)
+
+    @property
+    def knows_cost(self) -> bool:
+        return self.table.deadline.has_cut_short
 
     @property
     def n_distances(self) -> int:
@@ -31,11 +41,9 @@ class Partition(Membership):
         moved, has_empty = self._relabel()
         if has_empty and (refills := self._refills()):
             labels = self.table.relabelled(self.labels, refills)
-            moved = (
-                self.table.n
-                if self.ledger.counted is None
-                else int((labels != self.ledger.counted).sum())
-            )
+            moved = self.table.n_weighted
+            if self.ledger.counted is not None:
+                moved = sum(self.table.each(_count_moves, self.ledger.counted, labels))
             self.ledger.clear()
             self.adopt(labels)
             self._unsettle()
@@ -63,6 +71,15 @@ class Partition(Membership):
                 centers[list(refills.values())] = self.table.points(np.array(list(refills)))
                 self._move_to(centers)
         self.assigner.release()
+
+    def confirm(self) -> None:
+        """Label the rows again without pruning, if that rests on a claim that is not proven."""
+        if not self.assigner.prunes or not triangle.is_only_claimed(self.table.space):
+            return
+        pruned = self._nearest.copy()
+        self._unsettle()
+        self.settle()  # the bounds are gone, so it measures every distance
+        triangle.require_same_labels(self.table, self.centers, pruned, self._nearest)
 
     def _relabel(self) -> tuple[int, bool]:
         table = self.table
@@ -123,3 +140,7 @@ class Partition(Membership):
         state = self.table.sample_by(size, rng, self._nearest, costs).partition(self.centers)
         state.label()
         return state
+
+
+def _count_moves(table: Any, before: NDArray[np.int32], after: NDArray[np.int32]) -> int:
+    return int(np.count_nonzero((before != after) & (table.all_weights > 0)))

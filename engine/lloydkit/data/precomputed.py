@@ -12,13 +12,15 @@ from numpy.typing import NDArray
 from ..contract.metric import Metric
 from . import sampling
 
+_ROUNDING = 1e-5  # of a row's largest distance, as 1 - cosine in float32 leaves
+
 
 def _picked(x: float, c: float) -> float:
-    return x * c
+    return max(x * c, 0.0)
 
 
 def _has_no_negative(rows: Any) -> Any:
-    return rows.min(axis=1) >= 0
+    return rows.min(axis=1) >= -_ROUNDING * rows.max(axis=1) - 1e-14
 
 
 METRIC = Metric(
@@ -34,10 +36,27 @@ def operations(table: Any, k: int, init: Any, rng: np.random.Generator) -> tuple
             f'for metric="precomputed", X must be one square array, not {table.source.shape}'
         )
 
+    _require_zero_diagonal(matrix)
+
+    def distances(rows: NDArray[np.intp], among: Any) -> NDArray[Any]:
+        return np.maximum(
+            matrix.take(rows, axis=1) if among is None else matrix[among[:, None], rows], 0
+        )
+
     def indicators(rows: NDArray[np.intp]) -> NDArray[Any]:
         return (rows[:, None] == np.arange(n)).astype(matrix.dtype)
 
-    return lambda rows: matrix.take(rows, axis=1), indicators, _first_medoids(table, k, init, rng)
+    return distances, indicators, _first_medoids(table, k, init, rng)
+
+
+def _require_zero_diagonal(matrix: NDArray[Any]) -> None:
+    """Rounding may leave a little there, most of all under a square root."""
+    for row in np.flatnonzero(matrix.diagonal() > 0):
+        if matrix[row, row] > matrix[row].min() + _ROUNDING**0.5 * matrix[row].max():
+            raise ValueError(
+                f'for metric="precomputed", the diagonal of X must be 0, but row {row} has '
+                f"{matrix[row, row]:g} there; if X holds similarities, pass X.max() - X"
+            )
 
 
 def _first_medoids(table: Any, k: int, init: Any, rng: np.random.Generator) -> NDArray[np.intp]:
@@ -55,6 +74,6 @@ def _first_medoids(table: Any, k: int, init: Any, rng: np.random.Generator) -> N
     for j in range(k):
         masses = nearest * weights
         medoids[j] = sampling.draw(masses if masses.any() else weights, rng.random(1))[0]
-        weights[medoids[j]], column = 0, table.matrix[:, medoids[j]]
+        weights[medoids[j]], column = 0, np.maximum(table.matrix[:, medoids[j]], 0)
         nearest = np.minimum(nearest, column) if j else column
     return medoids

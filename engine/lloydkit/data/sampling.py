@@ -13,6 +13,15 @@ from .inputs import FLOAT64
 
 LARGEST_COST = 1e280  # what an infinite cost counts for, so that sums stay finite
 
+_GOLDEN = (5**0.5 - 1) / 2
+_FAR = 256  # times the mean cost
+_RING_BITS = 4  # a ring holds the costs within a factor of 2 ** this
+
+
+def spread_evenly(count: int) -> NDArray[np.float64]:
+    """Numbers in [0, 1) that leave no wide gap, and fall in with no period in the rows."""
+    return np.mod(np.arange(1.0, count + 1) * _GOLDEN, 1)
+
 
 def draw(masses: NDArray[Any], uniforms: NDArray[np.float64]) -> NDArray[np.intp]:
     """One row for each number in [0, 1), in proportion to the masses; never one of zero mass."""
@@ -52,7 +61,10 @@ def coreset(
         return rows, np.ones(n) if weights is None else weights[rows]
     strata = (np.arange(size) + rng.random(size)) / size
     if labels is not None and (weights is None or 1e-250 < weights.sum() < np.inf):
-        drawn, chances = _draw_by_cost_and_cluster(weights, labels, costs, strata)
+        drawn, chances, mean = _draw_by_cost_and_cluster(weights, labels, costs, strata)
+        if 4 * np.count_nonzero(costs[drawn] / _FAR > mean) > size:
+            evened = _evened_by_ring(costs, weights)
+            drawn, chances, _ = _draw_by_cost_and_cluster(weights, labels, evened, strata)
     elif weights is not None:
         drawn = draw(weights, strata)
         chances = weights[drawn] / weights.sum()
@@ -63,8 +75,10 @@ def coreset(
     return rows, own if weights is None else own * weights[rows]
 
 
-def _draw_by_cost_and_cluster(weights: Any, labels: Any, costs: Any, marks: Any) -> tuple[Any, Any]:
-    """The rows at rising marks in [0, 1), and the chance that a draw had of giving each."""
+def _draw_by_cost_and_cluster(
+    weights: Any, labels: Any, costs: Any, marks: Any
+) -> tuple[Any, Any, float]:
+    """The rows at rising marks in [0, 1), each one's chance in a draw, and the mean cost."""
     sizes, masses = weigh_clusters(labels, costs, LARGEST_COST, weights, labels.max() + 1)
     mass = float(masses.sum())
     scale = 0.5 / mass if 1e-300 < mass < np.inf else 0.0
@@ -73,7 +87,23 @@ def _draw_by_cost_and_cluster(weights: Any, labels: Any, costs: Any, marks: Any)
     rows, chances = np.empty(len(marks), np.int64), np.empty(len(marks))
     given = labels, costs, LARGEST_COST, NO_WEIGHTS if weights is None else weights
     count = plain(FLOAT64)[drawing.draw_mixed](*given, scale, shares, marks, rows, chances)
-    return rows[:count], chances[:count]
+    return rows[:count], chances[:count], mass / float(sizes.sum())
+
+
+def _evened_by_ring(costs: NDArray[np.float64], weights: Any) -> NDArray[np.float64]:
+    """Costs to draw by where a few very far rows would take all the draws, and hide those less far.
+
+    Rows fall into rings by the magnitude of their cost, and each ring beyond the median cost gets
+    the same total.
+    """
+    costs = abs(np.minimum(costs, LARGEST_COST))
+    rings = (costs.view(np.int64) >> 52).astype(np.int32) // _RING_BITS  # from the exponent's bits
+    sizes = weigh_clusters(rings, costs, LARGEST_COST, weights, rings.max() + 1)[0]
+    np.maximum(rings, sizes.cumsum().searchsorted(sizes.sum() / 2), out=rings, casting="unsafe")
+    masses = weigh_clusters(rings, costs, LARGEST_COST, weights, len(sizes))[1]
+    with np.errstate(over="ignore"):  # only for a row of no weight, and the draw caps it
+        costs /= np.where(masses > 0, masses, np.inf)[rings]
+    return costs
 
 
 def bounded(costs: NDArray[np.float64], weights: Any) -> NDArray[np.float64]:

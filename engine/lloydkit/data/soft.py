@@ -1,6 +1,5 @@
 """The state of a fuzzy c-means run, in which every row pulls on every centre."""
 
-import functools
 from typing import Any
 
 import numpy as np
@@ -8,14 +7,17 @@ from numpy.typing import NDArray
 
 from ..kernels import fuzzy
 from ..kernels.arrays import BATCH, padded, parts_for
-from .centers import projected
+from .centers import projected, warn_of_rule
+from .space import limits
 from .table import Table
 
 _NONE = np.empty((0, 0))
 
 
 class SoftPartition:
-    cutoff = np.inf
+    cutoff, carried, knows_cost, is_held_back = np.inf, None, False, False
+
+    merged: list[tuple[int, int]] | None = None  # once the run has been looked over for them
 
     def __init__(
         self, table: Table, centers: NDArray[Any], m: float, memberships: Any = _NONE
@@ -25,8 +27,9 @@ class SoftPartition:
         self._visit(centers, memberships)
 
     @property
-    def respawn(self) -> Any:
-        return functools.partial(SoftPartition, self.table, m=self.m)
+    def resume(self) -> Any:
+        m = self.m
+        return lambda table, centers, carried: SoftPartition(table, centers, m)
 
     def _visit(self, centers: NDArray[Any], memberships: Any = _NONE) -> int:
         """One pass gives both the cost of these centres and the sums for the next."""
@@ -60,7 +63,16 @@ class SoftPartition:
         )
         if space.metric.prepare:
             new = projected(space, new, old, strength[:, 0])
-        return self._visit(new), space.as_distances(float(space.paired(old, new).max()))
+        # The mean is known to minimise a squared difference. Any other cost is watched.
+        before = np.inf if space.degree == 2 else self.cost()
+        moved = self._visit(new)
+        if before < np.inf and self.cost() > before * (1 + limits(space.dtype)[0] ** 0.5):
+            self._visit(old)
+            if before > 0 and abs(new - old).max() > 4 * limits(space.dtype)[0] * abs(old).max():
+                self.is_held_back = True
+                warn_of_rule(space)
+            return 0, 0.0
+        return moved, space.as_distances(float(space.paired(old, new).max()))
 
     def settle(self) -> None:
         """The labels are always those of the centres."""

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import scaling
+from .columns import find_columns
 from .inputs import as_rows, as_weights, numeric_array, working_type
 
 _CHUNK_VALUES = 1 << 19
@@ -17,6 +18,7 @@ class Source:
     """Rows in the user's own units and types, as one or more arrays laid end to end."""
 
     indices: NDArray[Any]  # only for a subset: its rows' numbers in the whole
+    categorical: tuple[Any, ...] = ()  # the columns whose numbers stand for categories
     first_row = 0  # the number of its first row in the whole, if it is one chunk of a Dask array
 
     def __init__(
@@ -28,6 +30,11 @@ class Source:
             self.edges.append(self.edges[-1] + piece.shape[0])
         self.shape: tuple[int, int] = self.edges[-1], pieces[0].shape[1]
         self.dtype = max(working_type(piece.dtype) for piece in pieces)
+
+    @property
+    def given(self) -> Any:
+        """The rows, if they are one array."""
+        return self.pieces[0]
 
     @property
     def resident(self) -> bool:
@@ -74,6 +81,10 @@ class Source:
     def as_weights(self, weights: Any) -> Any:
         return as_weights(weights, self.shape[0])
 
+    def emptied(self) -> "Source":
+        """One that has these columns, and holds on to no rows."""
+        return Source(self.name, [np.empty((0, self.shape[1]), self.dtype)], self.columns)
+
     def subset(self, indices: NDArray[Any]) -> "Source":
         return _Subset(self, indices)
 
@@ -114,17 +125,40 @@ def is_list_of_pieces(X: Any) -> bool:
     return any(np.ndim(item) == 2 or np.size(item) == 0 for item in X)
 
 
+def column_names(X: Any) -> tuple[Any, ...] | None:
+    """Those of a pandas or Polars frame, or of an Arrow table; None for anything else."""
+    if hasattr(X, "column_names") and hasattr(X, "select"):
+        return tuple(X.column_names)
+    return tuple(X.columns) if hasattr(X, "columns") and hasattr(X, "dtypes") else None
+
+
+def categorical_columns(frame: Any) -> tuple[Any, ...]:
+    kinds = frame.dtypes if hasattr(frame, "dtypes") else frame.schema.types
+    pairs = zip(column_names(frame) or (), kinds, strict=True)
+    return tuple(name for name, kind in pairs if hasattr(kind, "ordered"))
+
+
+def with_columns(name: str, frame: Any, wanted: tuple[Any, ...] | None) -> Any:
+    """Given the columns of a fit, take those by name."""
+    if wanted is None or (present := column_names(frame) or ()) == wanted:
+        return frame
+    found = find_columns(name, present, wanted)
+    return frame.select(found) if hasattr(frame, "column_names") else frame[found]
+
+
 def from_frame(name: str, frame: Any, wanted: tuple[Any, ...] | None) -> Source:
-    """A pandas or Polars frame. Given the columns of a fit, take those by name."""
-    columns = tuple(frame.columns)
-    if wanted is not None and columns != wanted:
-        if missing := [column for column in wanted if column not in columns]:
-            raise ValueError(f"{name} lacks the columns {missing}, which the fit used")
-        frame, columns = frame[list(wanted)], wanted
-    if len(set(map(str, frame.dtypes))) <= 1 and (array := frame.to_numpy()).dtype.kind in "biuf":
-        return Source(name, [array], columns)
-    arrays = [numeric_array(f"{name} column {c!r}", frame[c].to_numpy()) for c in columns]
+    frame = with_columns(name, frame, wanted)
+    columns = column_names(frame) or ()
+    source = Source(name, [_frame_values(name, frame, columns)], wanted or columns)
+    source.categorical = categorical_columns(frame)
+    return source
+
+
+def _frame_values(name: str, frame: Any, columns: tuple[Any, ...]) -> NDArray[Any]:
+    is_uniform = hasattr(frame, "to_numpy") and len(set(map(str, frame.dtypes))) <= 1
+    if is_uniform and (array := frame.to_numpy()).dtype.kind in "biuf":
+        return array
+    arrays = [numeric_array(f"{name} column {c!r}", np.asarray(frame[c])) for c in columns]
     if not arrays or any(array.ndim != 1 for array in arrays):
         raise ValueError(f"{name} must have columns of numbers, with distinct names")
-    dtype = max(working_type(array.dtype) for array in arrays)
-    return Source(name, [np.stack(arrays, dtype=dtype).T], columns)
+    return np.stack(arrays, dtype=max(working_type(array.dtype) for array in arrays)).T

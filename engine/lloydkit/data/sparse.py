@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from ..kernels import sparse
 from ..kernels.arrays import Operands, Rows, padded, tasks_for
 from . import magnitudes
+from .coordinates import check_domain
 from .inputs import as_rows, require_real
 from .ledger import Ledger
 from .sources import Source
@@ -52,12 +53,22 @@ class SparseTable(Table):
             raise ValueError("scale shifts the zeros of sparse X; scale its columns beforehand")
 
     @staticmethod
+    def require_applicable(space: Space) -> None:
+        if space.scaling is not None or space.order is not None:
+            cause = (
+                "scale, which shifts the zeros"
+                if space.order is None
+                else "named columns, and so reorders those"
+            )
+            raise ValueError(f"the fit was made with {cause} of sparse Y; pass Y.toarray()")
+
+    @staticmethod
     def checks_in_passing(space: Space) -> bool:
         return False
 
     def _hold(self) -> list[tuple[slice, Rows]]:
         space, name = self.space, self.source.name
-        if space.degree != 2 or space.metric.center != "mean" or space.scaling is not None:
+        if space.degree != 2 or space.metric.center != "mean":
             raise ValueError(
                 f"sparse {name} needs a metric built on squared differences and means, such as "
                 f'"euclidean" or "cosine"; {space.metric.name!r} would visit every zero'
@@ -91,10 +102,12 @@ class SparseTable(Table):
         known, table = self._turned
         if known is not centers:
             tasks, width = tasks_for(centers.shape[1], sparse.SLAB), padded(len(centers))
-            table, norms = np.empty((centers.shape[1] + 1, width)), np.zeros((tasks, width))
-            job = centers, self._routines.params[0], table, norms
+            table = np.empty((centers.shape[1] + sparse.NORM_ROWS, width))
+            parts = np.zeros((tasks * sparse.NORM_ROWS, width))
+            job = centers, self._routines.params[0], table, parts
             self.space.kernels[sparse.turn](tasks, self.threads.for_work(16 * table.size), *job)
-            table[-1], self._turned = norms.sum(axis=0), (centers, table)
+            self.space.kernels[sparse.join_norms](parts, table[centers.shape[1] :])
+            self._turned = centers, table
         return Operands(self._routines, rows, centers, table)
 
     def points(self, indices: NDArray[Any]) -> NDArray[Any]:
@@ -128,7 +141,7 @@ def _prepared(space: Space, name: str, matrix: Any) -> Any:
         is_kept = False
     if not is_kept:
         raise ValueError(f"metric {space.metric.name!r} would make sparse {name} dense")
-    space.check_domain(name, matrix, 0)
+    check_domain(space.metric, name, matrix, 0)
     matrix = prepare(matrix).tocsr().astype(space.dtype)
     matrix.sum_duplicates()
     return matrix

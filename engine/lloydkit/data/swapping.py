@@ -14,44 +14,53 @@ from .space import limits
 from .table import Table
 
 _EXHAUSTIVE = 1 << 21  # distances to look up, below which every set of medoids is tried
+_TABLE_VALUES = 1 << 18
 _FAR = 1e150  # stands for an infinite distance, so that differences stay defined
 
 
 class Swapping:
-    """`distances(rows)` gives a (n, len(rows)) table; `points(rows)` gives them as centres."""
+    """`distances(rows, among)` gives a table from the rows `among`, or from all, to the given rows.
 
-    respawn = None
+    `points(rows)` gives them as centres. Only each row's two nearest medoids are kept.
+    """
+
+    resume = carried = None
+    knows_cost, is_held_back = True, False
 
     def __init__(
         self,
         table: Table,
-        distances: Callable[[Any], NDArray[Any]],
+        distances: Callable[[Any, Any], NDArray[Any]],
         points: Callable[[Any], NDArray[Any]],
         medoids: NDArray[np.intp],
     ) -> None:
         self.table, self._distances, self._points, self.n_distances = table, distances, points, 0
         self.weights = np.array(table.all_weights)
         self.candidates = np.flatnonzero(self.weights)
-        self.labels = np.zeros(table.n, np.int32)
+        self.labels, self._runners_up = np.zeros((2, table.n), np.int32)
         self._nearest, self._second = np.empty(table.n), np.empty(table.n)
         self._cursor = self._idle = 0  # the next batch, and the batches since the last swap
         self._adopt(medoids)
 
-    def _measure(self, rows: NDArray[np.intp]) -> NDArray[Any]:
-        self.n_distances += self.table.n * len(rows)
-        return self._distances(rows)
+    def _measure(self, rows: NDArray[np.intp], among: Any = None) -> NDArray[Any]:
+        self.n_distances += (self.table.n if among is None else len(among)) * len(rows)
+        return self._distances(rows, among)
 
     def _adopt(self, medoids: NDArray[np.intp]) -> None:
         self.medoids, self.centers = medoids.copy(), self._points(medoids)
-        self._to_medoids = np.minimum(self._measure(medoids), _FAR, dtype=np.float64)
-        self._rank(slice(None))
+        self._rank(np.arange(self.table.n))
 
-    def _rank(self, rows: Any) -> None:
-        table = self._to_medoids[rows].copy()
-        labels, numbers = table.argmin(axis=1), np.arange(len(table))
-        self.labels[rows], self._nearest[rows] = labels, table[numbers, labels]
-        table[numbers, labels] = _FAR
-        self._second[rows] = table.min(axis=1)
+    def _rank(self, rows: NDArray[np.intp]) -> None:
+        """Find these rows' two nearest medoids afresh."""
+        size = max(_TABLE_VALUES // max(len(self.medoids), self.centers.shape[1]), BATCH)
+        for start in range(0, len(rows), size):
+            some = rows[start : start + size]
+            table = np.minimum(self._measure(self.medoids, some), _FAR, dtype=np.float64)
+            numbers = np.arange(len(some))
+            for labels, distances in (self.labels, self._nearest), (self._runners_up, self._second):
+                labels[some] = best = table.argmin(axis=1)
+                distances[some] = table[numbers, best]
+                table[numbers, best] = 2 * _FAR
 
     def cost(self) -> float:
         return float((self._nearest * self.weights).sum())
@@ -69,9 +78,9 @@ class Swapping:
     def step(self) -> tuple[int, float]:
         """Offer each row as a medoid, until all have been offered since the last swap."""
         labels, medoids = self.labels.copy(), self.medoids.copy()
-        before, batches = self._to_medoids.copy(), -(-len(self.candidates) // BATCH)
+        batches = -(-len(self.candidates) // BATCH)
         for _ in range(batches):
-            if self._idle == batches:
+            if self._idle == batches or self.table.deadline.has_passed():
                 break
             offered = self.candidates[
                 self._cursor :: batches
@@ -81,8 +90,12 @@ class Swapping:
             while self._swap(offered, distances):
                 self._idle = 0
         self.centers, changed = self._points(self.medoids), np.flatnonzero(medoids != self.medoids)
-        moved = max(int(np.count_nonzero(labels != self.labels)), len(changed))
-        return moved, float(before[self.medoids[changed], changed].max(initial=0))
+        moved = max(int(np.count_nonzero((labels != self.labels)[self.candidates])), len(changed))
+        shift = 0.0
+        for start in range(0, len(changed), BATCH):
+            some = changed[start : start + BATCH]
+            shift = max(shift, self._measure(medoids[some], self.medoids[some]).diagonal().max())
+        return moved, float(shift)
 
     def _swap(self, offered: NDArray[np.intp], distances: NDArray[Any]) -> bool:
         table, k = self.table, len(self.medoids)
@@ -95,9 +108,9 @@ class Swapping:
         if not totals[out, best] < -64 * limits(np.dtype(float))[0] * self.cost():
             return False
         column = np.minimum(distances[:, best], _FAR, dtype=np.float64)
-        affected = np.minimum(self._to_medoids[:, out], column) <= self._second
-        self.medoids[out], self._to_medoids[:, out] = offered[best], column
-        self._rank(affected)
+        self.medoids[out] = offered[best]
+        has_lost = (self.labels == out) | (self._runners_up == out)
+        self._rank(np.flatnonzero(has_lost | (column <= self._second)))
         return True
 
     def settle(self) -> None:

@@ -1,5 +1,7 @@
 """What algorithms ask of the data. Sparse matrices and Dask arrays answer the same questions."""
 
+import contextlib
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -11,16 +13,31 @@ from ..kernels.arrays import parts_for, tasks_for
 from . import fused, sampling, trimming
 from .assigner import Assigner
 from .blocks import Blocks
+from .deadline import NEVER
 from .ledger import Ledger
 from .memory import require_memory
 from .partition import Partition
 from .sources import Source
 
+LARGEST_FINITE = float(np.finfo(float).max)
+
 
 class Table(Blocks):
     def like(self, rows: NDArray[Any]) -> "Table":
         """Other rows, in the user's coordinates, under the same settings."""
-        return Table(Source("X", [rows]), self.space, None, self.threads, self.trim)
+        table = Table(Source("X", [rows]), self.space, None, self.threads, self.trim)
+        table.deadline = self.deadline
+        return table
+
+    def parked(self) -> Callable[[], "Table"]:
+        """A way to get these rows again that holds no copy of them, and notices if they change."""
+        if self.origin is None:  # a sample, which is a copy and cannot change
+            sample = self.reweighted(self.weights)
+            sample.source, sample.deadline = self.source.emptied(), NEVER
+            return lambda: sample
+        X, columns, checksum = self.origin, self.source.columns, self.checksum
+        settings = self.space, self.weights, self.threads, self.trim
+        return functools.partial(_reopened, X, columns, settings, checksum)
 
     def sample(self, size: int, rng: np.random.Generator, guide: Any = None) -> "Table":
         if guide is None:
@@ -47,7 +64,7 @@ class Table(Blocks):
         return sampling.bounded(self._inlier_costs(centers, self.nearest(centers)), self.weights)
 
     def draw(self, size: int, rng: np.random.Generator, centers: Any = None) -> NDArray[np.intp]:
-        masses = self.masses(centers)
+        masses = self.masses(None if self.deadline.has_passed() else centers)
         return sampling.draw(masses if masses.any() else self.all_weights, rng.random(size))
 
     def cluster_weights(self, centers: NDArray[Any]) -> NDArray[Any]:
@@ -74,6 +91,17 @@ class Table(Blocks):
         if cutoff < np.inf:
             labels[self.own_costs(centers, labels) > cutoff] = -1
         return labels
+
+    def in_one_cluster(self) -> NDArray[np.int32]:
+        return np.zeros(self.n, np.int32)
+
+    def predicted(self, centers: NDArray[Any], cutoff: float) -> NDArray[np.int32]:
+        """`nearest`, with -1 too for a row that is infinitely far from every centre."""
+        return self.nearest(centers, cutoff if self.space.degree else min(cutoff, LARGEST_FINITE))
+
+    def replaced(self, values: Any, costs: Any, cutoff: float, fill: float) -> Any:
+        """The values, with `fill` for each row that costs more than the cut-off."""
+        return np.where(costs > cutoff, values.dtype.type(fill), values)
 
     def costliest(self, costs: Any, labels: Any, count: int) -> list[tuple[float, int, int]]:
         """The negated cost, number and label of the costliest rows that count, in that order."""
@@ -144,3 +172,15 @@ class Table(Blocks):
             job = self.operands(rows, centers), distances, parts[-1]
             space.run(tables.by_center, tasks, self.threads_for(span, len(centers)), *job)
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+
+
+def _reopened(X: Any, columns: Any, settings: Any, checksum: int | None) -> Table:
+    from .opening import recognise
+
+    with contextlib.suppress(ValueError):
+        source, kind = recognise("X", X, columns)
+        if source.shape[1] == settings[0].example.shape[1]:
+            table = kind(source, *settings)
+            if table.checksum == checksum:
+                return table
+    raise RuntimeError("X has changed since the fit, so this can no longer be computed")

@@ -97,7 +97,7 @@ class Data:
         """The centres after Lloyd's iteration on these rows, for that long or until none moves."""
         state = self._table.partition(embed_centers(self._table.space, "centers", centers))
         for _ in range(iterations):
-            if state.step()[0] == 0:
+            if self._table.deadline.has_passed() or state.step()[0] == 0:
                 break
         return self._table.space.restore(state.centers)
 
@@ -116,12 +116,15 @@ class Data:
         return Data(self._table.sample(whole_number("size", size), rng, points))
 
     def cover(self) -> "Cover":
-        """Start choosing rows as centres, one after another; for a Dask array, from a sample."""
-        return Cover(self._table.for_seeding())
+        """Start choosing rows as centres, one after another."""
+        sample = self._table.for_seeding()
+        return Cover(sample) if sample is self._table else _SampleCover(self._table, sample)
 
 
 class Cover:
     """A growing set of rows chosen as centres, with every row's cost to the nearest of them.
+
+    For a Dask array it works on a weighted sample, outside which every weight and cost is 0.
 
     Attributes
     ----------
@@ -164,13 +167,80 @@ class Cover:
             return sampling.rows_at(self._cumulative, rng.random(size))
         return sampling.draw(self._weights, rng.random(size))
 
+    def farthest(self) -> int:
+        """The number of the costliest row that has weight."""
+        costs = trimming.inlier_costs(self._costs, self._table.weights, self._table.trim)
+        return int(np.argmax(np.where(self._table.all_weights > 0, costs, -1)))
+
     def add(self, candidates: ArrayLike) -> None:
         """Choose rows by number. Each row of a 2-D array gives the one that gains most."""
-        table = self._table
-        numbers = _row_numbers(candidates, table.n)
+        self._add(self._table, candidates)
+
+    def _add(self, whole: Table, candidates: ArrayLike) -> None:
+        table, numbers = self._table, _row_numbers(candidates, whole.n)
         chosen, flat = np.empty(len(numbers) if numbers.ndim else 1, np.int64), numbers.ravel()
-        if len(flat):
-            costs = table.by_center(aligned_copy(table.points(flat)))
-            cap = min(self._ceiling, trimming.cutoff(self._costs, table.weights, table.trim))
-            table.space.kernels[choose](costs, self._weights, cap, self._costs, chosen)
-            self.chosen += flat[chosen].tolist()
+        if not len(flat):
+            return
+        if table.deadline.has_passed():  # take the first of each, with no pass over the rows
+            chosen = flat[:: len(flat) // len(chosen)]
+            self._forget(chosen)
+            self.chosen += chosen.tolist()
+            return
+        costs = table.by_center(aligned_copy(self._points(flat)))
+        cap = min(self._ceiling, trimming.cutoff(self._costs, table.weights, table.trim))
+        table.space.kernels[choose](costs, self._weights, cap, self._costs, chosen)
+        self.chosen += flat[chosen].tolist()
+
+    def _points(self, numbers: NDArray[np.intp]) -> NDArray[Any]:
+        return self._table.points(numbers)
+
+    def _forget(self, numbers: NDArray[np.intp]) -> None:
+        self._costs[numbers] = 0
+
+
+class _SampleCover(Cover):
+    """Works on a sample, but takes and gives the numbers that rows have in the whole."""
+
+    def __init__(self, whole: Table, sample: Table) -> None:
+        super().__init__(sample)
+        self._whole, self._numbers = whole, sample.source.indices  # in rising order
+
+    def _spread(self, values: NDArray[Any]) -> NDArray[Any]:
+        spread = np.zeros(self._whole.n, values.dtype)
+        spread[self._numbers] = values
+        return spread
+
+    def _places(self, numbers: NDArray[np.intp]) -> NDArray[np.intp] | None:
+        """Where these rows are in the sample, if they all are."""
+        places = np.minimum(self._numbers.searchsorted(numbers), len(self._numbers) - 1)
+        return places if np.array_equal(self._numbers[places], numbers) else None
+
+    @property
+    def costs(self) -> NDArray[Any]:
+        return self._spread(super().costs)
+
+    @property
+    def weights(self) -> NDArray[np.float64]:
+        return self._spread(super().weights)
+
+    def centers(self) -> NDArray[Any]:
+        numbers = np.array(self.chosen, np.intp)
+        if (places := self._places(numbers)) is None:
+            return self._whole.source.take(numbers)
+        return self._table.source.take(places)
+
+    def draw(self, size: int | tuple[int, ...], rng: np.random.Generator) -> NDArray[np.intp]:
+        return self._numbers[super().draw(size, rng)]
+
+    def farthest(self) -> int:
+        return int(self._numbers[super().farthest()])
+
+    def add(self, candidates: ArrayLike) -> None:
+        self._add(self._whole, candidates)
+
+    def _points(self, numbers: NDArray[np.intp]) -> NDArray[Any]:
+        places = self._places(numbers)
+        return self._whole.points(numbers) if places is None else self._table.points(places)
+
+    def _forget(self, numbers: NDArray[np.intp]) -> None:
+        self._costs[np.isin(self._numbers, numbers)] = 0

@@ -14,6 +14,7 @@ from ..contract.metric import Metric
 from ..data.centers import proposed
 from ..data.membership import Membership
 from ..data.opening import open_table
+from ..data.triangle import counterexample, show
 from ..errors import PluginError
 
 _TOLERANCE = 1e-6
@@ -22,12 +23,6 @@ _TOLERANCE = 1e-6
 def _require(holds: Any, message: Any) -> None:
     if not holds:
         raise AssertionError(message())
-
-
-def _show(values: Any) -> str:
-    return np.array2string(np.asarray(values), separator=", ", max_line_width=10_000).replace(
-        "\n", ""
-    )
 
 
 def check_metric(metric: Any, X: Any = None, *, rng: Any = 0) -> None:
@@ -91,31 +86,10 @@ def _check_distances(table: Any) -> None:
     slack = _TOLERANCE * np.max(costs, where=np.isfinite(costs), initial=0)
     i = int(np.argmax(costs.diagonal()))
     _require(
-        costs[i, i] <= slack, lambda: f"the cost from {_show(rows[i])} to itself is {costs[i, i]:g}"
+        costs[i, i] <= slack, lambda: f"the cost from {show(rows[i])} to itself is {costs[i, i]:g}"
     )
-    if not metric.triangle:
-        return
-    noun = "the root of the distance" if metric.triangle == "sqrt" else "the distance"
-    reach = costs ** (1 / (metric.power * (2 if metric.triangle == "sqrt" else 1)))
-    claim = f"triangle={metric.triangle!r} is false: {noun} from"
-    slack = 10 * _TOLERANCE * reach.max()
-    a, b = np.unravel_index(np.argmax(reach - reach.T), reach.shape)
-    _require(
-        reach[a, b] <= reach[b, a] + slack,
-        lambda: (
-            f"{claim} {_show(rows[a])} to {_show(rows[b])} is {reach[a, b]:g}, "
-            f"but back it is {reach[b, a]:g}"
-        ),
-    )
-    detours = reach[:, :, None] + reach[None]
-    a, b, c = np.unravel_index(np.argmax(reach[:, None] - detours), detours.shape)
-    _require(
-        reach[a, c] <= detours[a, b, c] + slack,
-        lambda: (
-            f"{claim} {_show(rows[a])} to {_show(rows[c])} is {reach[a, c]:g}, but by way of "
-            f"{_show(rows[b])} it is {detours[a, b, c]:g}"
-        ),
-    )
+    if metric.triangle and (finding := counterexample(table, np.arange(table.n), 10 * _TOLERANCE)):
+        raise AssertionError(finding)
 
 
 def _check_center(table: Any, rng: np.random.Generator) -> None:
@@ -136,9 +110,9 @@ def _check_center(table: Any, rng: np.random.Generator) -> None:
     _require(
         costs[0] <= costs[best] * (1 + tolerance) + 1e-12,
         lambda: (
-            f"the centre rule raises the cost: for the rows {_show(rows)} "
-            f"with weights {_show(table.weights)} it gives {_show(own)} at cost {costs[0]:g}, but "
-            f"{_show(other)} costs {costs[best]:g}"
+            f"the centre rule raises the cost: for the rows {show(rows)} "
+            f"with weights {show(table.weights)} it gives {show(own)} at cost {costs[0]:g}, but "
+            f"{show(other)} costs {costs[best]:g}"
         ),
     )
 
@@ -171,13 +145,13 @@ def check_initializer(init: Any) -> None:
             raise AssertionError(f"{case} {error}") from None
         if not np.array_equal(first, again):
             raise AssertionError(
-                f"it is not repeatable: {case} it gave {_show(first)} and then {_show(again)}; "
+                f"it is not repeatable: {case} it gave {show(first)} and then {show(again)}; "
                 "take all randomness from rng"
             )
         if not np.allclose(first, other, 1e-9, 1e-9):
             raise AssertionError(
-                f"rows of zero weight influence it: {case} it gave {_show(first)}, but "
-                f"{_show(other)} once those rows were moved"
+                f"rows of zero weight influence it: {case} it gave {show(first)}, but "
+                f"{show(other)} once those rows were moved"
             )
 
 

@@ -53,7 +53,8 @@ class _Plane:
         scaling = fit._space.scaling
         self.axes, self.origin, self.names = np.eye(rows.shape[1], 2), 0.0, [*names, "cluster"][:2]
         if fit.metric.name == "haversine":
-            self.axes, self.names = self.axes[:, ::-1], ["longitude", "latitude"]
+            self.axes = self.axes[:, ::-1] if fit._space.order is None else self.axes
+            self.names = ["longitude", "latitude"]
         elif rows.shape[1] > 2:
             unit = np.ones(rows.shape[1]) if scaling is None else scaling[1]
             self.origin = rows.mean(axis=0)
@@ -144,8 +145,9 @@ def paths(X: Any, fit: Fit, *, ax: Any = None) -> Any:
     The history is that of the fit's last run, so fit with ``refine=None`` to see it from the start.
     """
     ax, (rows, labels), k = _axes(ax), _rows(X, fit), len(fit.centers)
-    first = [step._previous for step in _history(fit)[:1] if step._previous]
-    plane, stops = _Plane(fit, rows), [step.centers for step in [*first, *fit.history]]
+    start = _history(fit)[0]._trail.points.get(0)
+    plane, stops = _Plane(fit, rows), [step.centers for step in fit.history]
+    stops = stops if start is None else [fit._space.restore(start), *stops]
     tracks = plane(np.array([*stops, fit.centers]), np.arange(k)).swapaxes(0, 1)
     _dots(ax, plane(rows, labels), "0.82", 1.0)
     ax.add_collection(LineCollection(list(tracks), colors=_palette(k), linewidths=1.6, zorder=3))

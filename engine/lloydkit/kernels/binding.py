@@ -1,37 +1,63 @@
 """Chooses and compiles the loops for a plugin's function, once for each distinct function."""
 
+import dataclasses
 import functools
+import math
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal
 
-from ..compiler.capture import UnknownValueError, identify
+import numpy as np
+
+from ..compiler.callables import as_function
+from ..compiler.capture import catches_exceptions, in_plain_python, source_of
+from ..compiler.identity import UnknownValueError, identify
 from ..compiler.kernel import Variant
 from ..compiler.symbols import NoVectorFormError
-from ..compiler.tracing import degree, trace
+from ..compiler.tracing import degree, does_arithmetic, trace
+from ..simd.internals import INCOMPATIBLE, IS_JIT_DISABLED
 from ..simd.lanes import maxima, totals
-from ..simd.programs import Program, accumulator
+from ..simd.programs import LEAVES, Program, accumulator
 from . import rowwise, terms
+
+# The ways to run a metric, fastest first.
+Tier = Literal["simd", "scalar", "python"]
+
+_ALWAYS_NAN: Program = (("const", math.nan.hex()),)
+_SCALAR_STEPS = 16  # what a column counts for where the operations in it cannot be seen
 
 
 class CompileError(Exception):
     """Numba cannot compile a plugin's function; the message names the line."""
 
 
-class Compiled(NamedTuple):
-    tile: int
-    pairs: int
-    degree: int | None  # p, if the cost is a sum of gain * abs(x - c) ** p
-    obstacle: str | None  # why it is not SIMD
+@dataclasses.dataclass
+class Compiled:
+    """The loops for one function."""
+
     variant: Variant
+    loops: Any  # the module that they come from
+    tier: Tier
+    obstacle: str | None = None  # why it is not SIMD
+    degree: int | None = None  # p, if the cost is a sum of gain * abs(x - c) ** p
+    term_degree: int | None = None  # p, if each term is that, whatever the fold
+    steps: int = _SCALAR_STEPS  # the operations for each column
+    does_arithmetic: bool = False  # whether it is seen to do more than test values for equality
+    asks_python: bool = False  # whether Python has the last word on a cost that is not finite
+    in_python: Any = None  # the function, as it was when compiled
+    is_confirmed: bool = False  # whether it has agreed with its Python on some rows
+
+    def __post_init__(self) -> None:
+        self.tile: int = self.variant[self.loops.tile]
+        self.pairs: int = self.variant[self.loops.pairs]
 
     @property
     def quick_pairs(self) -> int:
         """`pairs` in the working type, which only assignment by groups needs."""
         if self.variant.dtype.itemsize == 8:
             return self.pairs
-        return self.variant[(rowwise if self.obstacle else terms).quick_pairs]
+        return self.variant[self.loops.quick_pairs]
 
 
 _known: dict[Any, Any] = {}
@@ -44,16 +70,26 @@ def _once(make: Callable[..., Any]) -> Callable[..., Any]:
         try:
             identity = make.__name__, identify(function), details
         except UnknownValueError:
-            identity = None
-        if identity in _known:
-            return _known[identity]
-        try:
-            result = make(function, identity, *details)
-        except Exception as error:  # Numba also fails with plain errors, as on `x -= c`
-            raise CompileError(_summary(str(error), function)) from None
-        return _known.setdefault(identity, result) if identity else result
+            return make(function, None, *details)
+        if identity not in _known:
+            _known[identity] = make(function, identity, *details)
+        return _known[identity]
 
     return remembering
+
+
+def _our_fault(error: Exception) -> Exception:
+    cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
+    return RuntimeError(error if IS_JIT_DISABLED else f"{INCOMPATIBLE} ({cause})")
+
+
+def _blame(error: Exception, function: Any) -> Exception:
+    """The error to raise where a plugin's function did not compile. It may not be at fault."""
+    try:
+        _scalar_loops(lambda x, c: abs(x[0] - c[0]), (), None, (), np.dtype(float))
+    except Exception as own_error:
+        return _our_fault(own_error)
+    return CompileError(_summary(str(error), function))
 
 
 def _summary(message: str, function: Any) -> str:
@@ -69,46 +105,100 @@ def _summary(message: str, function: Any) -> str:
     cause = " ".join(cause.split("There are ")[0].split())[:200]
     if place:
         return f"{place[1]}, line {place[2]}: {cause}"
-    code = getattr(getattr(function, "py_func", function), "__code__", None)
+    code = getattr(source_of(function), "__code__", None)
     return f"{code.co_filename}, line {code.co_firstlineno}: {cause}" if code else cause
 
 
 @functools.cache
-def _vector_loops(program: Program, fold: str, dtype: Any) -> Compiled:
+def _vector_variant(program: Program, fold: str, dtype: Any) -> Variant:
     accumulate, collapse = accumulator(program, fold), maxima if fold == "max" else totals
     slots = dict(accumulate=accumulate, collapse=collapse, AVERAGES=fold == "mean")
-    variant = Variant(dtype, (program, fold), **slots)
-    known_degree = degree(program) if fold == "sum" else None
-    return Compiled(variant[terms.tile], variant[terms.pairs], known_degree, None, variant)
+    return Variant(dtype, (program, fold), **slots)
 
 
-@_once
-def compile_metric(
+def _vector_loops(function: Any, program: Program, fold: str, dtype: Any) -> Compiled:
+    power = degree(program)
+    return Compiled(
+        _vector_variant(program, fold, dtype),
+        terms,
+        "simd",
+        degree=power if fold == "sum" else None,
+        term_degree=power,
+        steps=sum(step[0] not in LEAVES for step in program),
+        does_arithmetic=does_arithmetic(program),
+        asks_python=power is None and catches_exceptions(function),
+        in_python=in_plain_python(function),
+    )
+
+
+def _scalar_loops(
     function: Any, identity: Any, fold: str | None, ndims: tuple[int, ...], dtype: Any
 ) -> Compiled:
-    """Compile a term, which has a `fold`, or a distance. `ndims` are those of its parameters."""
-    if fold is None:
-        obstacle = "it is a function of two rows; only a term can run as SIMD"
-    elif 2 in ndims:
-        obstacle = "one of its parameters is a matrix"
-    else:
-        try:
-            return _vector_loops(trace(function, len(ndims)), fold, dtype)
-        except NoVectorFormError as error:
-            obstacle = str(error)
     costs = {
         None: rowwise.distance_cost,
         "sum": rowwise.summed_terms,
         "mean": rowwise.mean_term,
         "max": rowwise.largest_term,
     }
-    arguments = rowwise.params_reader(ndims, by_column=fold is not None)
+    catches = catches_exceptions(function)
     variant = Variant(
-        dtype, identity, is_foreign=True, function=function, cost=costs[fold], arguments=arguments
+        dtype,
+        identity,
+        is_foreign=True,
+        raises=catches and fold is not None,  # Python's floats raise, and NumPy's do not
+        function=function,
+        cost=costs[fold],
+        arguments=rowwise.params_reader(ndims, by_column=fold is not None),
     )
-    return Compiled(variant[rowwise.tile], variant[rowwise.pairs], None, obstacle, variant)
+    plain = in_plain_python(function)
+    return Compiled(variant, rowwise, "scalar", asks_python=catches, in_python=plain)
 
 
 @_once
-def compile_finish(function: Any, identity: Any, dtype: Any) -> int:
-    return Variant(dtype, identity, is_foreign=True, function=function)[rowwise.finish]
+def _compile_scalar(function: Any, identity: Any, *details: Any) -> Compiled:
+    try:
+        return _scalar_loops(function, identity, *details)
+    except Exception as error:  # Numba also fails with plain errors, as on `x -= c`
+        raise _blame(error, function) from None
+
+
+@_once
+def compile_metric(
+    function: Any, identity: Any, fold: str | None, ndims: tuple[int, ...], dtype: Any, tier: Tier
+) -> Compiled:
+    """Compile a term, which has a `fold`, or a distance, for this tier or else the next.
+
+    `ndims` are those of its parameters.
+    """
+    if tier == "python":
+        variant, obstacle = _vector_variant(_ALWAYS_NAN, "sum", dtype), "Numba's result differs"
+        return Compiled(variant, terms, tier, obstacle, asks_python=True)
+    count = 2 + len(ndims)
+    if fold is None:
+        obstacle = "it is a function of two rows; only a term can run as SIMD"
+    elif 2 in ndims:
+        obstacle = "one of its parameters is a matrix"
+    elif tier == "scalar":
+        obstacle = "its vector form gives other results"
+    else:
+        try:
+            term = as_function(function, count)
+            return _vector_loops(term, trace(term, len(ndims)), fold, dtype)
+        except NoVectorFormError as error:
+            obstacle = str(error)
+        except Exception as error:  # what is compiled from a trace is all our own code
+            raise _our_fault(error) from error
+    compiled = _compile_scalar(as_function(function, count, frozen=True), fold, ndims, dtype)
+    return dataclasses.replace(compiled, obstacle=obstacle)
+
+
+@_once
+def _compile_finish(function: Any, identity: Any, dtype: Any) -> int:
+    try:
+        return Variant(dtype, identity, is_foreign=True, function=function)[rowwise.finish]
+    except Exception as error:
+        raise _blame(error, function) from None
+
+
+def compile_finish(function: Any, dtype: Any) -> int:
+    return _compile_finish(as_function(function, 1, frozen=True), dtype)

@@ -12,7 +12,7 @@ from ..simd.lanes import convert, fma, iota, splat, total, where
 from ..simd.memory import load, load_clipped, store, store_clipped
 from ..simd.programs import accumulator
 from ..simd.spans import stack
-from .arrays import BATCH, CHUNK, TILE, DoubleMatrix, Doubles, Indices, Operands
+from .arrays import BATCH, CHUNK, TILE, DoubleMatrix, Doubles, Indices, Operands, weight_of
 from .assign import Podium, clear, rank
 from .measure import count_from, measure_tile
 from .sums import DOUBLES
@@ -83,7 +83,9 @@ def soft_assign(
             store(shares, c, load(shares, c, BATCH) * inverse)
             store(ratios, c, load(shares, c, BATCH) * load(ratios, c, BATCH) * damped)
         for lane in range(len(rows)):
-            moved += labels[at + lane] != podium.winner[lane]
+            moved += (labels[at + lane] != podium.winner[lane]) & (
+                weight_of(weights, at + lane) > 0
+            )
             labels[at + lane] = podium.winner[lane]
             for c in range(k if len(memberships) else 0):
                 memberships[at + lane][c] = shares[c * BATCH + lane]

@@ -3,23 +3,29 @@
 import numpy as np
 
 from ..compiler.kernel import STEP, parallel, real
-from ..simd.lanes import convert, greater, iota, largest, magnitude, total
+from ..simd.cpu import VECTOR_BYTES
+from ..simd.integers import scrambled
+from ..simd.lanes import convert, fma, greater, iota, largest, magnitude, total
 from ..simd.memory import load, load_clipped
+from ..simd.spans import reinterpret
 from .arrays import DoubleMatrix, Reals
 
 SCAN_BLOCK = 1 << 16
+_WORDS = 2 * VECTOR_BYTES // 4  # the int32 in STEP values
 
 
 @parallel
 def scan(task: int, thread: int, values: Reals, out: DoubleMatrix) -> int:
-    """The checksum is a sum that fades slowly, so it notices order. NaN and infinity reach it."""
+    """The magnitude is NaN if a value is not finite. The checksum follows every bit, and order."""
     part = values[task * SCAN_BLOCK : (task + 1) * SCAN_BLOCK]
-    whole = len(part) - len(part) % STEP
-    checksum = load_clipped(part, whole, STEP)
-    most = magnitude(checksum)
-    for at in range(0, whole, STEP):
-        x = load(part, at, STEP)
-        checksum, most = checksum * real(0.9995) + x, greater(magnitude(x), most)
-    lanes = 1 + convert(iota(STEP), np.float64) / STEP
-    out[task][0], out[task][1] = largest(most), total(convert(checksum, np.float64) * lanes)
+    words, whole = reinterpret(part, np.int32), len(part) // STEP
+    last = load_clipped(part, whole * STEP, STEP)
+    most, flaws = magnitude(last), last * real(0)
+    checksum = scrambled(iota(_WORDS) + load_clipped(words, whole * _WORDS, _WORDS))
+    for at in range(whole):
+        x = load(part, at * STEP, STEP)
+        most, flaws = greater(magnitude(x), most), fma(x, real(0), flaws)
+        checksum = scrambled(checksum + load(words, at * _WORDS, _WORDS))
+    out[task][0] = largest(most) + total(flaws)
+    out[task][1] = total(convert(checksum, np.float64))
     return 0

@@ -34,7 +34,7 @@ class Tally(NamedTuple):
     changed: Counts  # whether each cluster's members changed before that merge
 
 
-def _two_sum(high: Any, low: Any, amount: Any, remainder: Any) -> Any:
+def two_sum(high: Any, low: Any, amount: Any, remainder: Any) -> Any:
     rounded = high + amount
     taken = rounded - high
     return rounded, low + (((high - (rounded - taken)) + (amount - taken)) + remainder)
@@ -42,7 +42,7 @@ def _two_sum(high: Any, low: Any, amount: Any, remainder: Any) -> Any:
 
 def _enter(ledger: Any, rows: Any, row: int, weight: float, upcoming: int) -> None:
     """Add a row to a ledger; a negative weight takes it out. Meanwhile fetch an upcoming row."""
-    ledger[WEIGHT], ledger[WEIGHT + 1] = _two_sum(ledger[WEIGHT], ledger[WEIGHT + 1], weight, 0.0)
+    ledger[WEIGHT], ledger[WEIGHT + 1] = two_sum(ledger[WEIGHT], ledger[WEIGHT + 1], weight, 0.0)
     ledger[WEIGHT_PEAK] = max(ledger[WEIGHT_PEAK], -weight)
     ledger[MEMBERS] += 1.0 if weight > 0 else -1.0
     ledger[TOUCHED] = 1.0
@@ -58,7 +58,7 @@ def _enter_sparse(ledger: Any, rows: Any, row: int, weight: float) -> None:
     for at in range(rows.starts[row], rows.starts[row + 1]):
         x, j = np.float64(rows.values[at][0]), rows.columns[at]
         cell, amount = ledger[HEADER + 2 * j - j % DOUBLES :], x * weight
-        cell[0], cell[DOUBLES] = _two_sum(cell[0], cell[DOUBLES], amount, fma(x, weight, -amount))
+        cell[0], cell[DOUBLES] = two_sum(cell[0], cell[DOUBLES], amount, fma(x, weight, -amount))
         ledger[PEAKS] = max(ledger[PEAKS], abs(amount) if weight < 0 else 0.0)
 
 
@@ -70,7 +70,7 @@ def _enter_dense(ledger: Any, values: Any, weight: float, upcoming: Any) -> None
         x, at = convert(load_clipped(values, j, DOUBLES), np.float64), HEADER + 2 * j
         high, low = load(ledger, at, DOUBLES), load(ledger, at + DOUBLES, DOUBLES)
         amount = x * weight
-        high, low = _two_sum(high, low, amount, fma(x, weight, 0 - amount))
+        high, low = two_sum(high, low, amount, fma(x, weight, 0 - amount))
         store(ledger, at, high)
         store(ledger, at + DOUBLES, low)
         peaks = greater(magnitude(amount), peaks)
@@ -91,7 +91,8 @@ def follow_moves(
 ) -> int:
     """Move one part's rows between ledgers, for one stripe of the clusters. Count the moves.
 
-    A label of -1 is no cluster. Stripes give work to more threads than there are parts.
+    A row of no weight does not count, and a label of -1 is no cluster. Stripes give work to more
+    threads than there are parts.
     """
     k = len(tally.members)
     part, stripe, parts = task // stripes, task % stripes, len(tally.ledgers) // k
@@ -105,6 +106,8 @@ def follow_moves(
             differ = load_clipped(before[:stop], at, STEP) != load_clipped(after[:stop], at, STEP)
             count = append_lanes(listed, count, at, differ)
         moved += count - known
+        for i in range(known, count if len(weights) else 0):
+            moved -= weights[listed[i]] == 0
         if stripes > 1:
             candidates, count = listed[known:count], known
             for i in range(len(candidates)):
@@ -146,7 +149,7 @@ def merge(task: int, thread: int, tally: Tally, means: Matrix) -> int:
     for at in range(task, len(ledgers), k):
         ledger = ledgers[at]
         members, touched = members + ledger[MEMBERS], touched + ledger[TOUCHED]
-        weight, weight_low = _two_sum(weight, weight_low, ledger[WEIGHT], ledger[WEIGHT + 1])
+        weight, weight_low = two_sum(weight, weight_low, ledger[WEIGHT], ledger[WEIGHT + 1])
         weight_peak, ledger[TOUCHED] = max(weight_peak, ledger[WEIGHT_PEAK]), 0.0
         peaks = greater(load(ledger, PEAKS, DOUBLES), peaks)
     tally.members[task], tally.changed[task] = members, members > 0 and touched > 0
@@ -154,13 +157,13 @@ def merge(task: int, thread: int, tally: Tally, means: Matrix) -> int:
         return EMPTY
     if touched == 0 or ledgers.width == HEADER:
         return 0
-    weight, weight_low = _two_sum(weight, 0.0, weight_low, 0.0)
+    weight, weight_low = two_sum(weight, 0.0, weight_low, 0.0)
     sizes = splat(0.0, DOUBLES)
     for j in range(0, means.width, DOUBLES):
         high = low = splat(0.0, DOUBLES)
         for at in range(task, len(ledgers), k):
             sums = ledgers[at][HEADER + 2 * j :]
-            high, low = _two_sum(high, low, load(sums, 0, DOUBLES), load(sums, DOUBLES, DOUBLES))
+            high, low = two_sum(high, low, load(sums, 0, DOUBLES), load(sums, DOUBLES, DOUBLES))
         rough = (high + low) / weight
         remainder = fma(rough, -weight, high) + fma(rough, -weight_low, low)
         store_clipped(means[task], j, convert(rough + remainder / weight, real))
@@ -176,8 +179,8 @@ def combined(ledgers: list[Any]) -> Any:
         ours, theirs = (
             a[:, HEADER:].reshape(k, -1, 2, DOUBLES).transpose(2, 0, 1, 3) for a in (result, other)
         )
-        result[:, HEADER:] = np.stack(_two_sum(*ours, *theirs), axis=2).reshape(k, -1)
-        result.T[:WEIGHT_PEAK] = _two_sum(*result.T[:WEIGHT_PEAK], *other.T[:WEIGHT_PEAK])
+        result[:, HEADER:] = np.stack(two_sum(*ours, *theirs), axis=2).reshape(k, -1)
+        result.T[:WEIGHT_PEAK] = two_sum(*result.T[:WEIGHT_PEAK], *other.T[:WEIGHT_PEAK])
         result[:, [MEMBERS, TOUCHED]] += other[:, [MEMBERS, TOUCHED]]
         peaks = [WEIGHT_PEAK, *range(PEAKS, HEADER)]
         result[:, peaks] = np.maximum(result[:, peaks], other[:, peaks])

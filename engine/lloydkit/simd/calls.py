@@ -12,6 +12,7 @@ from numba.extending import intrinsic
 
 from .internals import (
     POINTER,
+    Callee,
     call_address,
     cgutils,
     define_function,
@@ -136,3 +137,15 @@ def fan_out(
         return outcome[_TOTAL]
 
     return types.int64(*[types.int64] * 5, job), emit
+
+
+@intrinsic
+def call_back(_: Any, target: Any, first: Any, second: Any) -> Any:
+    """Call a C function that takes the data of two spans, and returns a double."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(ir.DoubleType(), [POINTER, POINTER])
+        data = [builder.extract_value(span, 0) for span in args[1:]]
+        return builder.call(Callee(builder.inttoptr(args[0], POINTER), kind), data)
+
+    return types.float64(types.int64, first, second), emit

@@ -57,3 +57,15 @@ def store_low_bytes(_: Any, span: Any, offset: Any, value: Any) -> Any:
         return write(context, builder, args[0], args[1], octets)
 
     return types.void(span, types.int64, value), emit
+
+
+@intrinsic
+def scrambled(_: Any, words: Any) -> Any:
+    """A one-to-one map of int32 lanes, in which each bit comes to affect many others."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = args[0].type
+        product = builder.mul(args[0], kind([0x2545F491] * kind.count))
+        return builder.xor(product, builder.lshr(product, kind([15] * kind.count)))
+
+    return words(words), emit

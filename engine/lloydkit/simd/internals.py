@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numba
 from llvmlite import ir
 from numba import types
+from numba.extending import is_jitted
 
 INCOMPATIBLE = (
     f"lloydkit cannot compile its own code with Numba {numba.__version__}; the fault is not in "
@@ -54,7 +55,7 @@ CODE_SETTINGS = tuple(
 # Calls and exceptions, in Numba's calling convention.
 
 
-class _Callee(ir.Value):
+class Callee(ir.Value):
     """A pointer, with the type of the function at it. llvmlite reads that only from typed ones."""
 
     def __init__(self, pointer: Any, function_type: Any) -> None:
@@ -65,7 +66,7 @@ class _Callee(ir.Value):
 def call_address(context: Any, builder: Any, target: Any, kinds: Any, args: Any) -> Any:
     """Call a compiled function that returns an integer. Give its status and its result."""
     function_type = context.call_conv.get_function_type(types.int64, kinds)
-    callee = _Callee(builder.inttoptr(target, POINTER), function_type)
+    callee = Callee(builder.inttoptr(target, POINTER), function_type)
     return context.call_conv.call_function(builder, callee, types.int64, kinds, args)
 
 
@@ -154,29 +155,34 @@ def have_threads_started() -> bool:
 
 class Declaration(NamedTuple):
     source: FunctionType
-    fastmath: Any
-    changes_types: bool  # whether it converts values to types that its source does not show
+    options: dict[str, Any]  # for compiling a copy of the source to the same effect
+    result: Any  # the type that its result is converted to, or None
+    is_sealed: bool  # whether only the function itself, and no copy, does what was declared
+    changes_types: bool  # whether it converts any value to a type other than float64
 
 
 def declaration_of(value: Any) -> Declaration | None:
     """For an `@njit` or `@vectorize` function; None for anything else."""
-    if isinstance(value, DUFunc):
-        dispatcher = value._dispatcher
-        is_fixed = value._frozen
-    elif numba.extending.is_jitted(value):
+    if is_ufunc := isinstance(value, DUFunc):
+        dispatcher, is_fixed = value._dispatcher, value._frozen
+    elif is_jitted(value):
         dispatcher, is_fixed = value, not value._can_compile
     else:
         return None
-    declared = list(dispatcher.locals.values())
-    for result in dispatcher.overloads.values() if is_fixed else ():
-        declared += [result.signature.return_type, *result.signature.args]
-    changes_types = any(getattr(kind, "dtype", kind) != types.float64 for kind in declared)
-    fastmath = dispatcher.targetoptions.get("fastmath", False)
-    return Declaration(dispatcher.py_func, fastmath, changes_types)
-
-
-def is_vectorized(value: Any) -> bool:
-    return isinstance(value, DUFunc)
+    signatures = [code.signature for code in dispatcher.overloads.values()] if is_fixed else []
+    arguments = [kind for signature in signatures for kind in signature.args]
+    results = {signature.return_type for signature in signatures}
+    declared = [*dispatcher.locals.values(), *arguments, *results]
+    # Rows are read-only, which no declared array type accepts, so such a function is copied.
+    takes_arrays = any(isinstance(kind, types.Array) for kind in arguments)
+    result = results.pop() if len(results) == 1 else None
+    return Declaration(
+        dispatcher.py_func,
+        dict(fastmath=dispatcher.targetoptions.get("fastmath", False), locals=dispatcher.locals),
+        result if isinstance(result, types.Number | types.Boolean) else None,
+        is_ufunc or (is_fixed and not takes_arrays),
+        any(getattr(kind, "dtype", kind) != types.float64 for kind in declared),
+    )
 
 
 _overloaded: set[FunctionType] = set()
@@ -186,6 +192,8 @@ _overloads_seen = 0
 def is_overloaded(function: FunctionType) -> bool:
     """Whether `@overload` gives Numba other code for it. `@register_jitable` gives the same."""
     global _overloads_seen
+    if _overloads_seen == len(builtin_registry.globals):
+        return function in _overloaded
     fresh = builtin_registry.globals[_overloads_seen:]
     for value, kind in fresh:
         for template in getattr(kind, "templates", ()) if isinstance(value, FunctionType) else ():

@@ -44,14 +44,15 @@ def _through(function: Callable[..., Any], name: str) -> Callable[..., Any]:
     return lambda builder, *args: function(builder, name, *args)
 
 
+_INSTRUCTIONS = ("fabs", "sqrt", "floor", "ceil", "trunc", "rint", "copysign", "fma", "fmuladd")
+_FROM_C_LIBRARY = ("pow", "exp", "log", "log2", "log10")
+
 _OPERATIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(ir.IRBuilder, f"f{name}") for name in ("add", "sub", "mul", "div", "neg")},
     **{name: getattr(ir.IRBuilder, f"{name}_") for name in ("and", "or")},
     **{sign: _through(compare, sign) for sign in ("<", "<=", "==", "!=")},
-    **{
-        name: _through(math_call, name)
-        for name in ("fabs", "sqrt", "floor", "ceil", "trunc", "rint", "copysign", "fmuladd")
-    },
+    **{name: _through(math_call, name) for name in (*_INSTRUCTIONS, *_FROM_C_LIBRARY)},
+    "fmod": ir.IRBuilder.frem,
     "min": _through(pick, "<"),
     "max": _through(pick, ">"),
     "select": ir.IRBuilder.select,
@@ -100,7 +101,7 @@ class _Evaluation(dict[int, Any]):
 
 def _evaluate(builder: Any, program: Program, x: Any, c: Any, param: Callable[[int], Any]) -> Any:
     """The value of every step. Logarithms and exponentials make the whole term float64."""
-    wide = any(step[0] in ("exponent", "power_of_two") for step in program)
+    wide = any(step[0] in ("exponent", "power_of_two", *_FROM_C_LIBRARY) for step in program)
     element = _DOUBLE if wide else x.type.element
     points = {"x": resize(builder, x, element), "c": resize(builder, c, element)}
 

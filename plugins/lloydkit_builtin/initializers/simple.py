@@ -34,5 +34,5 @@ def farthest(data: lk.Data, k: int, rng: np.random.Generator) -> Any:
     cover = data.cover()
     cover.add(cover.draw(1, rng))
     while len(cover) < k:
-        cover.add(np.argmax(np.where(cover.weights > 0, cover.costs, -1)))
+        cover.add(cover.farthest())
     return cover.centers()

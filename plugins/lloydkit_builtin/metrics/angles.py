@@ -1,6 +1,7 @@
 """Metrics on directions. Rows become unit vectors, and the best centre is their mean direction."""
 
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -76,6 +77,21 @@ def _is_place(rows: Any) -> Any:
     return (abs(rows[:, 0]) <= 90) & (abs(rows[:, 1]) <= 360)
 
 
+def _latitude_first(names: Any) -> Any:
+    """Columns are taken as they come, unless their names say that they are the other way round."""
+
+    def says(name: Any, words: set[str]) -> bool:
+        found = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(name))
+        return any(word.lower() in words for word in found)
+
+    def leaning(name: Any) -> int:
+        is_latitude = says(name, {"lat", "lats", "latitude", "latitudes"})
+        is_longitude = says(name, {"lon", "lons", "lng", "long", "longitude", "longitudes"})
+        return is_longitude - is_latitude
+
+    return sorted(names, key=leaning)
+
+
 # The distance is the great-circle angle in radians. The cost is the squared chord, which has the
 # same nearest centres, and whose best centre is known exactly.
 haversine = lk.Metric(
@@ -86,8 +102,9 @@ haversine = lk.Metric(
     prepare=_to_sphere,
     restore=_to_degrees,
     finish=_arc,
+    columns=_latitude_first,
     domain={
         "have two columns, latitude and longitude": _is_pair,
-        "be in degrees, with latitude within ±90 and longitude within ±360": _is_place,
+        "be in degrees: first a latitude within ±90, then a longitude within ±360": _is_place,
     },
 )

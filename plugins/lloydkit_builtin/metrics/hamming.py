@@ -11,7 +11,7 @@ def _differs(x: float, c: float) -> float:
     return x != c
 
 
-def _mode(points: Any, weights: Any) -> Any:
+def _mode(points: Any, weights: Any, *, columns: slice) -> Any:
     """The heaviest value in each column; the lowest on a tie."""
     center = np.empty(points.shape[1])
     are_equal = weights.min() == weights.max()

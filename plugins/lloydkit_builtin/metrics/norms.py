@@ -26,7 +26,7 @@ def _powered(x: float, c: float, p: float) -> float:
     return abs(x - c) ** p
 
 
-def _least_powers(p: float, points: Any, weights: Any) -> Any:
+def _least_powers(p: float, points: Any, weights: Any, *, columns: slice) -> Any:
     """The cost is convex in each column: Newton's method, which bisects where that is slow."""
     scaled = np.array(points.T, np.float64, order="C")
     low, span = scaled.min(axis=1), np.ptp(scaled, axis=1)

@@ -36,8 +36,9 @@ def _circular_means(values: Any, shares: Any, periods: Any) -> Any:
     return ((first + mean + periods * best) % periods).ravel()
 
 
-def _center(periods: Any, points: Any, weights: Any) -> Any:
-    shares, periods = weights / weights.sum(), np.broadcast_to(periods, points.shape[1])
+def _center(periods: Any, points: Any, weights: Any, *, columns: slice) -> Any:
+    shares = weights / weights.sum()
+    periods = np.broadcast_to(periods[columns] if np.ndim(periods) else periods, points.shape[1])
     center, wraps = np.empty(len(periods)), np.flatnonzero(periods)
     if len(wraps) < len(periods):
         center = points[0] + np.einsum("i,ij", shares, points - points[0])

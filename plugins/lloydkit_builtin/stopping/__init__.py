@@ -2,10 +2,12 @@
 
 from typing import Any
 
+import lloydkit as lk
+
 from . import rules
 
 RULES: dict[str, Any] = {
-    "auto": rules.auto,
+    "auto": lk.StoppingRule(rules.auto, yields=True),
     "labels": rules.labels,
     "shift": rules.shift,
     "cost": rules.cost,

@@ -11,14 +11,18 @@ def labels(step: lk.Iteration) -> bool:
 
 
 def auto(step: lk.Iteration) -> str:
-    """No label changed or, on large data, hardly any did. Counts have no units and no outliers.
+    """No label changed or, on large data, hardly any did. Counts have no units.
 
     In more columns, more rows lie near a boundary, where a move gains next to nothing.
     """
     if step.moved == 0:
         return "labels"
     n, width = step.shape
-    return "settled" if n > 10_000 and step.moved <= n * min(width, 16) // 16_000 else ""
+
+    def is_few_of(rows: int) -> bool:
+        return rows > 10_000 and step.moved <= rows * min(width, 16) // 16_000
+
+    return "settled" if is_few_of(n) and is_few_of(step.n_active) else ""
 
 
 def shift(step: lk.Iteration, *, tol: float = 0.0) -> bool:
@@ -37,4 +41,4 @@ def _is_late(seconds: float, step: lk.Iteration) -> bool:
 
 def time(*, seconds: float) -> lk.StoppingRule:
     """The whole fit has run for `seconds`."""
-    return lk.StoppingRule(partial(_is_late, seconds), budget=True)
+    return lk.StoppingRule(partial(_is_late, seconds), seconds=seconds)

@@ -15,6 +15,7 @@ import numpy as np
 import lloydkit as lk
 
 from ...algorithms.criteria import CRITERIA
+from ...data.sources import Source
 from ...files import write_atomically
 from .output import check_output, write_rows
 from .sheet import Sheet
@@ -81,7 +82,8 @@ class Job:
         if not self.used:
             raise ValueError(f"{options['data']} has no numeric column to use, among {sheet.names}")
         self.X = sheet.numbers(self.used)
-        return self.X
+        names = tuple(sheet.names[j] for j in self.used)
+        return Source("X", [self.X], names) if sheet.has_header and wanted is None else self.X
 
     def _arguments(self, function: Any) -> dict[str, Any]:
         options, sheet = self.options, self.sheet
@@ -117,7 +119,7 @@ class Job:
         options, arguments, X = self.options, self._arguments(lk.choose_k), self._read()
         least = options["min_k"] or CRITERIA[options["method"].replace("-", "_")].least_k
         choice = lk.choose_k(
-            X, range(least, min(options["max_k"], len(X)) + 1), options["method"], **arguments
+            X, range(least, min(options["max_k"], X.shape[0]) + 1), options["method"], **arguments
         )
         self._report(choice.best, choice)
         if not options["as_json"]:
@@ -179,5 +181,7 @@ def _summary(fit: Any, choice: Any, is_new: bool) -> dict[str, Any]:
     if choice:
         scores = {k: score if math.isfinite(score) else None for k, score in choice.scores.items()}
         summary |= dict(method=choice.method, scores=scores, costs=choice.costs)
-        summary |= dict(at_edge=choice.at_edge, sample_size=choice.sample_size)
+        summary |= dict(
+            at_edge=choice.at_edge, sample_size=choice.sample_size, doubt=choice.doubt or None
+        )
     return summary

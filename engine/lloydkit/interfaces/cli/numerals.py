@@ -18,7 +18,7 @@ def is_number_like(j: int) -> str:
 def proves_mark(j: int, mark: str) -> str:
     """Whether the mark must be a decimal one, as it cannot be separating thousands."""
     last = rf"regexp_full_match({text(j)}, '[^{mark}]*[{mark}]\d*([eE][-+]?\d+)?')"
-    return rf"{last} AND NOT regexp_full_match({text(j)}, '[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}')"
+    return f"{last} AND NOT {is_ambiguous(j, mark)}"
 
 
 def value(j: int, mark: str, *, grouped: bool) -> str:
@@ -30,3 +30,8 @@ def value(j: int, mark: str, *, grouped: bool) -> str:
     signed = f"replace({text(j)}, chr(8722), '-')"
     plain = rf"replace(regexp_replace({signed}, '[{other} \x{{a0}}\x{{202f}}]', '', 'g'), ',', '.')"
     return f"CASE WHEN regexp_full_match({signed}, '{form}') THEN try_cast({plain} AS DOUBLE) END"
+
+
+def is_ambiguous(j: int, mark: str) -> str:
+    """Whether the cell is such as 1.234, where the mark may be decimal or separate thousands."""
+    return rf"regexp_full_match({text(j)}, '[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}')"

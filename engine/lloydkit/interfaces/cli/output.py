@@ -41,7 +41,8 @@ def _write_array(sheet: Sheet, path: Path, labels: NDArray[Any]) -> None:
     if sheet.numeric_columns() != everything:
         raise ValueError("a .npy file cannot hold the other columns; write .csv or .parquet")
     with path.open("wb") as file:
-        np.save(file, np.column_stack([sheet.numbers(everything), labels]))
+        rows = np.column_stack([sheet.numbers(everything), labels])
+        np.save(file, rows if sheet.is_filled.all() else sheet.spread(rows, np.nan))
 
 
 def _quoted(name: str) -> str:
@@ -57,14 +58,16 @@ def _write_table(
         dtype = np.promote_types(sheet.array.dtype, least)
         db.register("cells", {f"c{j}": np.array(c, dtype) for j, c in enumerate(sheet.array.T)})
     typed = sheet.quantities(list(used)) if suffix == ".parquet" else []
-    db.register("labels", {"label": np.array(labels)} | {f"v{j}": used[j].copy() for j in typed})
+    added = {f"v{j}": sheet.spread(used[j], np.nan) for j in typed}  # DuckDB reads NaN as null
+    db.register("labels", added | {"label": sheet.spread(labels, -1), "filled": sheet.is_filled})
     names = list(sheet.names)
     if sheet.has_header and not sheet.header[0] and "Unnamed: 0" not in names:
         names[0] = "Unnamed: 0"  # as pandas calls it, so that it is still known for an index
     columns = ", ".join(
         f"{'v' if j in typed else 'c'}{j} AS {_quoted(c)}" for j, c in enumerate(names)
     )
-    rows = db.sql(f"SELECT {columns}, label AS {_quoted(name)} FROM cells POSITIONAL JOIN labels")
+    label = f"CASE WHEN filled THEN label END AS {_quoted(name)}"
+    rows = db.sql(f"SELECT {columns}, {label} FROM cells POSITIONAL JOIN labels")
     if suffix == ".parquet":
         rows.write_parquet(str(path))
         return

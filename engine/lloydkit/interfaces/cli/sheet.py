@@ -38,6 +38,7 @@ class Sheet:
         except duckdb.Error as error:
             raise ValueError(f"cannot read {path}: {str(error).splitlines()[0]}") from None
         self.header = self.header or [None] * len(self.types)
+        self.is_filled = self._filled_rows()
         self.names = [(h or "").strip() or f"column{j + 1}" for j, h in enumerate(self.header)]
 
     def _load(self, relation: Any) -> list[str]:
@@ -62,6 +63,20 @@ class Sheet:
         self.header = [name or None for name in table.header or ()]
         self.notes += [f"skipped {table.titles} title lines"] * bool(table.titles)
         self.notes += ["no header (pass --header if there is one)"] * (not self.has_header)
+
+    def _filled_rows(self) -> NDArray[np.bool_]:
+        """Whether each row has anything in it. One that has not stays, but gets no cluster."""
+        if self.array is not None:
+            return np.ones(len(self.array), bool)
+        cells = (
+            numerals.text(j) if kind == "VARCHAR" else f"c{j}::VARCHAR"
+            for j, kind in enumerate(self.types)
+        )
+        query = f"SELECT coalesce({', '.join(cells)}) IS NOT NULL AS filled FROM cells"
+        is_filled = self.db.sql(query).fetchnumpy()["filled"]
+        if empty := len(is_filled) - np.count_nonzero(is_filled):
+            self.notes.append(f"{empty} empty rows get no cluster")
+        return np.asarray(is_filled)
 
     def _rows(self, query: str) -> list[Any]:
         return self.db.execute(query).fetchall()
@@ -88,7 +103,28 @@ class Sheet:
             if re.fullmatch(r"Unnamed: 0|__index_level_\d+__", name)
         ]
         index += [0] * (self.has_header and not self.header[0])
-        return [j for j in self._number_columns() if j not in index]
+        columns = [j for j in self._number_columns() if j not in index]
+        lists = self._lists(columns)
+        return [j for j in columns if j not in lists]
+
+    def _lists(self, columns: list[int]) -> list[int]:
+        """Where commas part the fields and dots are decimal, a cell such as "1,2" is a list."""
+        texts = [j for j in columns if self.types[j] == "VARCHAR"]
+        if self.delimiter != "," or self.decimal or not texts:
+            return []
+        commas, dots = (
+            self._counts([numerals.proves_mark(j, ",") for j in texts]),
+            self._counts(
+                [f"regexp_full_match({numerals.text(j)}, '[^.,]*[.][^.,]*')" for j in texts]
+            ),
+        )
+        if not any(dots):
+            return []
+        return [j for j, lists, own in zip(texts, commas, dots, strict=True) if lists and not own]
+
+    def _counts(self, tests: list[str]) -> list[int]:
+        counts = ", ".join(f"coalesce(count_if({test}), 0)" for test in tests)
+        return list(self._rows(f"SELECT {counts} FROM cells")[0])
 
     def find(self, wanted: Any) -> list[int]:
         if isinstance(wanted, str):
@@ -106,26 +142,32 @@ class Sheet:
             found.append(self.names.index(name) if name in self.names else int(name) - 1)
         return found
 
-    def _mark(self, columns: list[int]) -> tuple[str, bool]:
-        """The decimal mark, and whether it is certain, so that the other may separate thousands."""
+    def _mark(self, columns: list[int]) -> tuple[str, list[bool]]:
+        """The decimal mark; and for each column, whether the other mark may separate thousands.
+
+        1.234 becomes 1234 only if its own column shows that, and never on another column's word.
+        """
         if self.decimal or not columns:
-            return self.decimal or ".", True
-        proofs = (
-            " OR ".join(f"({numerals.proves_mark(j, mark)})" for j in columns) for mark in ".,"
+            return self.decimal or ".", [True] * len(columns)
+        dots, commas = (
+            self._counts([numerals.proves_mark(j, mark) for j in columns]) for mark in ".,"
         )
-        dots, commas = self._rows(
-            "SELECT {} FROM cells".format(", ".join(f"count_if({p})" for p in proofs))
-        )[0]
-        return "," if (commas or 0) > (dots or 0) else ".", bool(commas) != bool(dots)
+        is_certain = any(commas) != any(dots)
+        if sum(commas) <= sum(dots):
+            return ".", [is_certain] * len(columns)
+        grouped = self._counts(
+            [f"regexp_matches({numerals.text(j)}, '[.].*[.,]')" for j in columns]
+        )
+        return ",", [is_certain and bool(a or b) for a, b in zip(commas, grouped, strict=True)]
 
     def numbers(self, columns: list[int]) -> NDArray[Any]:
-        """The columns as a matrix, or an error that names the first cell that is no number."""
+        """The filled rows as a matrix, or an error that names the first cell that is no number."""
         if self.array is not None:
             return self.array if columns == list(range(len(self.names))) else self.array[:, columns]
         texts = [j for j in columns if self.types[j] == "VARCHAR"]
-        mark, is_certain = self._mark(texts)
+        mark, may_group = self._mark(texts)
         values = [
-            numerals.value(j, mark, grouped=is_certain)
+            numerals.value(j, mark, grouped=may_group[texts.index(j)])
             if j in texts
             else f"try_cast(c{j} AS DOUBLE)"
             for j in columns
@@ -134,11 +176,18 @@ class Sheet:
         X = np.column_stack(
             list(self.db.sql(f"SELECT {selected} FROM cells").fetchnumpy().values())
         )
+        X = X if self.is_filled.all() else X[self.is_filled]
         if not np.isfinite(X).all():
             row, at = np.argwhere(~np.isfinite(X))[0]
-            raise ValueError(self._complaint(int(row), columns[at]))
+            raise ValueError(self._complaint(int(np.flatnonzero(self.is_filled)[row]), columns[at]))
         self.notes += ["decimal commas"] * (mark == "," and "decimal commas" not in self.notes)
         return X.astype(np.float32) if {self.types[j] for j in columns} == {"FLOAT"} else X
+
+    def spread(self, values: NDArray[Any], fill: float) -> NDArray[Any]:
+        """From one entry for each filled row to one for each row."""
+        spread = np.full((len(self.is_filled), *values.shape[1:]), fill, values.dtype)
+        spread[self.is_filled] = values
+        return spread
 
     def quantities(self, columns: list[int]) -> list[int]:
         """Those held as text, less any with codes, such as 007, that a float would spoil."""

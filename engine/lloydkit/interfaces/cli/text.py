@@ -32,7 +32,9 @@ def read_text(
             mark = _NAMED_DELIMITERS.get(delimiter or "", delimiter) or _delimiter(lines)
             file.seek(0)
             reader = csv.reader(file, delimiter=mark, strict=True, skipinitialspace=mark == " ")
-            rows = [row for row in reader if "".join(row).strip()]
+            rows = list(
+                itertools.dropwhile(_is_empty, (row for row in reader if _is_row(row, mark)))
+            )
     except UnicodeError:
         raise ValueError(
             f"{path} is not {encoding} text; set --encoding, or save it as CSV, Parquet or .npy"
@@ -41,14 +43,31 @@ def read_text(
         raise ValueError(f"{path} has a stray or unclosed quote ({error})") from None
     if not rows:
         raise ValueError(f"{path} has no rows")
-    titles = _count_titles(rows[:_TOP])
+    filled = list(
+        itertools.islice((at for at, row in enumerate(rows) if not _is_empty(row)), 2 * _TOP)
+    )
+    top = [rows[at] for at in filled]
+    titles = _count_titles(top[:_TOP])
     if has_header is None:
         quoted = [bool(re.search(r'"\d+"\s*$', line)) for line in lines if line.strip()]
         looks_named = titles > 0 or quoted[:2] == [True, False]
-        has_header = _is_header(path, rows[titles : titles + _TOP], looks_named)
-    body = rows[titles + has_header :]
-    header = _aligned(path, rows[titles], body, mark) if has_header else None
+        has_header = _is_header(path, top[titles : titles + _TOP], looks_named)
+    body = rows[filled[titles] + has_header :]
+    header = (
+        _aligned(path, top[titles], [row for row in body if not _is_empty(row)], mark)
+        if has_header
+        else None
+    )
     return TextTable(header, _checked(path, header, body), mark, titles)
+
+
+def _is_empty(row: list[str]) -> bool:
+    return not "".join(row).strip()
+
+
+def _is_row(row: list[str], mark: str) -> bool:
+    """A blank line is none, but one of delimiters alone, or of "", is a row with nothing in it."""
+    return not _is_empty(row) or (mark != " " and (len(row) > 1 or row == [""]))
 
 
 def _delimiter(lines: list[str]) -> str:
@@ -59,7 +78,25 @@ def _delimiter(lines: list[str]) -> str:
         return max(widths.values(), default=0.5 * (mark == ","))
 
     mark = max("\t;|,", key=alike)
-    return " " if alike(mark) < 1 and re.search(r"\d\.\d\S* +-?\d", "".join(lines)) else mark
+    return " " if alike(mark) < 1 and _has_spaced_columns(lines) else mark
+
+
+def _has_spaced_columns(lines: list[str]) -> bool:
+    """As opposed to one column, whose thousands may be set apart by spaces, as in 12 500."""
+    split = [line.split() for line in lines if line.strip()]
+    first = next((at for at, cells in enumerate(split) if _is_number(cells[-1])), len(split))
+    if not any(len(cells) > 1 and _is_number(cells[-1]) for cells in split[first:]):
+        return False
+    numbers = [line.strip() for line in lines if line.strip()][first:]
+    if not all(
+        re.fullmatch(r"[-+]?[1-9]\d{0,2}( \d{3})*([.,]\d*)?|0([.,]\d*)?", n) for n in numbers
+    ):
+        return True
+    # Each line could be one number. It is if they differ in length, if a later part starts with a
+    # zero, or if a single name stands above them.
+    widths = {len(cells) for cells in split[first:]}
+    has_zero = any(re.search(r" 0\d", number) for number in numbers)
+    return len(widths) == 1 and not has_zero and not (first and len(split[first - 1]) == 1)
 
 
 def _is_number(cell: str) -> bool:
@@ -132,11 +169,12 @@ def _aligned(path: Path, header: list[str], rows: list[list[str]], mark: str) ->
 
 def _checked(path: Path, header: list[str] | None, rows: list[list[str]]) -> list[list[str]]:
     """The rows, cut or padded to one width. Nothing but blanks is cut."""
-    if not rows:
+    last = next((row for row in reversed(rows) if not _is_empty(row)), None)
+    if last is None:
         raise ValueError(f"{path} has a header but no rows")
-    if rows[-1][0].strip(" :").lower() in ("total", "grand total"):
+    if last[0].strip(" :").lower() in ("total", "grand total"):
         raise ValueError(f"the last row of {path} is a total, not data; remove it")
-    width = len(header) if header else max(map(len, rows))
+    width = len(header) if header else max(len(row) for row in rows if not _is_empty(row))
     for number, row in enumerate(rows, 1):
         if len(row) != width:
             if "".join(row[width:]).strip():

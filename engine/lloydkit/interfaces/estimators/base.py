@@ -1,5 +1,6 @@
 """What all the estimators share: scikit-learn's input checks, arguments and attributes."""
 
+import copy
 import dataclasses
 import warnings
 from collections.abc import Callable
@@ -19,6 +20,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ...algorithms.starts import is_given
 from ...data.inputs import numeric_array, whole_number
+from ...data.opening import is_lazy, recognise
+from ...data.sources import Source, categorical_columns, column_names, with_columns
 from ...data.view import embed_centers
 from ...errors import ClusteringWarning, muting
 
@@ -29,6 +32,9 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     def _keep_parameters(self, parameters: dict[str, Any]) -> None:
         for name in parameters.keys() - {"self"}:
             setattr(self, name, parameters[name])
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"threads": None} | state)  # format version 1 had no threads
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -48,8 +54,16 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         if isinstance(X, np.ma.MaskedArray):
             X = numeric_array("X", X)
         options = dict(accept_sparse=self._takes_sparse and "csr", ensure_all_finite=False)
-        is_lazy = hasattr(X, "__dask_graph__")
-        return validate_data(self, X, reset=reset, skip_check_array=is_lazy, **options)
+        names = column_names(X)
+        rows = validate_data(self, X, reset=reset, skip_check_array=is_lazy(X), **options)
+        if is_lazy(X):
+            return recognise("X", X, None)[0]
+        if not reset or names is None:
+            return rows
+        # The engine gets the names too, as a metric may go by them.
+        source = Source("X", [rows], names if hasattr(self, "feature_names_in_") else None)
+        source.categorical = categorical_columns(X)
+        return source
 
     def _common_options(self, X: Any, sample_weight: Any) -> dict[str, Any]:
         if X.shape[0] < whole_number("n_clusters", self.n_clusters):
@@ -57,8 +71,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         rng = self.random_state
         if rng is None or isinstance(rng, np.random.RandomState):
             rng = check_random_state(rng).randint(2**31 - 1)
-        weights = self._weights(X, sample_weight)
-        return dict(metric=self.metric, init=self._start(X, rng), weights=weights, rng=rng)
+        weights, init = self._weights(X, sample_weight), self._start(X, rng)
+        return dict(metric=self.metric, init=init, weights=weights, rng=rng, threads=self.threads)
 
     @staticmethod
     def _weights(X: Any, sample_weight: Any) -> Any:
@@ -70,9 +84,12 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         if not callable(self.init):
             return self._checked_centers(X, self.init)
         state = np.random.RandomState(rng.bit_generator if hasattr(rng, "bit_generator") else rng)
-        return lambda data, k, _: self._checked_centers(X, self.init(X, k, random_state=state))
+        rows = X.given if isinstance(X, Source) else X
+        return lambda data, k, _: self._checked_centers(X, self.init(rows, k, random_state=state))
 
     def _checked_centers(self, X: Any, centers: Any) -> NDArray[Any]:
+        if getattr(X, "columns", None) and {*X.columns} == {*(column_names(centers) or ())}:
+            centers = with_columns("init", centers, X.columns)
         centers = numeric_array(
             "init", centers.toarray() if hasattr(centers, "toarray") else centers
         )
@@ -114,7 +131,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     def _adopt(self, fit: Any) -> Any:
         names = tuple(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
         self.result_ = dataclasses.replace(fit, history=(), columns=names)  # a history holds X
-        self.cluster_centers_, self.labels_ = fit.centers.copy(), fit.labels.copy()
+        self.cluster_centers_, self.labels_ = fit.centers.copy(), copy.copy(fit.labels)
         self.inertia_, self.n_iter_, self._n_features_out = fit.cost, fit.n_iter, len(fit.centers)
         return fit
 
@@ -123,10 +140,14 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         if not hasattr(self, "result_"):
             check_is_fitted(self, "result_")
         fit = self.result_
+        if fit._threads != self.threads:
+            fit = self.result_ = dataclasses.replace(fit, _threads=self.threads)
         if np.array_equal(self.cluster_centers_, fit.centers):
             return fit
         points = embed_centers(fit._space, "cluster_centers_", self.cluster_centers_)
-        return dataclasses.replace(fit, centers=np.array(self.cluster_centers_), _points=points)
+        return dataclasses.replace(
+            fit, centers=np.array(self.cluster_centers_), _points=points, _own_centers=None
+        )
 
     def predict(self, X: Any) -> NDArray[np.int32]:
         """The nearest centre to each row, of shape (n_samples,)."""
@@ -138,7 +159,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> NDArray[np.int32]:
         """Fit, and return the labels."""
-        return self.fit(X, sample_weight=sample_weight).result_.labels.copy()
+        return copy.copy(self.fit(X, sample_weight=sample_weight).result_.labels)
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> NDArray[Any]:
         """Fit, and return the distances to the centres."""

@@ -16,8 +16,11 @@ def checked_tolerance(tol: Any) -> float:
 
 def _spread(table: Any) -> float:
     """The mean variance of the columns, over some rows, less any that are far beyond the rest."""
-    count = min(table.n, max(32, min(4096, (1 << 17) // table.space.width)))
-    points = table.points(np.arange(count) * table.n // count).astype(np.float64)
+    count = min(table.n_weighted, max(32, min(4096, (1 << 17) // table.space.width)))
+    rows = np.arange(count) * table.n_weighted // count
+    if table.n_weighted < table.n:
+        rows = np.flatnonzero(np.asarray(table.weights))[rows]
+    points = table.points(rows).astype(np.float64)
     some = np.sort(points[:: max(count // 31, 1)], axis=0)
     points -= some[len(some) // 2]
     squares, rank = np.einsum("ij,ij->i", points, points), 3 * (count - 1) // 4
@@ -37,10 +40,8 @@ class CenterTolerance:
 
     def __call__(self, step: Iteration) -> bool:
         if self.limit is None:
-            self.limit = self.tol * _spread(step._table)
-        if step.number == 1:
-            self.centers = step._previous and step._previous._points
-        moves, self.centers = step._points - self.centers, step._points
+            self.limit = self.tol * _spread(step._trail.table())
+        moves = step._trail.points[step.number] - step._trail.points[step.number - 1]
         self.shift = float(np.einsum("ij,ij", moves, moves))
         return self.shift <= self.limit
 

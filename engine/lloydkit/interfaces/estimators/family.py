@@ -40,6 +40,7 @@ class KMedoids(_Relative):
         scale: str | None = None,
         sample_size: int | None = None,
         random_state: Any = None,
+        threads: int | None = None,
     ) -> None:
         self._keep_parameters(locals())
 
@@ -54,7 +55,9 @@ class KMedoids(_Relative):
 
 
 class FuzzyCMeans(_Relative):
-    """`fuzzy_cmeans` as an estimator, with the attributes of `KMeans` and `partition_coefficient_`.
+    """`fuzzy_cmeans` as an estimator.
+
+    It has the attributes of `KMeans`, `partition_coefficient_`, and `m_`: the fuzziness used.
 
     Examples
     --------
@@ -68,7 +71,7 @@ class FuzzyCMeans(_Relative):
         self,
         n_clusters: int = 8,
         *,
-        m: float = 2.0,
+        m: float | None = None,
         metric: Any = "euclidean",
         init: Any = "k-means++",
         n_init: int | str = "auto",
@@ -76,6 +79,7 @@ class FuzzyCMeans(_Relative):
         stop: Any = "auto",
         scale: str | None = None,
         random_state: Any = None,
+        threads: int | None = None,
     ) -> None:
         self._keep_parameters(locals())
 
@@ -85,7 +89,7 @@ class FuzzyCMeans(_Relative):
         fit = self._adopt(
             fuzzy_cmeans(X, self.n_clusters, self.m, **self._options(X, sample_weight))
         )
-        self.partition_coefficient_ = fit.partition_coefficient
+        self.m_, self.partition_coefficient_ = fit.m, fit.partition_coefficient
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:

@@ -22,7 +22,7 @@ class KMeans(Clusterer):
         Accepted, with no effect: X is never written to, and the engine picks its own strategy.
     stop : str, callable or list, optional
         Takes the place of `tol`.
-    metric, refine, trim, scale
+    metric, refine, trim, scale, threads
         As in `kmeans`. "auto" refines nothing if `init` is an array or a callable.
 
     Attributes
@@ -58,6 +58,7 @@ class KMeans(Clusterer):
         refine: str | None = "auto",
         trim: float = 0.0,
         scale: str | None = None,
+        threads: int | None = None,
     ) -> None:
         self._keep_parameters(locals())
 

@@ -30,7 +30,7 @@ class MiniBatchKMeans(Clusterer):
     refine : "auto" or None
         `polish` in `minibatch_kmeans`, and `refine` in `Stream`. It is off if `init` is an array
         or a callable.
-    metric, scale
+    metric, scale, threads
         As in `minibatch_kmeans`. `partial_fit` cannot scale, as it never sees all the data.
 
     Examples
@@ -62,6 +62,7 @@ class MiniBatchKMeans(Clusterer):
         stop: Any = None,
         refine: str | None = "auto",
         scale: str | None = None,
+        threads: int | None = None,
     ) -> None:
         self._keep_parameters(locals())
 
@@ -115,6 +116,7 @@ class MiniBatchKMeans(Clusterer):
             stream._resume(self._model(), self._counts)
         else:
             stream, steps = self._stream, self.n_steps_
+        stream._threads = self.threads
         self._adopt(stream.update(X, self._weights(X, sample_weight)))
         self._stream, self._counts, self.n_steps_ = stream, stream.counts, steps + 1
         del self.n_iter_

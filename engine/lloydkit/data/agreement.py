@@ -1,0 +1,70 @@
+"""Compares a compiled metric with its Python on a few rows of the data."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .interpreted import python_cost
+from .space import Space
+from .table import Table
+
+_MOST_PAIRS = 16
+_TERMS = 96  # calls of a term in all
+_TERM_COLUMNS = 24
+_DISTANCE_COLUMNS = 512  # that calls of a distance see in all
+
+
+def agrees_with_python(table: Table) -> bool:
+    space, compiled = table.space, table.space.compiled
+    # A power of the difference has no branch that other data could take, so once is enough.
+    if compiled.tier == "python" or (compiled.is_confirmed and space.degree):
+        return True
+    columns = np.arange(space.width)
+    if space.metric.term:
+        columns = columns[:: -(-space.width // _TERM_COLUMNS)]
+    count = (_TERMS if space.metric.term else _DISTANCE_COLUMNS) // len(columns)
+    count = min(max(count, 2), _MOST_PAIRS, table.n)
+    points = table.points(np.arange(count) * table.n // count)[:, columns].copy()
+    others = np.roll(points, 1, axis=0)
+    try:
+        found = space.paired_in(columns, points, others)
+    except Exception:  # the fit will meet it again, and say what it is
+        return True
+    # The copy is quick to run, but only the function itself runs its `@njit` helpers as Numba does.
+    agrees = any(
+        _is_close(found, space, function, columns, points, others)
+        for function in (compiled.in_python, space.metric._function)
+    )
+    compiled.is_confirmed = agrees and bool(found.any())
+    return agrees
+
+
+def _is_close(
+    found: NDArray[np.float64], space: Space, function: Any, columns: Any, points: Any, others: Any
+) -> bool:
+    params = space.params_in(columns)
+
+    def costs(dtype: Any) -> NDArray[np.float64]:
+        pairs = zip(points.astype(dtype), others.astype(dtype), strict=True)
+        return np.array([_cost_or_nan(space, function, x, c, params) for x, c in pairs])
+
+    with np.errstate(all="ignore"):
+        expected = costs(np.float64)
+        known = np.isfinite(expected)
+        largest, gaps = expected[known].max(initial=0), abs(found - np.maximum(expected, 0))[known]
+        if np.all(gaps <= 1e-6 * largest):
+            return True
+        if space.compiled.tier == "simd" or space.dtype == np.float64:
+            return False
+        # Numba works in a mixture of float32 and float64, so it may lose as much as float32 does.
+        rounding = np.nan_to_num(abs(costs(np.float32) - expected), nan=np.inf)[known].max()
+        return bool(np.all(gaps <= 1e-3 * largest + 8 * rounding))
+
+
+def _cost_or_nan(space: Space, function: Any, x: Any, c: Any, params: list[Any]) -> float:
+    try:
+        return python_cost(space.metric, function, x, c, params)
+    except Exception:  # as on 1 / 0, which is infinity when compiled: Python has no answer
+        return math.nan
