@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+import warnings
 
 import numba
 import numpy as np
@@ -194,13 +195,12 @@ def test_objects_and_functions_with_parameters_can_be_registered():
 
 
 def test_a_trace_that_took_the_wrong_branch_is_caught_on_the_data():
-    tests = (numba.extending.register_jitable(lambda x: isinstance(x, float)),)
+    def hidden(x, c, is_number=np.isscalar):  # the tracer does not look into defaults
+        return abs(x - c) if is_number(x) else (x - c) ** 2
 
-    def term(x, c):
-        return abs(x - c) if tests[0](x) else (x - c) ** 2  # the tracer cannot see into a tuple
-
-    assert lk.Metric(term=term).explain().startswith("SIMD")
-    assert lk.kmeans([0, 1, 5], 1, metric=lk.Metric(term=term)).cost == 5
+    assert lk.Metric(term=hidden).explain().startswith("SIMD")
+    with warnings.catch_warnings(action="ignore", category=lk.PluginWarning):
+        assert lk.kmeans([0, 1, 5], 1, metric=lk.Metric(term=hidden)).cost == 5
 
 
 def overflowing(x, c):
@@ -214,7 +214,7 @@ def test_where_numba_differs_python_is_run(tmp_path):
     assert (fit.centers.ravel().tolist(), fit.cost) == ([2, 102], 8)
     fit.save(tmp_path / "fit.npz")
     assert_array_equal(lk.load(tmp_path / "fit.npz", overflowing).transform([6]), [[4, 96]])
-    with pytest.raises(OverflowError, match="too large"):
+    with pytest.raises(OverflowError, match="math range error"):
         values_of(exp_of_a_ratio, [1e-9])
 
 

@@ -13,7 +13,6 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any
 
-import llvmlite
 import numba
 import numpy as np
 
@@ -34,7 +33,7 @@ def _engine_digest() -> str:
     files = sorted(
         f for part in ("simd", "compiler", "kernels") for f in engine.glob(f"{part}/*.py")
     )
-    versions = sys.version, np.__version__, numba.__version__, llvmlite.__version__
+    versions = sys.version, np.__version__, numba.__version__, internals.LLVMLITE_VERSION
     machine = sys.platform, internals.CPU_NAME, internals.CPU_FEATURES, internals.CODE_SETTINGS
     sources = b"".join(map(Path.read_bytes, files))
     return hashlib.sha256(sources + repr((versions, machine)).encode()).hexdigest()

@@ -16,7 +16,7 @@ def as_function(value: Any, count: int, *, frozen: bool = False) -> Any:
 
     With `frozen`, an object's place is taken by a named tuple of its present attributes.
     """
-    if source_of(value):
+    if (source := source_of(value)) and not source.__code__.co_kwonlyargcount:
         return value
     inner, leading, keywords = value, tuple[Any, ...](), dict[str, Any]()
     if isinstance(value, functools.partial):

@@ -41,7 +41,7 @@ def _totals(
     table: "Table", jury: NDArray[Any], weights: Any, candidates: NDArray[Any], distances: bool
 ) -> NDArray[np.float64]:
     """The jury's cost with each candidate as its centre."""
-    totals, most_rows = np.zeros(len(candidates)), max(_TABLE_VALUES // table.space.width, 64)
+    totals, most_rows = np.zeros(len(candidates)), max(_TABLE_VALUES // 2 // table.space.width, 64)
     for first in range(0, len(jury), most_rows):
         jurors = table.subset(jury[first : first + most_rows], None)
         size = min(max(4, _TABLE_VALUES // jurors.n), most_rows)

@@ -66,14 +66,15 @@ class Space(Coordinates):
     def slower(self) -> "Space":
         """The same space on the next tier, for a metric whose Python this tier does not match."""
         tier: Tier = "scalar" if self.compiled.tier == "simd" else "python"
-        if tier == "python":
+        space = Space(self.metric, self.dtype, self.example, self.scaling, self.order, tier)
+        if space.compiled.tier == "python":
             warn(
-                f"Numba gives other results for metric {self.metric.name!r} than Python does, so "
-                "it runs in Python, far more slowly; look for whole numbers beyond 64 bits, "
-                "negative powers of them, and tests of types",
+                f"compiled, metric {self.metric.name!r} gives other results than in Python, so it "
+                "runs in Python, far more slowly; look for whole numbers beyond 64 bits, negative "
+                "powers of them, and tests of types",
                 PluginWarning,
             )
-        return Space(self.metric, self.dtype, self.example, self.scaling, self.order, tier)
+        return space
 
     def _routines(self, values: list[Any], width: int) -> Routines:
         tile, pairs, params = self.compiled.tile, self.compiled.pairs, _NO_PARAMS

@@ -188,7 +188,12 @@ def compile_metric(
             obstacle = str(error)
         except Exception as error:  # what is compiled from a trace is all our own code
             raise _our_fault(error) from error
-    compiled = _compile_scalar(as_function(function, count, frozen=True), fold, ndims, dtype)
+    try:
+        compiled = _compile_scalar(as_function(function, count, frozen=True), fold, ndims, dtype)
+    except CompileError:
+        if tier == "simd":
+            raise
+        return compile_metric(function, fold, ndims, dtype, "python")  # it does run there
     return dataclasses.replace(compiled, obstacle=obstacle)
 
 

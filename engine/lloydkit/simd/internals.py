@@ -9,6 +9,7 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any, NamedTuple
 
+import llvmlite
 import numba
 from llvmlite import ir
 from numba import types
@@ -34,6 +35,7 @@ __all__ = ["cgutils", "compiler_lock", "dumps", "populate_array"]
 
 POINTER = ir.PointerType()  # opaque: each access says what it points at
 
+LLVMLITE_VERSION: str = llvmlite.__version__
 IS_JIT_DISABLED = bool(config.DISABLE_JIT)
 CHECKS_BOUNDS = bool(config.BOUNDSCHECK)
 MOST_THREADS: int = config.NUMBA_NUM_THREADS
