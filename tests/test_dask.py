@@ -108,7 +108,8 @@ def test_unpersisted_input_gives_each_key_one_meaning(python):
         import logging, dask.dataframe as dd, pandas as pd
         from distributed import Client
         if __name__ == "__main__":
-            with Client(processes=False, protocol="tcp://", host="127.0.0.1", dashboard_address=None):
+            settings = dict(protocol="tcp://", host="127.0.0.1", dashboard_address=None)
+            with Client(processes=False, **settings):
                 said = []
                 logging.getLogger("distributed.scheduler").addFilter(said.append)
                 frame = dd.from_pandas(pd.DataFrame(np.random.default_rng(0).random((900, 2))), 3)

@@ -15,6 +15,7 @@ class Contest(NamedTuple):
 
 
 LARGE = WORKLOADS[1:]
+_POOLED = ["20000x6:8", "200000x3u:100", "fpca50:100"]
 _SAME_START = {
     "scikit-learn": e.sklearn(from_start=True),
     "faiss": e.faiss_from_start,
@@ -68,6 +69,17 @@ CONTESTS = {
     "tiny-fit": Contest(["100x4:3", "100x4:8"], e.ours(), {"scikit-learn": e.sklearn()}),
     "two-threads": Contest(
         LARGE, e.ours(from_start=True), {"lloydkit, 1 thread": e.ours(from_start=True, threads=1)}
+    ),
+    "pool": Contest(
+        _POOLED,
+        e.in_a_pool(e.ours),
+        {
+            "scikit-learn": e.in_a_pool(e.sklearn),
+            "scikit-learn, 1 thread": e.in_a_pool(e.sklearn_alone),
+        },
+    ),
+    "pool-one-thread": Contest(
+        _POOLED, e.in_a_pool(e.ours), {"lloydkit, 1 thread": e.in_a_pool(e.ours, threads=1)}
     ),
     "own-term": Contest(
         ["pixels:64", "table:64", "patches:256"],

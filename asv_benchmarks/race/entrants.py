@@ -4,6 +4,9 @@ An entrant takes X, k and a start. It does what is not to be timed, such as impo
 function of a seed that does the whole public call. That returns centres where there are any.
 """
 
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
 import numpy as np
 
 ITERATIONS = 20
@@ -40,6 +43,15 @@ def sklearn(intel=False, from_start=False, **options):
         return lambda seed: KMeans(k, n_init=1, random_state=seed, **given).fit(X).cluster_centers_
 
     return prepare
+
+
+def sklearn_alone():
+    """On one thread, as a careful user would set it in a pool."""
+    from sklearn.cluster import KMeans  # noqa: F401 (the limit reaches only what is loaded)
+    from threadpoolctl import threadpool_limits
+
+    threadpool_limits(1)
+    return sklearn()
 
 
 def faiss_from_start(X, k, start):
@@ -217,3 +229,25 @@ def our_estimator(X, k, start):
     from lloydkit import KMeans
 
     return lambda seed: KMeans(k, random_state=seed).fit(X).cluster_centers_
+
+
+def in_a_pool(maker, **options):
+    """The same job in each of two workers at once, as under joblib. Neither is told of the other."""
+
+    def prepare(X, k, start):
+        job = maker, options, X, k, start
+        pool = ProcessPoolExecutor(2, get_context("spawn"), _prepare_worker, job)
+        list(pool.map(_run_in_worker, range(4)))  # starts both, and warms them up
+        return lambda seed: [*pool.map(_run_in_worker, [seed, seed])].pop()
+
+    return prepare
+
+
+def _prepare_worker(maker, options, *job):
+    global _run
+    _run = maker(**options)(*job)
+    _run(0)
+
+
+def _run_in_worker(seed):
+    return _run(seed)

@@ -12,7 +12,7 @@ from ..simd.lanes import convert, fma, iota, splat, total, where
 from ..simd.memory import load, load_clipped, store, store_clipped
 from ..simd.programs import accumulator
 from ..simd.spans import stack
-from .arrays import BATCH, CHUNK, TILE, DoubleMatrix, Doubles, Indices, Operands, weight_of
+from .arrays import BATCH, CHUNK, TILE, DoubleMatrix, Doubles, Indices, Operands
 from .assign import Podium, clear, rank
 from .measure import count_from, measure_tile
 from .sums import DOUBLES
@@ -82,12 +82,12 @@ def soft_assign(
         for c in range(0, k * BATCH, BATCH):
             store(shares, c, load(shares, c, BATCH) * inverse)
             store(ratios, c, load(shares, c, BATCH) * load(ratios, c, BATCH) * damped)
-        for lane in range(len(rows)):
-            moved += (labels[at + lane] != podium.winner[lane]) & (
-                weight_of(weights, at + lane) > 0
-            )
-            labels[at + lane] = podium.winner[lane]
-            for c in range(k if len(memberships) else 0):
+        winners = load(podium.winner, 0, BATCH)
+        has_moved = (load_clipped(labels[:stop], at, BATCH) != winners) & (weight > 0)
+        moved += int(total(where(has_moved, splat(1.0, BATCH), 0)))
+        store_clipped(labels[:stop], at, winners)
+        for lane in range(len(rows) if len(memberships) else 0):
+            for c in range(k):
                 memberships[at + lane][c] = shares[c * BATCH + lane]
         if len(memberships) == 0:
             _pull(operands, rows, ratios, own)
