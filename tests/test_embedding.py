@@ -236,10 +236,10 @@ def test_a_fit_holds_no_converted_copy_of_the_data(algorithm):
 
 @pytest.mark.parametrize("algorithm", [lk.kmeans, lk.minibatch_kmeans, lk.fuzzy_cmeans])
 def test_centres_beyond_the_budget_are_dropped_and_repeated(algorithm, monkeypatch, tmp_path):
-    from lloydkit.algorithms import history
+    from lloydkit import thresholds
 
     X, seen = oracle.blobs(3000, 2, 1), []
-    monkeypatch.setattr(history, "CENTERS_BUDGET", 4 * 5 * 2 * 8)
+    monkeypatch.setattr(thresholds, "HISTORY_BYTES", 4 * 5 * 2 * 8)
     fit = algorithm(
         X, 5, init=X[:5], stop=[], max_iter=20, callback=lambda s: seen.append(s.centers)
     )

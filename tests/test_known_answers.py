@@ -10,7 +10,7 @@ from sklearn.cluster import KMeans
 from sklearn.datasets import load_iris
 
 import lloydkit as lk
-from lloydkit.algorithms import history
+from lloydkit import thresholds
 
 POINTS, START = np.array([[1.0, 1], [2, 1], [4, 3], [5, 4]]), [[2, 1], [1, 1]]
 
@@ -78,7 +78,7 @@ def test_the_result_is_immutable_and_pickles():
 
 def test_a_callback_reads_during_the_run_what_the_history_gives_after_it(monkeypatch):
     X, seen = oracle.blobs(500, 3, 9, spread=1), []
-    monkeypatch.setattr(history, "CENTERS_BUDGET", 500)  # most centres must be recomputed
+    monkeypatch.setattr(thresholds, "HISTORY_BYTES", 500)  # most centres must be recomputed
     fit = lk.kmeans(X, 9, init=X[:9], callback=lambda s: seen.append((s.centers, s.labels, s.cost)))
     assert len(seen) == fit.n_iter > 5
     for step, (centers, labels, cost) in zip(fit.history[::-1], seen[::-1], strict=True):

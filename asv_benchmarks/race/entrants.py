@@ -232,7 +232,7 @@ def our_estimator(X, k, start):
 
 
 def in_a_pool(maker, **options):
-    """The same job in each of two workers at once, as under joblib. Neither is told of the other."""
+    """The same job in each of two workers at once, as under joblib. Neither knows of the other."""
 
     def prepare(X, k, start):
         job = maker, options, X, k, start

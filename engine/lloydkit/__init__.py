@@ -5,13 +5,11 @@ not wait for Numba or scikit-learn.
 """
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from . import plot as plot
     from . import testing as testing
-    from .algorithms.choose_k import Choice as Choice
-    from .algorithms.choose_k import choose_k as choose_k
     from .algorithms.fit import Fit as Fit
     from .algorithms.fuzzy import FuzzyFit as FuzzyFit
     from .algorithms.fuzzy import fuzzy_cmeans as fuzzy_cmeans
@@ -19,11 +17,9 @@ if TYPE_CHECKING:
     from .algorithms.kmeans import kmeans as kmeans
     from .algorithms.kmedoids import MedoidFit as MedoidFit
     from .algorithms.kmedoids import kmedoids as kmedoids
-    from .algorithms.minibatch import Stream as Stream
+    from .algorithms.loading import load as load
     from .algorithms.minibatch import minibatch_kmeans as minibatch_kmeans
-    from .algorithms.saving import load as load
-    from .algorithms.silhouette import silhouette as silhouette
-    from .algorithms.silhouette import silhouette_samples as silhouette_samples
+    from .algorithms.stream import Stream as Stream
     from .contract.hooks import hookimpl as hookimpl
     from .contract.lookup import get_initializer as get_initializer
     from .contract.lookup import get_metric as get_metric
@@ -32,8 +28,6 @@ if TYPE_CHECKING:
     from .contract.registry import list_plugins as list_plugins
     from .contract.registry import register as register
     from .contract.stopping import StoppingRule as StoppingRule
-    from .data.view import Cover as Cover
-    from .data.view import Data as Data
     from .errors import ClusteringWarning as ClusteringWarning
     from .errors import PluginError as PluginError
     from .errors import PluginWarning as PluginWarning
@@ -41,6 +35,12 @@ if TYPE_CHECKING:
     from .interfaces.estimators import KMeans as KMeans
     from .interfaces.estimators import KMedoids as KMedoids
     from .interfaces.estimators import MiniBatchKMeans as MiniBatchKMeans
+    from .sampling.cover import Cover as Cover
+    from .sampling.view import Data as Data
+    from .selection.choose_k import Choice as Choice
+    from .selection.choose_k import choose_k as choose_k
+    from .selection.silhouette import silhouette as silhouette
+    from .selection.silhouette import silhouette_samples as silhouette_samples
 
 __version__ = "0.1.0"
 
@@ -48,10 +48,11 @@ _HOMES = {
     "algorithms.kmeans": ["kmeans"],
     "algorithms.kmedoids": ["kmedoids", "MedoidFit"],
     "algorithms.fuzzy": ["fuzzy_cmeans", "FuzzyFit"],
-    "algorithms.minibatch": ["minibatch_kmeans", "Stream"],
-    "algorithms.choose_k": ["choose_k", "Choice"],
-    "algorithms.silhouette": ["silhouette", "silhouette_samples"],
-    "algorithms.saving": ["load"],
+    "algorithms.minibatch": ["minibatch_kmeans"],
+    "algorithms.stream": ["Stream"],
+    "selection.choose_k": ["choose_k", "Choice"],
+    "selection.silhouette": ["silhouette", "silhouette_samples"],
+    "algorithms.loading": ["load"],
     "interfaces.estimators": ["KMeans", "MiniBatchKMeans", "KMedoids", "FuzzyCMeans"],
     "algorithms.fit": ["Fit"],
     "algorithms.history": ["Iteration"],
@@ -60,14 +61,15 @@ _HOMES = {
     "contract.hooks": ["hookimpl"],
     "contract.lookup": ["get_metric", "get_initializer", "get_stopping_rule"],
     "contract.registry": ["register", "list_plugins"],
-    "data.view": ["Data", "Cover"],
+    "sampling.view": ["Data"],
+    "sampling.cover": ["Cover"],
     "errors": ["ClusteringWarning", "PluginError", "PluginWarning"],
 }
 # The estimators need scikit-learn, so `import *` leaves them out.
 __all__ = [name for home, names in _HOMES.items() if "interfaces" not in home for name in names]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     for home, names in _HOMES.items():
         if name in names:
             globals()[name] = getattr(importlib.import_module(f".{home}", __name__), name)

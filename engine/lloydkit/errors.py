@@ -11,6 +11,10 @@ class PluginError(ValueError):
     """A metric, initialiser or stopping rule cannot be found or compiled, or it misbehaved."""
 
 
+class UnsupportedError(TypeError, ValueError):
+    """A job cannot be done on this container, or under this metric."""
+
+
 class PluginWarning(UserWarning):
     """An installed plugin failed to load, or a centre rule raised the cost."""
 

@@ -1,7 +1,5 @@
 """The plugins that ship with lloydkit. They use only its public names, as any other must."""
 
-from typing import Any
-
 import lloydkit as lk
 
 from .initializers import INITIALIZERS
@@ -10,15 +8,15 @@ from .stopping import RULES
 
 
 @lk.hookimpl
-def lloydkit_metrics() -> dict[str, Any]:
+def lloydkit_metrics() -> dict[str, object]:
     return METRICS
 
 
 @lk.hookimpl
-def lloydkit_initializers() -> dict[str, Any]:
+def lloydkit_initializers() -> dict[str, object]:
     return INITIALIZERS
 
 
 @lk.hookimpl
-def lloydkit_stopping_rules() -> dict[str, Any]:
+def lloydkit_stopping_rules() -> dict[str, object]:
     return RULES

@@ -1,1 +1,1 @@
-"""The algorithms. They reach rows only through the data layer's operations."""
+"""The driver, each algorithm beside its own state, and the result that they all give."""

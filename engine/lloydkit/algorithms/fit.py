@@ -2,21 +2,28 @@
 
 import dataclasses
 import functools
-from typing import Any
+import os
+from typing import Any, ClassVar, Self, TypedDict
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..aliases import Columns, Counts, Doubles, Labels, Points, TableLike
+from ..assign.tuning import nearest
 from ..contract.metric import Metric
-from ..data.magnitudes import check_outcome
-from ..data.opening import open_like
+from ..data.containers import read
+from ..data.costs import LARGEST_FINITE, distances, own_costs, replaced_beyond
+from ..data.opening import open_in
 from ..data.space import Space
-from ..data.table import LARGEST_FINITE
+from ..data.table import Table
 from ..errors import ClusteringWarning, warn
+from ..public import public
+from . import archive
+from .control import Verdict
 from .history import Iteration, read_only
-from .lloyd import Run
+from .outcome import Outcome, require_in_range
 
 
+@public
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Fit:
     """An immutable clustering. Its labels and cost always belong to its centres.
@@ -59,21 +66,23 @@ class Fit:
     array([[1.5, 8.5]])
     """
 
-    centers: NDArray[Any]
-    labels: NDArray[np.int32]
+    centers: Points
+    labels: Labels
     cost: float
-    point_costs: NDArray[np.float64]
+    point_costs: Doubles
     n_iter: int
     converged: bool
     stop_reason: str
     history: tuple[Iteration, ...]
     n_distances: int
     cutoff: float
-    columns: tuple[Any, ...] | None
+    columns: Columns | None
     _space: Space
-    _points: NDArray[Any]  # the centres in the metric's space, which decide every label
+    _points: Points  # the centres in the metric's space, which decide every label
     _threads: int | None
-    _own_centers: NDArray[Any] | None = dataclasses.field(default=None, kw_only=True)
+    _own_centers: Points | None = dataclasses.field(default=None, kw_only=True)
+
+    _kind: ClassVar[str] = "kmeans"  # as the saved format calls it
 
     def __post_init__(self) -> None:
         if self._own_centers is None or self._own_centers is self.centers:
@@ -86,9 +95,33 @@ class Fit:
         for value in vars(self).values():
             read_only(value)
 
+    @classmethod
+    def _saved_fields(cls) -> list[str]:
+        names = (field.name for field in dataclasses.fields(cls))
+        return [name for name in names if name[0] != "_" and name != "history"]
+
+    def _contents(self) -> archive.Contents:
+        fields = {name: getattr(self, name) for name in self._saved_fields()}
+        return archive.pack(self._kind, fields, self._space, self._points, self.history)
+
+    def __getstate__(self) -> dict[str, object]:
+        """What a saved file holds; and the metric itself, which a file can only name."""
+        header, arrays = self._contents()
+        return dict(header=header, arrays=arrays, metric=self.metric, threads=self._threads)
+
     def __setstate__(self, state: dict[str, Any]) -> None:
+        if "header" in state:  # or else it is of format version 1, and holds the fields themselves
+            contents = archive.Contents(state["header"], state["arrays"])
+            space = archive.space_of(contents, state["metric"])
+            fields = archive.unpack(contents, self._saved_fields(), space)
+            state = fields | dict(_threads=state["threads"])
+        else:
+            state = state | dict(_space=state["_space"].around(state["_points"][:1]))
         vars(self).update(state)
         self.__post_init__()
+
+    def __copy__(self) -> Self:
+        return self
 
     @property
     def metric(self) -> Metric:
@@ -96,39 +129,38 @@ class Fit:
         return self._space.metric
 
     @functools.cached_property
-    def sizes(self) -> NDArray[np.int64]:
+    def sizes(self) -> Counts:
         """The number of rows in each cluster, of shape (k,)."""
         count = functools.partial(_count_labels, k=len(self.centers))
         if isinstance(self.labels, np.ndarray):
             return read_only(count(self.labels))
-        from ..data.chunks import map_and_compute
+        from ..data.containers.dask_graphs import map_and_compute
 
         return read_only(np.sum(map_and_compute(count, self.labels), axis=0))
 
-    def predict(self, Y: Any) -> NDArray[np.int32]:
+    def predict(self, Y: TableLike) -> Labels:
         """The nearest centre to each row of Y, of shape (m,).
 
         It is -1 for a row beyond `cutoff`, and for one that is infinitely far from every centre.
         """
-        return self._open(Y).predicted(self._points, self.cutoff)
+        cutoff = self.cutoff if self._space.degree else min(self.cutoff, LARGEST_FINITE)
+        return nearest(self._open(Y), self._points, cutoff)
 
-    def transform(self, Y: Any) -> NDArray[Any]:
+    def transform(self, Y: TableLike) -> Points:
         """The distance from each row of Y to every centre, of shape (m, k)."""
-        return self._open(Y).distances(self._points)
+        return distances(self._open(Y), self._points)
 
-    def _costs_of(self, table: Any) -> NDArray[np.float64]:
+    def _open(self, Y: object, weights: object = None) -> Table:
+        return open_in(self._space, read("Y", Y, self.columns), self._threads, weights)
+
+    def _costs_of(self, table: Table) -> Doubles:
         """What each of these rows would add to `cost`, before weights."""
-        costs = table.own_costs(self._points, table.nearest(self._points))
-        return table.replaced(costs, costs, self.cutoff, 0)
+        costs = own_costs(table, self._points, nearest(table, self._points))
+        return replaced_beyond(table, costs, costs, self.cutoff, 0)
 
-    def _open(self, Y: Any, **job: Any) -> Any:
-        return open_like(Y, self._space, self.columns, self._threads, **job)
-
-    def save(self, path: Any) -> None:
+    def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fit to a `.npz` file, atomically and with no pickle. `load` reads it."""
-        from .saving import save
-
-        save(self, path)
+        archive.write(self._contents(), self._space, path)
 
     def __repr__(self) -> str:
         (k, width), n = self.centers.shape, len(self.labels)
@@ -150,38 +182,53 @@ class Fit:
         )
 
 
-def _count_labels(labels: NDArray[np.int32], k: int) -> NDArray[np.int64]:
+def _count_labels(labels: Labels, k: int) -> Counts:
     return np.bincount(labels + 1, minlength=k + 1)[1:]
 
 
-def summarise(run: Run, kind: Any = Fit, *, expect_all: bool = True, **extra: Any) -> Any:
-    """The result of a run, as a `kind` of fit that has the extra fields."""
-    state, table, k = run.state, run.state.table, len(run.state.centers)
-    check_outcome(table, state.centers, state.labels, state.cost())
-    if expect_all and (occupied := state.occupied()) < k:
-        message = (
-            f"only {occupied} distinct points exist, so {k - occupied} of {k} clusters are empty"
-        )
+class FitFields(TypedDict):
+    """The arguments that every kind of fit takes."""
+
+    centers: Points
+    labels: Labels
+    cost: float
+    point_costs: Doubles
+    n_iter: int
+    converged: bool
+    stop_reason: str
+    history: tuple[Iteration, ...]
+    n_distances: int
+    cutoff: float
+    columns: Columns | None
+    _space: Space
+    _points: Points
+    _threads: int | None
+
+
+def fit_fields(outcome: Outcome, history: tuple[Iteration, ...], verdict: Verdict) -> FitFields:
+    require_in_range(outcome)
+    table, labels, k = outcome.table, outcome.labels, len(outcome.centers)
+    if (found := outcome.n_occupied) < k:
+        message = f"only {found} distinct points exist, so {k - found} of {k} clusters are empty"
         warn(message, ClusteringWarning)
-    space, labels = table.space.around(state.centers[:1]), state.labels
+    space = table.space.around(outcome.centers[:1])
     if table.weights is not None and not space.degree:  # only a row of no weight can be that far
-        labels = table.replaced(labels, state.point_costs(), LARGEST_FINITE, -1)
-    if run.history:
-        run.history[0]._trail.let_go(space)
-    fields = dict(
-        centers=space.restore(state.centers),
-        labels=labels,
-        cost=state.cost(),
-        point_costs=state.point_costs(),
-        n_iter=len(run.history),
-        converged=run.verdict.converged,
-        stop_reason=run.verdict.reason,
-        history=run.history,
-        n_distances=state.n_distances,
-        cutoff=state.cutoff,
-        columns=table.source.columns,
-        _space=space,
-        _points=state.centers,
-        _threads=table.threads.limit,
-    )
-    return kind(**(fields | extra))
+        labels = replaced_beyond(table, labels, outcome.point_costs, LARGEST_FINITE, -1)
+    if history:
+        history[0]._trail.let_go(space)
+    return {
+        "centers": space.restore(outcome.centers),
+        "labels": labels,
+        "cost": outcome.cost,
+        "point_costs": outcome.point_costs,
+        "n_iter": len(history),
+        "converged": verdict.converged,
+        "stop_reason": verdict.reason,
+        "history": history,
+        "n_distances": outcome.n_distances,
+        "cutoff": outcome.cutoff,
+        "columns": table.source.columns,
+        "_space": space,
+        "_points": outcome.centers,
+        "_threads": table.threads.limit,
+    }

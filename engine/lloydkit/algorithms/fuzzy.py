@@ -2,27 +2,37 @@
 
 import dataclasses
 import numbers
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
-from ..contract.lookup import get_stopping_rule
-from ..data.centers import require_mean
+from ..aliases import Doubles, Seed, TableLike
+from ..contract.lookup import MetricLike, get_stopping_rule
+from ..data.capabilities import require_dense
+from ..data.containers import read
+from ..data.costs import own_costs
+from ..data.inputs import FLOAT64
 from ..data.memory import require_memory
-from ..data.opening import open_table
-from ..data.sampling import LARGEST_COST, weigh_clusters
-from ..data.soft import SoftPartition
+from ..data.opening import open_in
+from ..data.scaling import Scale
+from ..data.table import Table
 from ..errors import ClusteringWarning, warn
-from .fit import Fit, summarise
+from ..public import public
+from ..sampling.draws import weigh_clusters
+from ..thresholds import FUZZINESS, FUZZY_TOLERANCE, MERGED_COST
+from .control import Callback, Control, StopLike
+from .fit import Fit, fit_fields
 from .history import Trail
-from .lloyd import Control, Run, best_of, lloyd
-from .starts import as_generator, cluster_count, start
+from .lloyd import Run, best_of, lloyd
+from .problem import Needs, open_problem
+from .soft_partition import SoftPartition
+from .starts import InitLike, start, start_count
 
-_MERGED = 1e-3  # of the mean cost of the two centres' own rows
-_FUZZINESS = [1 + 0.5**halvings for halvings in range(8)]
+_NEEDS = Needs("fuzzy_cmeans", dense=True, reducible=True)
 
 
+@public
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class FuzzyFit(Fit):
     """The result of `fuzzy_cmeans`: a `Fit` whose labels are the highest memberships.
@@ -40,10 +50,12 @@ class FuzzyFit(Fit):
     m: float
     partition_coefficient: float
 
+    _kind: ClassVar[str] = "fuzzy"
+
     def __repr__(self) -> str:
         return f"{super().__repr__()}\n  m      {self.m:g}"
 
-    def memberships(self, Y: Any = None) -> NDArray[np.float64]:
+    def memberships(self, Y: TableLike | None = None) -> Doubles:
         """How much each row of Y, or of the training data, belongs to each cluster.
 
         The shape is (rows, k), and each row sums to 1.
@@ -51,35 +63,36 @@ class FuzzyFit(Fit):
         if Y is None:
             table = (self.history[-1]._trail if self.history else Trail(self._space, 0)).table()
         else:
-            table = self._open(Y, dense_for="memberships")
-        require_memory("the memberships", (table.n, len(self.centers)), np.dtype(float))
+            rows = read("Y", Y, self.columns)
+            require_dense("memberships", rows.kind)
+            table = open_in(self._space, rows, self._threads, at_once=True)
+        require_memory("the memberships", (table.n, len(self.centers)), FLOAT64)
         out = np.empty((table.n, len(self.centers)))
         SoftPartition(table, self._points, self.m, out)
         return out
 
-    def _costs_of(self, table: Any) -> NDArray[np.float64]:
-        if not table.is_local or table.is_sparse:
-            kind = "sparse rows" if table.is_sparse else "a Dask array"
-            raise TypeError(f"the fuzzy cost needs dense rows in memory or a file, not {kind}")
-        return SoftPartition(table, self._points, self.m).point_costs()
+    def _costs_of(self, table: Table) -> Doubles:
+        require_dense("the fuzzy cost", type(table))
+        table.check_values()
+        return SoftPartition(table, self._points, self.m).point_costs
 
 
 def fuzzy_cmeans(
-    X: Any,
+    X: TableLike,
     k: int,
     m: float | None = None,
     *,
-    metric: Any = "euclidean",
-    init: Any = "k-means++",
-    stop: Any = "auto",
+    metric: MetricLike = "euclidean",
+    init: InitLike = "k-means++",
+    stop: StopLike = "auto",
     max_iter: int = 300,
     n_init: int = 1,
-    weights: Any = None,
-    rng: Any = None,
+    weights: ArrayLike | None = None,
+    rng: Seed = None,
     threads: int | None = None,
-    callback: Any = None,
+    callback: Callback | None = None,
     progress: bool | None = None,
-    scale: str | None = None,
+    scale: Scale | None = None,
 ) -> FuzzyFit:
     """Cluster so that each row belongs in part to every centre.
 
@@ -106,37 +119,37 @@ def fuzzy_cmeans(
     """
     if m is not None and (not isinstance(m, numbers.Real) or not 1 < m < np.inf):
         raise ValueError(f"m must be a number above 1, not {m!r}")
-    auto = get_stopping_rule("cost", tol=1e-12)  # centres go on moving long after labels stop
-    control, rng = Control.of(stop, max_iter, callback, progress, auto), as_generator(rng)
-    table = open_table(
-        X, metric, weights, threads, scale, deadline=control.deadline, dense_for="fuzzy_cmeans"
+    own_rule = get_stopping_rule("cost", tol=FUZZY_TOLERANCE)
+    control = Control.of(stop, max_iter, callback, progress, own_rule)
+    problem = open_problem(
+        _NEEDS, X, k, control, metric=metric, weights=weights, rng=rng, threads=threads, scale=scale
     )
-    require_mean(table.space.metric, "fuzzy_cmeans averages all rows into every centre")
-    k = cluster_count(k, table.n)
-    choices = list(_FUZZINESS) if m is None else [float(m)]
+    choices = list(FUZZINESS) if m is None else [float(m)]
 
-    def attempt() -> Run:
-        centers = start(table, k, init, rng)
-        run = lloyd(SoftPartition(table, centers, choices[0]), control)
-        # No m can part centres that begin as one, as they must on too few distinct rows.
-        while len(choices) > 1 and _merged(run.state) and len(np.unique(centers, axis=0)) == k:
-            if control.out_of_budget:
-                break
+    def attempt() -> Run[SoftPartition]:
+        centers = start(problem, init)
+        run = lloyd(SoftPartition(problem.table, centers, choices[0]), control)
+        while len(choices) > 1 and _merged(run.state) and not control.out_of_budget:
+            if len(np.unique(centers, axis=0)) < problem.k:
+                break  # no m can part centres that begin as one, as on too few distinct rows
             del choices[0]
-            run = lloyd(SoftPartition(table, centers, choices[0]), control)
+            run = lloyd(SoftPartition(problem.table, centers, choices[0]), control)
         del choices[1:]  # costs under different m cannot be compared, so further starts keep it
         return run
 
     with control.progress:
-        run = best_of(attempt, n_init, init, control)
-    if pairs := _merged(run.state):
+        state, history, verdict = best_of(
+            attempt, start_count(n_init, init), control, SoftPartition.cost
+        )
+    if pairs := _merged(state):
         warn(
-            f"{len(pairs)} of {k} centres have merged with another, such as {pairs[0][0]} with "
-            f"{pairs[0][1]}; bring m nearer to 1, or lower k",
+            f"{len(pairs)} of {problem.k} centres have merged with another, such as {pairs[0][0]} "
+            f"with {pairs[0][1]}; bring m nearer to 1, or lower k",
             ClusteringWarning,
         )
-    coefficient = run.state.squared_memberships / table.total_weight
-    return summarise(run, FuzzyFit, m=run.state.m, partition_coefficient=coefficient)
+    coefficient = state.squared_memberships / problem.table.total_weight
+    fields = fit_fields(state.outcome(), history, verdict)
+    return FuzzyFit(**fields, m=state.m, partition_coefficient=coefficient)
 
 
 def _merged(state: SoftPartition) -> list[tuple[int, int]]:
@@ -144,13 +157,9 @@ def _merged(state: SoftPartition) -> list[tuple[int, int]]:
     table, centers = state.table, state.centers
     if len(centers) < 2:
         return []
-    if state.merged is None:
-        own = table.own_costs(centers, state.labels)
-        members, errors = weigh_clusters(
-            state.labels, own, LARGEST_COST, table.weights, len(centers)
-        )
-        nearest = table.space.neighbours(centers)
-        spread = (errors + errors[nearest]) / np.maximum(members + members[nearest], 1e-300)
-        merged = np.flatnonzero(table.space.paired(centers, centers[nearest]) <= _MERGED * spread)
-        state.merged = [(center, int(nearest[center])) for center in merged.tolist()]
-    return state.merged
+    costs = own_costs(table, centers, state.labels)
+    sizes, errors = weigh_clusters(state.labels, costs, table.weights, len(centers))
+    nearest = table.space.neighbours(centers)
+    spread = (errors + errors[nearest]) / np.maximum(sizes + sizes[nearest], 1e-300)
+    merged = np.flatnonzero(table.space.paired(centers, centers[nearest]) <= MERGED_COST * spread)
+    return [(center, int(nearest[center])) for center in merged.tolist()]

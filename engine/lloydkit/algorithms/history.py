@@ -3,22 +3,33 @@
 import copy
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..data.activity import count_active
+from .. import thresholds
+from ..aliases import Labels, Points
+from ..assign.tuning import nearest
+from ..data.opening import reopener
+from ..data.space import Space
+from ..data.table import Table
+from ..public import public
+from .activity import count_active
+from .state import Resume, State
 
-# A run's records hold this many bytes of centres at most, and recompute the rest.
-CENTERS_BUDGET = 1 << 24
-_RECENT = 3  # iterations beyond that budget whose centres are at hand: the last few that were used
+T = TypeVar("T")
+
+_RECENT = 3  # iterations beyond the budget whose centres are at hand: the last few that were used
 
 
-def read_only(array: Any) -> Any:
+def read_only(array: T) -> T:
     if isinstance(array, np.ndarray):
         array.flags.writeable = False
     return array
+
+
+def _no_table() -> Table:
+    raise RuntimeError("this needs the data, which a pickled or loaded fit does not have")
 
 
 class Trail:
@@ -27,75 +38,87 @@ class Trail:
     Iteration 0 is the start.
     """
 
-    def __init__(self, space: Any, n: int, state: Any = None) -> None:
+    _state: State | None = None  # while the run lasts
+    _number = 0  # the iteration that it is in
+    _table: Table | None = None
+    _resume: Resume | None = None
+    _iterate: Callable[[State], float]
+
+    def __init__(self, space: Space, n: int) -> None:
         self.space, self.n = space, n
         self.costs: dict[int, float] = {0: math.inf}
-        self.points: dict[int, NDArray[Any]] = {}  # the centres, in the metric's space
-        self.state = state  # while the run lasts
-        self.number = 0  # the iteration that `state` is in
-        self._carried: dict[int, Any] = {}  # what else a state needs to go on from its centres
+        self.points: dict[int, Points] = {}  # the centres, in the metric's space
+        self._carried: dict[int, object] = {}  # what else a state needs to go on from them
         self._recent: list[int] = []
-        self._table = state and state.table
-        self._reopen: Callable[[], Any] | None = None
-        self._resume = state and state.resume
-        if state:
-            self._keep(0, state)
+        self._reopen = _no_table
 
-    def record(self, moved: int, shift: float, elapsed: float) -> "Iteration":
+    @classmethod
+    def of_run(cls, state: State, iterate: Callable[[State], float]) -> "Trail":
+        trail = cls(state.table.space, state.table.n)
+        trail._state, trail._table = state, state.table
+        trail._resume, trail._iterate = state.resume, iterate
+        trail._keep(0, state)
+        return trail
+
+    def record(self, state: State, shift: float, elapsed: float) -> "Iteration":
         """Note the iteration that the state has just made."""
-        self.number += 1
-        self._keep(self.number, self.state)
-        if self.state.knows_cost:
-            self.costs[self.number] = self.state.cost()
-        return Iteration(self, self.number, moved, shift, elapsed)
+        self._number += 1
+        self._keep(self._number, state)
+        if state.knows_cost:
+            self.costs[self._number] = state.cost()
+        return Iteration(self, self._number, state.moved, shift, elapsed)
 
-    def _keep(self, number: int, state: Any) -> None:
-        is_new = number not in self.points
-        self.points[number], self._carried[number] = state.centers, state.carried
-        if is_new and self._resume and number * state.centers.nbytes > CENTERS_BUDGET:
+    def _keep(self, number: int, state: State) -> None:
+        is_beyond = number * state.centers.nbytes > thresholds.HISTORY_BYTES
+        if is_beyond and self._resume and number not in self.points:
             self._recent.append(number)
             if len(self._recent) > _RECENT:
                 oldest = self._recent.pop(0)
                 del self.points[oldest], self._carried[oldest]
+        self.points[number], self._carried[number] = state.centers, state.carried
 
-    def let_go(self, space: Any) -> None:
+    def end_run(self) -> None:
+        self._state = None
+
+    def let_go(self, space: Space) -> None:
         """From now on hold the user's data only, and no converted copy or row of it."""
-        self.space, self._reopen, self._table = space, self._table.parked(), None
+        self.space, self._reopen, self._table = space, reopener(self.table()), None
 
-    def table(self) -> Any:
-        if self._table is None and self._reopen is None:
-            raise RuntimeError("this needs the data, which a pickled or loaded fit does not have")
-        return self._reopen() if self._reopen else self._table
+    def table(self) -> Table:
+        return self._table or self._reopen()
 
-    def state_in(self, number: int) -> Any:
+    def _state_in(self, number: int) -> State:
         """The run's state in that iteration, repeated from the last centres that were kept."""
-        if self.state is not None and number == self.number:
-            return self.state
-        table = self.table()
-        if not self._resume:
-            state = table.partition(self.points[number], keep_bounds=False)
-            state.label()
-            return state
-        first = max(kept for kept in self.points if kept < number)
+        if self._state is not None and number == self._number:
+            return self._state
+        table, first = self.table(), max((at for at in self.points if at < number), default=0)
+        assert self._resume  # a state that cannot be resumed has had its centres and costs noted
         state = self._resume(table, self.points[first], self._carried[first])
         for repeated in range(first + 1, number + 1):
-            state.step()
+            self._iterate(state)
             self._keep(repeated, state)
         return state
 
-    def points_in(self, number: int) -> NDArray[Any]:
-        return self.points[number] if number in self.points else self.state_in(number).centers
+    def points_in(self, number: int) -> Points:
+        return self.points[number] if number in self.points else self._state_in(number).centers
+
+    def labels_in(self, number: int) -> Labels:
+        if self._resume or (self._state is not None and number == self._number):
+            return self._state_in(number).current_labels()
+        return nearest(self.table(), self.points[number])
 
     def cost_in(self, number: int) -> float:
         if number not in self.costs:
-            self.costs[number] = self.state_in(number).cost()
+            self.costs[number] = self._state_in(number).cost()
         return self.costs[number]
 
-    def savable_points(self, number: int) -> NDArray[Any] | None:
+    def points_within_budget(self, number: int) -> Points | None:
         points = self.points.get(number)
-        return points if points is not None and number * points.nbytes <= CENTERS_BUDGET else None
+        is_kept = points is not None and number * points.nbytes <= thresholds.HISTORY_BYTES
+        return points if is_kept else None
 
 
+@public
 class Iteration:
     """One assignment and one centre update, as stopping rules, callbacks and `Fit.history` see it.
 
@@ -123,17 +146,17 @@ class Iteration:
     @property
     def shape(self) -> tuple[int, int]:
         """The rows and columns of the data."""
-        return self._trail.n, self._trail.space.example.shape[1]
+        return self._trail.n, self._trail.space.n_columns
 
     @property
-    def centers(self) -> NDArray[Any]:
+    def centers(self) -> Points:
         """The centres after the update, of shape (k, d)."""
         return read_only(self._trail.space.restore(self._trail.points_in(self.number)).view())
 
     @property
-    def labels(self) -> NDArray[np.int32]:
+    def labels(self) -> Labels:
         """The labels from the assignment, of shape (n,)."""
-        return read_only(copy.copy(self._trail.state_in(self.number).labels))
+        return read_only(copy.copy(self._trail.labels_in(self.number)))
 
     @property
     def cost(self) -> float:
@@ -151,14 +174,16 @@ class Iteration:
 
         It leaves out rows of no weight, rows that sit on their centre, and a mass of equal rows.
         """
-        state = self._trail.state_in(self.number)
-        return count_active(state.table, state.centers, state.labels)
+        trail = self._trail
+        return count_active(
+            trail.table(), trail.points_in(self.number), trail.labels_in(self.number)
+        )
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         trail, numbers = self._trail, (self.number - 1, self.number)
         return dict(
             {name: getattr(self, name) for name in ("number", "moved", "shift", "elapsed")},
-            space=trail.space,
+            space=trail.space.description(),
             n=trail.n,
             costs={at: trail.costs[at] for at in numbers if at in trail.costs},
             points={at: trail.points[at] for at in numbers if at in trail.points},
@@ -166,10 +191,12 @@ class Iteration:
 
     def __setstate__(self, state: Any) -> None:
         if isinstance(state, tuple):
-            state = _from_version_1(state[1])
-        self._trail = Trail(state["space"], state["n"])
-        self._trail.costs |= state["costs"]
-        self._trail.points |= state["points"]
+            state = state[1]
+            self._trail = _trail_of_version_1(state)
+        else:
+            self._trail = Trail(Space(**state["space"]), state["n"])
+            self._trail.costs |= state["costs"]
+            self._trail.points |= state["points"]
         self.number, self.moved = state["number"], state["moved"]
         self.shift, self.elapsed = state["shift"], state["elapsed"]
 
@@ -177,11 +204,12 @@ class Iteration:
         return f"<Iteration {self.number}: {self.moved} rows moved, shift {self.shift:.3g}>"
 
 
-def _from_version_1(old: dict[str, Any]) -> dict[str, Any]:
+def _trail_of_version_1(old: dict[str, Any]) -> Trail:
     """There each iteration held its own centres and cost, and the iteration before."""
-    number, before = old["number"], old["_previous"]
-    state: dict[str, Any] = old | dict(space=old["_space"], n=old["shape"][0], costs={}, points={})
-    for name, own in ("costs", old["_cost"]), ("points", old["_points"]):
-        earlier = getattr(before._trail, name).get(number - 1) if before else None
-        state[name] = {at: v for at, v in ((number - 1, earlier), (number, own)) if v is not None}
-    return state
+    before = old["_previous"]
+    trail = before._trail if before else Trail(old["_space"], old["shape"][0])
+    if old["_cost"] is not None:
+        trail.costs[old["number"]] = old["_cost"]
+    if old["_points"] is not None:
+        trail.points[old["number"]] = old["_points"]
+    return trail

@@ -1,30 +1,39 @@
 """k-means under any metric."""
 
-from typing import Any
+import numpy as np
+from numpy.typing import ArrayLike
 
-from ..data.opening import open_table
-from .fit import Fit, summarise
-from .lloyd import Control, best_of, lloyd
-from .refinement import as_level, refined
-from .starts import as_generator, cluster_count, is_given, start
+from ..aliases import Seed, TableLike
+from ..contract.lookup import MetricLike
+from ..data.scaling import Scale
+from .control import Callback, Control, StopLike
+from .fit import Fit, fit_fields
+from .lloyd import Run, best_of
+from .partition import Partition
+from .problem import Needs, open_problem
+from .search.refinement import Refine, as_level, refined
+from .starts import InitLike, is_given, start, start_count
+
+_NEEDS = Needs("kmeans")
+_UNUSED = np.random.default_rng(0)  # a new one would take a tenth of a small fit's time
 
 
 def kmeans(
-    X: Any,
+    X: TableLike,
     k: int,
     *,
-    metric: Any = "euclidean",
-    init: Any = "k-means++",
-    stop: Any = "auto",
+    metric: MetricLike = "euclidean",
+    init: InitLike = "k-means++",
+    stop: StopLike = "auto",
     max_iter: int = 300,
     n_init: int = 1,
-    weights: Any = None,
-    rng: Any = None,
+    weights: ArrayLike | None = None,
+    rng: Seed = None,
     threads: int | None = None,
-    callback: Any = None,
+    callback: Callback | None = None,
     progress: bool | None = None,
-    refine: str | None = "auto",
-    scale: str | None = None,
+    refine: Refine | None = "auto",
+    scale: Scale | None = None,
     trim: float = 0.0,
 ) -> Fit:
     """Cluster the rows of X around k centres.
@@ -78,16 +87,26 @@ def kmeans(
     """
     control, level = Control.of(stop, max_iter, callback, progress), as_level(refine)
     if is_given(init) and level != "thorough":
-        level = None
-    else:
-        rng = as_generator(rng)
-    table = open_table(X, metric, weights, threads, scale, trim, control.deadline)
-    k = cluster_count(k, table.n)
+        level, rng = None, _UNUSED
+    problem = open_problem(
+        _NEEDS,
+        X,
+        k,
+        control,
+        metric=metric,
+        weights=weights,
+        rng=rng,
+        threads=threads,
+        scale=scale,
+        trim=trim,
+    )
 
-    def attempt() -> Any:
-        return lloyd(table.partition(start(table, k, init, rng)), control)
+    def attempt() -> Run[Partition]:
+        return problem.solve(start(problem, init))
 
     with control.progress:
-        run = refined(best_of(attempt, n_init, init, control), level, control, rng)
+        run = refined(
+            problem, best_of(attempt, start_count(n_init, init), control, Partition.cost), level
+        )
     run.state.confirm()
-    return summarise(run)
+    return Fit(**fit_fields(run.state.outcome(), run.history, run.verdict))

@@ -1,29 +1,41 @@
 """k-medoids: centres that are rows, chosen to minimise the sum of distances."""
 
 import dataclasses
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
+from .. import thresholds
+from ..aliases import Doubles, Points, RowNumbers, Seed, TableLike
+from ..assign.tuning import nearest
+from ..centers.clusters import members_by_cluster
+from ..centers.medoid import medoid
+from ..contract.lookup import MetricLike
 from ..data import precomputed
-from ..data.centers import members_by_cluster
+from ..data.costs import by_center, own_costs, total
 from ..data.inputs import whole_number
-from ..data.magnitudes import check_outcome
-from ..data.medoid import medoid
-from ..data.opening import open_table
-from ..data.sampling import LARGEST_COST, weigh_clusters
-from ..data.swapping import Swapping
-from .fit import Fit, summarise
-from .lloyd import Control, Run, best_of, lloyd
-from .starts import as_generator, cluster_count, is_given, start
+from ..data.scaling import Scale
+from ..data.space import Space
+from ..data.table import LocalTable, Table, local
+from ..deadline import Deadline
+from ..public import public
+from ..sampling.coresets import guided_sample
+from ..sampling.cover import Cover, extend
+from ..sampling.draws import weigh_clusters
+from .control import Callback, Control, StopLike
+from .fit import Fit, fit_fields
+from .lloyd import Run, best_of, lloyd
+from .outcome import Outcome, require_in_range
+from .problem import Needs, Problem, open_problem
+from .starts import InitLike, is_given, start, start_count
+from .swapping import Measured, Swapping
 
-_MOST_ROWS = 16_384
-_SWEEP_WORK = 3e10  # operations in one sweep of swaps: a quarter of a second or so
-_LEAST_ROWS, _LEAST_ROWS_PER_MEDOID = 512, 48  # unless the sweep would exceed _MOST_ROWS
-_TABLE_VALUES = 1 << 20
+_NEEDS = Needs("kmedoids", dense=True, uses_rule=False)
+_DEFAULT_INIT = "k-means++"
 
 
+@public
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class MedoidFit(Fit):
     """The result of `kmedoids`: a `Fit` whose `point_costs` are distances.
@@ -36,28 +48,30 @@ class MedoidFit(Fit):
         The rows that the swaps, and so `history`, worked on; None if they worked on all.
     """
 
-    medoids: NDArray[np.intp]
+    medoids: RowNumbers
     sample_size: int | None
 
-    def _costs_of(self, table: Any) -> NDArray[np.float64]:
-        return self._space.as_distances(super()._costs_of(table))
+    _kind: ClassVar[str] = "kmedoids"
+
+    def _costs_of(self, table: Table) -> Doubles:
+        return self._space.as_distances(np.asarray(super()._costs_of(table)))
 
 
 def kmedoids(
-    X: Any,
+    X: TableLike,
     k: int,
     *,
-    metric: Any = "euclidean",
-    init: Any = "k-means++",
-    stop: Any = "labels",
+    metric: MetricLike = "euclidean",
+    init: InitLike = _DEFAULT_INIT,
+    stop: StopLike = "labels",
     max_iter: int = 300,
     n_init: int = 1,
-    weights: Any = None,
-    rng: Any = None,
+    weights: ArrayLike | None = None,
+    rng: Seed = None,
     threads: int | None = None,
-    callback: Any = None,
+    callback: Callback | None = None,
     progress: bool | None = None,
-    scale: str | None = None,
+    scale: Scale | None = None,
     sample_size: int | None = None,
 ) -> MedoidFit:
     """Choose k rows so that the weighted sum of distances to the nearest of them is least.
@@ -84,105 +98,125 @@ def kmedoids(
     >>> fit.medoids, fit.cost
     (array([2]), 22.0)
     """
-    control, rng = Control.of(stop, max_iter, callback, progress), as_generator(rng)
-    is_matrix = isinstance(metric, str) and metric == "precomputed"
+    control = Control.of(stop, max_iter, callback, progress)
+    is_matrix = isinstance(metric, str) and metric == precomputed.METRIC.name
     metric = precomputed.METRIC if is_matrix else metric
-    table = open_table(
-        X, metric, weights, threads, scale, deadline=control.deadline, dense_for="kmedoids"
+    problem = open_problem(
+        _NEEDS, X, k, control, metric=metric, weights=weights, rng=rng, threads=threads, scale=scale
     )
-    k = cluster_count(k, table.n)
-    if table.weights is not None and np.count_nonzero(table.weights) < k:
-        raise ValueError(f"k is {k}, but only {np.count_nonzero(table.weights)} rows have weight")
-    size = _affordable_rows(table.space, k) if sample_size is None else sample_size
-    size = max(whole_number("sample_size", size), 4 * k)
+    table = local(problem.table)
+    if table.n_weighted < problem.k:
+        raise ValueError(f"k is {problem.k}, but only {table.n_weighted} rows have weight")
+    size = _affordable_rows(table.space, problem.k) if sample_size is None else sample_size
+    size = max(whole_number("sample_size", size), 4 * problem.k)
 
-    def attempt() -> Run:
+    def attempt() -> Run[_Medoids]:
         if is_matrix:
-            state = Swapping(table, *precomputed.operations(table, k, init, rng))
+            state, rows = _start_in_matrix(problem, init), None
         else:
-            state = _swapping(table, start(table, k, init, rng), size, rng)
+            state, rows = _start_near(problem, start(problem, init), size)
         if not is_given(init):
             state.try_all()
-        run = lloyd(state, control)
-        return run._replace(state=_Outcome(table, state))
+        _, history, verdict = lloyd(state, control)
+        return Run(_Medoids(table, state, rows, control.deadline), history, verdict)
 
     with control.progress:
-        run = best_of(attempt, n_init, init, control)
-    outcome = run.state
+        best, history, verdict = best_of(attempt, start_count(n_init, init), control, _Medoids.cost)
+    outcome = best.outcome()
     # Rows are ranked by their costs, which can underflow where their distances do not.
-    typical = (outcome.cost() / table.total_weight) ** table.space.metric.power
-    check_outcome(table, outcome.centers, outcome.labels, typical * table.total_weight)
-    rows = table.source.take(outcome.medoids).astype(table.space.dtype)
-    return summarise(
-        run, MedoidFit, centers=rows, medoids=outcome.medoids, sample_size=outcome.size
-    )
+    typical = (outcome.cost / table.total_weight) ** table.space.metric.power
+    require_in_range(outcome._replace(cost=typical * table.total_weight))
+    fields = fit_fields(outcome, history, verdict)
+    fields["centers"] = table.source.take(best.rows).astype(table.space.dtype)
+    return MedoidFit(**fields, medoids=best.rows, sample_size=best.sample_size)
 
 
-def _affordable_rows(space: Any, k: int) -> int:
-    """A sweep measures every pair of rows, so its time grows with their number squared."""
-    rows = int((_SWEEP_WORK / (space.width * space.compiled.steps)) ** 0.5)
-    return min(max(rows, _LEAST_ROWS, _LEAST_ROWS_PER_MEDOID * k), _MOST_ROWS)
+def _affordable_rows(space: Space, k: int) -> int:
+    """A pass of swaps measures every pair of rows, so its time grows with their number squared."""
+    rows = int((thresholds.SWAP_PASS_WORK / (space.width * space.compiled.steps)) ** 0.5)
+    least = max(thresholds.SWAP_LEAST_ROWS, thresholds.SWAP_LEAST_ROWS_PER_MEDOID * k)
+    return min(max(rows, least), thresholds.SWAP_MOST_ROWS)
 
 
-def _swapping(table: Any, centers: NDArray[Any], size: int, rng: Any) -> Swapping:
+def _start_near(problem: Problem, centers: Points, size: int) -> tuple[Swapping, RowNumbers | None]:
+    """Medoids at the rows nearest these centres; and the rows to work on, if they are a sample."""
+    table, rows = local(problem.table), None
     if table.n > size:
-        sample = table.sample(size, rng, centers)
-        table = sample if sample.n >= len(centers) else table
+        sample = guided_sample(problem, size, problem.rng, centers)
+        if sample.table.n >= len(centers):
+            table, rows = sample
     medoids, is_free = np.empty(len(centers), np.intp), table.all_weights > 0
-    step = max(_TABLE_VALUES // table.n, 1)
+    step = max(thresholds.TABLE_VALUES // table.n, 4)
     for first in range(0, len(centers), step):
-        for j, costs in enumerate(table.by_center(centers[first : first + step]), first):
-            finite = np.minimum(costs, np.finfo(costs.dtype).max)
+        for j, costs in enumerate(by_center(table, centers[first : first + step]), first):
+            finite = np.minimum(costs, table.space.limits.largest)
             medoids[j] = np.argmin(np.where(is_free, finite, np.inf))
             is_free[medoids[j]] = False  # a medoid never repeats
-
-    def distances(rows: NDArray[np.intp], among: Any) -> NDArray[Any]:
-        return (table if among is None else table.subset(among, None)).distances(table.points(rows))
-
-    return Swapping(table, distances, table.points, medoids)
+    return Swapping(Measured(table), medoids, problem.control.deadline), rows
 
 
-class _Outcome:
+def _start_in_matrix(problem: Problem, init: InitLike) -> Swapping:
+    """Initialisers give coordinates, which these rows lack: take row numbers, or draw them."""
+    matrix, k = precomputed.DistanceMatrix(local(problem.table)), problem.k
+    if isinstance(init, str) and init == _DEFAULT_INIT:
+        cover = Cover(problem, measure=lambda rows: matrix.to_rows(rows).T.copy())
+        drawn = extend(cover, k, 1, problem.rng).tolist()
+        spare = np.flatnonzero(problem.table.all_weights)[:k].tolist()  # for too few distinct rows
+        rows = np.array(list(dict.fromkeys(drawn + spare))[:k])
+    else:
+        rows = np.asarray(init)
+        is_valid = rows.dtype.kind in "iu" and rows.shape == (k,)
+        if not is_valid or len({*rows.tolist()} & {*range(matrix.table.n)}) < k:
+            raise ValueError(f'for metric="precomputed", init must be {k} different row numbers')
+    return Swapping(matrix, rows.astype(np.intp), problem.control.deadline)
+
+
+class _Medoids:
     """A run's medoids, applied to all the rows."""
 
-    cutoff = np.inf
+    def __init__(
+        self, table: LocalTable, state: Swapping, sample: RowNumbers | None, deadline: Deadline
+    ) -> None:
+        self._table, self._n_distances = table, state.n_distances
+        self.sample_size = None if sample is None else len(sample)
+        self._apply(state.medoids if sample is None else sample[state.medoids], state.centers)
+        if sample is not None:
+            self._choose_again(deadline)
 
-    def __init__(self, table: Any, state: Swapping) -> None:
-        self.table, self.n_distances, self.size = table, state.n_distances, None
-        self._apply(state.medoids, state.centers)
-        if state.table is not table:
-            self.size, self.medoids = state.table.n, state.table.source.indices[state.medoids]
-            self._reconsider()
+    def _apply(self, rows: RowNumbers, centers: Points) -> None:
+        self.rows, self._centers = rows, centers
+        self._labels = nearest(self._table, centers)
+        self._distances = self._distances_to(centers)
 
-    def _apply(self, medoids: NDArray[np.intp], centers: NDArray[Any]) -> None:
-        self.medoids, self.centers, self.labels = medoids, centers, self.table.nearest(centers)
-        self._costs = self.table.space.as_distances(self.table.own_costs(centers, self.labels))
+    def _distances_to(self, centers: Points) -> Doubles:
+        return self._table.space.as_distances(own_costs(self._table, centers, self._labels))
 
-    def _reconsider(self) -> None:
-        table, medoids = self.table, self.medoids.copy()
-        proposals = medoids.copy()
-        counts = np.bincount(self.labels[table.all_weights > 0], minlength=len(medoids))
-        order, edges = members_by_cluster(table, self.labels, counts)
-        for cluster in np.flatnonzero(counts):
-            if table.deadline.has_passed():
+    def _choose_again(self, deadline: Deadline) -> None:
+        """Each medoid from its whole cluster, where that gives a better one."""
+        table, labels, k = self._table, self._labels, len(self.rows)
+        sizes = np.bincount(labels[table.all_weights > 0], minlength=k)
+        order, edges = members_by_cluster(table, labels, sizes)
+        rows, proposals = self.rows.copy(), self.rows.copy()
+        for cluster in np.flatnonzero(sizes):
+            if deadline.has_passed():
                 break
-            rows = order[edges[cluster] : edges[cluster + 1]]
-            proposals[cluster] = rows[medoid(table, rows, distances=True)]
-        offered = table.space.as_distances(table.own_costs(table.points(proposals), self.labels))
+            members = order[edges[cluster] : edges[cluster + 1]]
+            proposals[cluster] = medoid(table, members, deadline, as_distances=True)
         before, after = (
-            weigh_clusters(self.labels, costs, LARGEST_COST, table.weights, len(medoids))[1]
-            for costs in (self._costs, offered)
+            weigh_clusters(labels, distances, table.weights, k)[1]
+            for distances in (self._distances, self._distances_to(table.points(proposals)))
         )
         for cluster in np.flatnonzero(after < before):
-            if proposals[cluster] not in medoids:
-                medoids[cluster] = proposals[cluster]
-        self._apply(medoids, table.points(medoids))
-
-    def point_costs(self) -> NDArray[np.float64]:
-        return self._costs
+            if proposals[cluster] not in rows:
+                rows[cluster] = proposals[cluster]
+        self._apply(rows, table.points(rows))
 
     def cost(self) -> float:
-        return self.table.total(self._costs)
+        return total(self._table, self._distances)
 
-    def occupied(self) -> int:
-        return int(np.count_nonzero(np.bincount(self.labels, self.table.weights)))
+    def outcome(self) -> Outcome:
+        table, labels = self._table, self._labels
+        occupied = int(np.count_nonzero(np.bincount(labels, table.weights)))
+        return Outcome(
+            table, self._centers, labels, self._distances, self.cost(), occupied, self._n_distances
+        )

@@ -1,44 +1,47 @@
-"""Mini-batch k-means: on all the data at once, or on a stream."""
+"""Mini-batch k-means."""
 
-from typing import Any
+from numpy.typing import ArrayLike
 
-import numpy as np
-from numpy.typing import NDArray
-
-from ..contract.lookup import as_metric
+from .. import thresholds
+from ..aliases import Points, Seed, TableLike
+from ..contract.lookup import MetricLike
 from ..contract.stopping import StoppingRule
-from ..data.centers import require_mean
 from ..data.inputs import whole_number
-from ..data.opening import open_like, open_table
-from ..data.running import MiniBatches, absorb, absorbed
-from ..data.support import within_reach
-from .fit import Fit, summarise
-from .lloyd import HELD_BACK, Control, Run, Verdict, best_of, lloyd
-from .refinement import as_level, relocate
-from .starts import as_generator, cluster_count, is_given, start
+from ..data.scaling import Scale
+from ..public import formerly_here
+from ..sampling.coresets import guided_sample
+from .batches import MiniBatches
+from .control import HELD_BACK, Callback, Control, StopLike
+from .fit import Fit, fit_fields
+from .lloyd import Run, best_of, lloyd
+from .outcome import Outcome
+from .partition import Partition
+from .problem import Needs, Problem, open_problem
+from .starts import InitLike, start, start_count
+from .support import within_reach
 
-_SEEN_PER_CENTER = 16
-_POLISH_ROWS_PER_CENTER = 512
-_STREAM_STEPS = 10
+_NEEDS = Needs("minibatch_kmeans", local=True, reducible=True)
+
+__getattr__ = formerly_here("Stream")
 
 
 def minibatch_kmeans(
-    X: Any,
+    X: TableLike,
     k: int,
     *,
     batch_size: int | None = None,
     polish: bool = True,
-    metric: Any = "euclidean",
-    init: Any = "k-means++",
-    stop: Any = "auto",
+    metric: MetricLike = "euclidean",
+    init: InitLike = "k-means++",
+    stop: StopLike = "auto",
     max_iter: int = 300,
     n_init: int = 1,
-    weights: Any = None,
-    rng: Any = None,
+    weights: ArrayLike | None = None,
+    rng: Seed = None,
     threads: int | None = None,
-    callback: Any = None,
+    callback: Callback | None = None,
     progress: bool | None = None,
-    scale: str | None = None,
+    scale: Scale | None = None,
 ) -> Fit:
     """k-means from random batches, in a time that hardly grows with n.
 
@@ -64,143 +67,40 @@ def minibatch_kmeans(
     1.0
     """
     k = whole_number("k", k)
-    size = max(1024, 4 * k) if batch_size is None else whole_number("batch_size", batch_size)
-    enough = k * _SEEN_PER_CENTER * (1 if polish else 64) / size
-    auto = StoppingRule(lambda step: step.number >= enough, name="batches")
-    control, rng = Control.of(stop, max_iter, callback, progress, auto), as_generator(rng)
-    table = open_table(
-        X,
-        _with_mean(metric),
-        weights,
-        threads,
-        scale,
-        deadline=control.deadline,
-        local_for="minibatch_kmeans",
+    size = max(thresholds.BATCH_ROWS, thresholds.BATCH_ROWS_PER_CENTER * k)
+    if batch_size is not None:
+        size = whole_number("batch_size", batch_size)
+    rows = k * (thresholds.SEEN_PER_CENTER if polish else thresholds.SEEN_PER_CENTER_UNPOLISHED)
+    own_rule = StoppingRule(lambda step: step.number * size >= rows, name="batches")
+    control = Control.of(stop, max_iter, callback, progress, own_rule)
+    problem = open_problem(
+        _NEEDS, X, k, control, metric=metric, weights=weights, rng=rng, threads=threads, scale=scale
     )
-    cluster_count(k, table.n)
 
-    def attempt() -> Run:
-        run = lloyd(MiniBatches.begin(table, start(table, k, init, rng), size, rng), control)
-        state, verdict = run.state, run.verdict
-        distances = state.n_distances
+    def attempt() -> Run[Outcome]:
+        first = MiniBatches.begin(problem.table, start(problem, init), size, problem.rng)
+        batches, history, verdict = lloyd(first, control)
+        centers, distances, state = batches.centers, batches.n_distances, None
         if polish and not control.out_of_budget:
-            state = _polished(table, state.centers, control, rng)
-            state.confirm()
-            distances += state.n_distances
-            verdict = HELD_BACK if verdict.converged and state.is_held_back else verdict
-        if state is run.state or state.table is not table:
-            centers = within_reach(table, state.centers, sparingly=True)
-            state = table.partition(centers, keep_bounds=False)
-            state.settle()
-            distances += state.n_distances
-        state.assigner.n_distances = distances
-        return Run(state, run.history, verdict)
+            state = _polished(problem, centers)
+            centers, distances = state.centers, distances + state.assignment.n_distances
+            if verdict.converged and state.is_held_back:
+                verdict = HELD_BACK
+        if state is None or state.table is not problem.table:
+            state = problem.partition(within_reach(problem, centers), repeats=False)
+            state.finish()
+            distances += state.assignment.n_distances
+        return Run(state.outcome()._replace(n_distances=distances), history, verdict)
 
     with control.progress:
-        return summarise(best_of(attempt, n_init, init, control))
+        best = best_of(attempt, start_count(n_init, init), control, lambda outcome: outcome.cost)
+    return Fit(**fit_fields(*best))
 
 
-def _polished(table: Any, centers: NDArray[Any], control: Control, rng: Any) -> Any:
-    size = max(16_384, _POLISH_ROWS_PER_CENTER * len(centers))
-    sample = table.sample(size, rng, centers) if table.n > 6 * size else table
-    return lloyd(sample.partition(centers), control.for_trials(0.003, 100)).state
-
-
-def _with_mean(metric: Any) -> Any:
-    require_mean(metric := as_metric(metric), "mini-batch k-means keeps running means")
-    return metric
-
-
-class Stream:
-    """k-means on batches that arrive one at a time, in memory that does not grow.
-
-    Parameters
-    ----------
-    k, metric, init, rng, threads
-        As in `minibatch_kmeans`. Batches are held back until there are k rows to start from.
-    refine : "auto" or None
-        With "auto", close centres merge when that frees one for a group that a later batch
-        brings, so the order of the batches matters less. An `init` array turns it off, so
-        that label j stays the cluster grown from its row j.
-
-    Attributes
-    ----------
-    counts : ndarray of shape (k,)
-        The weight that each centre has absorbed.
-
-    Examples
-    --------
-    >>> import lloydkit as lk
-    >>> stream = lk.Stream(2, rng=0)
-    >>> for batch in [0, 1], [10, 11]:
-    ...     fit = stream.update(batch)
-    >>> sorted(fit.centers.ravel().tolist())
-    [0.5, 10.5]
-    """
-
-    def __init__(
-        self,
-        k: int,
-        *,
-        metric: Any = "euclidean",
-        init: Any = "k-means++",
-        refine: str | None = "auto",
-        rng: Any = None,
-        threads: int | None = None,
-    ) -> None:
-        self.k, self._metric, self._init = whole_number("k", k), _with_mean(metric), init
-        self._refines = as_level(refine) is not None and not is_given(init) and k > 1
-        self._rng, self._threads, self.counts = as_generator(rng), threads, np.zeros(self.k)
-        self._first: Any = None  # the space and the column names of the first batch
-        self._points: Any = None
-        self._waiting: Any = None
-
-    def update(self, batch: Any, weights: Any = None) -> Fit | None:
-        """Absorb rows of shape (m, d). One row has shape (1, d): shape (d,) is one column.
-
-        Returns the `Fit` of the new centres to this batch, which can `predict` and `save`; None
-        while there are too few rows to start, and for a batch with no rows.
-        """
-        if np.shape(batch)[:1] == (0,):
-            return None
-        if self._first is None:
-            table = open_table(batch, self._metric, weights, self._threads, local_for="Stream")
-            self._first = table.space, table.source.columns
-        else:
-            space, columns = self._first
-            table = open_like(batch, space, columns, self._threads, weights, local_for="Stream")
-        rows = table if self._points is not None else self._start(table)
-        if rows is None:
-            return None
-        state = absorb(rows, within_reach(rows, self._points, sparingly=True), self.counts)[0]
-        if self._refines:
-            control = Control([], _STREAM_STEPS).for_trials(0.01, _STREAM_STEPS)
-            state = lloyd(state, control).state
-            better = relocate(state, control, self._rng, has_settled=True) if state.cost() else None
-            state = state if better is None else lloyd(state.table.partition(better), control).state
-            state.confirm()
-        centers = self._points = state.centers
-        self.counts = absorbed(state)
-        view = table.partition(centers, keep_bounds=False)
-        view.label()
-        fit = summarise(Run(view, (), Verdict("batch", False)), expect_all=False)
-        self._first = fit._space, fit.columns
-        return fit
-
-    def _resume(self, fit: Fit, counts: NDArray[np.float64]) -> None:
-        """Carry on from a fit whose centres have absorbed these weights, keeping their labels."""
-        self._first, self._points = (fit._space, fit.columns), fit._points
-        self.counts, self._refines = counts, False
-
-    def _start(self, table: Any) -> Any:
-        """Seed on all the rows so far and return them, if they are enough."""
-        if self._waiting is not None:
-            rows = np.concatenate([self._waiting[0], table.source.take(np.arange(table.n))])
-            table = table.like(rows).reweighted(
-                np.concatenate([self._waiting[1], table.all_weights])
-            )
-        if table.n < self.k and not is_given(self._init):
-            self._waiting = table.source.take(np.arange(table.n)), table.all_weights
-            return None
-        self._points, self._waiting = start(table, self.k, self._init, self._rng), None
-        return table
+def _polished(problem: Problem, centers: Points) -> Partition:
+    size = max(thresholds.POLISH_ROWS, thresholds.POLISH_ROWS_PER_CENTER * len(centers))
+    if problem.table.n > thresholds.SAMPLE_MOST_SHARE * size:
+        problem = problem.on_sample(guided_sample(problem, size, problem.rng, centers).table)
+    state = problem.solve(centers, problem.control.for_trials(*thresholds.POLISH_TRIAL)).state
+    state.confirm()
+    return state

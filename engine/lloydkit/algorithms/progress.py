@@ -2,8 +2,10 @@
 
 import sys
 import time
-from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Self
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 _PATIENCE = 1.0  # seconds before a bar appears unasked
 
@@ -13,8 +15,8 @@ def _is_watched() -> bool:
     return hasattr(shell, "kernel") or bool(sys.stderr and sys.stderr.isatty())
 
 
-class progress_bar:
-    """A context that gives a function to call at each step. Quick work never imports tqdm."""
+class ProgressBar:
+    """A context, to be advanced at each step. Quick work never imports tqdm."""
 
     def __init__(
         self, progress: bool | None = False, title: str = "lloydkit", total: int | None = None
@@ -22,13 +24,13 @@ class progress_bar:
         if progress not in (None, True, False):
             raise TypeError(f"progress must be None, True or False, not {progress!r}")
         self.progress, self.title, self.total = progress, title, total
-        self.bar: Any = None
+        self.bar: tqdm | None = None
         self.steps, self.began = 0, time.perf_counter()
 
-    def __enter__(self) -> Callable[..., None]:
-        return self.advance
+    def __enter__(self) -> Self:
+        return self
 
-    def advance(self, step: Any = None) -> None:
+    def advance(self, moved: int | None = None) -> None:
         self.steps += 1
         if self.progress is None and time.perf_counter() - self.began > _PATIENCE:
             self.progress = _is_watched()
@@ -37,8 +39,8 @@ class progress_bar:
 
             self.bar = tqdm(desc=self.title, total=self.total, initial=self.steps - 1)
         if self.bar is not None:
-            if step:
-                self.bar.set_postfix_str(f"{step.moved} rows moved", refresh=False)
+            if moved is not None:
+                self.bar.set_postfix_str(f"{moved} rows moved", refresh=False)
             self.bar.update()
 
     def __exit__(self, *exception: object) -> None:

@@ -15,14 +15,12 @@ from numba import prange, types
 from ..machine import is_forked
 from ..simd.calls import call
 from ..simd.internals import MOST_THREADS, have_threads_started
+from ..thresholds import WORK_PER_THREAD, WORKQUEUE_FACTOR
 from .cache import build, digest, renamed
 from .capture import rebuild
 from .contention import Throttle
 from .thread_limits import allowed_threads, find_pools
 
-WORK_PER_THREAD = 400_000  # multiplications: 10 microseconds or so
-# The workqueue layer wakes sleeping threads for each launch, where the others keep theirs ready.
-_WORKQUEUE_FACTOR = 40
 _work_per_thread = WORK_PER_THREAD
 
 
@@ -68,7 +66,7 @@ def _launcher() -> int:
     multiprocessing.set_start_method(start_method, force=True)
     find_pools()
     if numba.threading_layer() == "workqueue":
-        _work_per_thread = _WORKQUEUE_FACTOR * WORK_PER_THREAD
+        _work_per_thread = WORKQUEUE_FACTOR * WORK_PER_THREAD
     function = rebuild(_run_threads, lambda value: value, lambda copy, _: renamed(copy, digest()))
     signature = types.int64(types.int64, types.int64, types.int64)
     return build(function, signature, parallel=True, no_cpython_wrapper=True).address

@@ -6,7 +6,7 @@ from typing import Any
 from ..errors import PluginError
 
 
-def _labels(value: Any) -> tuple[Hashable, ...] | None:
+def _labels(value: object) -> tuple[Hashable, ...] | None:
     """Those of the last axis, unless they only number it."""
     axes = getattr(value, "axes", None)
     if not isinstance(axes, list) or list(axes[-1]) == list(range(len(axes[-1]))):

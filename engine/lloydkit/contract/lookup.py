@@ -1,22 +1,29 @@
 """Turns a name, an object or a plain function into a metric, an initialiser or a stopping rule."""
 
 import copy
+import copyreg
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from types import FunctionType
-from typing import Any
+
+from numpy.typing import ArrayLike
 
 from ..errors import PluginError
+from ..public import public
 from .labels import aligned
 from .metric import Metric
 from .registry import registry
 from .signatures import require_arguments
 from .stopping import StoppingRule
 
+MetricLike = str | Metric | Callable[..., float]
 
-def _configure(kind: str, name: str, entry: Any, operands: int, parameters: Any) -> Any:
+
+def _configure(
+    kind: str, name: str, entry: object, operands: int, parameters: Mapping[str, object]
+) -> object:
     """Give the parameters to a function that also takes `operands` values, or call a factory."""
     if isinstance(entry, Metric | StoppingRule):
         if parameters:
@@ -32,7 +39,9 @@ def _configure(kind: str, name: str, entry: Any, operands: int, parameters: Any)
 
 
 @functools.lru_cache(maxsize=256)
-def _is_factory(kind: str, name: str, entry: Any, operands: int, given: tuple[str, ...]) -> bool:
+def _is_factory(
+    kind: str, name: str, entry: Callable[..., object], operands: int, given: tuple[str, ...]
+) -> bool:
     """A plugin's own function has the operands left over as required, positional arguments."""
     signature = inspect.signature(entry)
     positional = [p for p in signature.parameters.values() if p.kind < p.VAR_POSITIONAL]
@@ -46,7 +55,8 @@ def _is_factory(kind: str, name: str, entry: Any, operands: int, given: tuple[st
     return is_factory
 
 
-def get_metric(name: str, /, **parameters: Any) -> Metric:
+@public
+def get_metric(name: str, /, **parameters: object) -> Metric:
     """Look up a registered metric, and give it its parameters.
 
     Examples
@@ -56,11 +66,12 @@ def get_metric(name: str, /, **parameters: Any) -> Metric:
     >>> lk.kmeans([359, 1], 1, metric=compass).centers
     array([[0.]])
     """
-    entry, columns = registry().find("metric", name), None
+    plugins = registry()
+    entry, columns = plugins.find("metric", name), None
     if parameters:
         parameters, columns = aligned(parameters)
     if isinstance(entry, Metric) and parameters and parameters.keys() <= entry.params.keys():
-        metric = dataclasses.replace(entry, params={**entry.params, **parameters})
+        metric: object = dataclasses.replace(entry, params={**entry.params, **parameters})  # type: ignore[dict-item]
     else:
         metric = _configure("metric", name, entry, 2, parameters)
     if callable(metric):  # a plain distance
@@ -69,12 +80,23 @@ def get_metric(name: str, /, **parameters: Any) -> Metric:
         raise PluginError(f"the metric {name!r} gave a {type(metric).__name__}, not a Metric")
     named = object.__new__(Metric)
     vars(named).update(vars(metric), name=name, _arguments=parameters and copy.deepcopy(parameters))
+    vars(named)["_is_installed"] = plugins.is_installed("metric", name)
     if columns and not metric.columns:
         vars(named)["columns"] = columns
     return named
 
 
-def get_initializer(name: str, /, **parameters: Any) -> Callable[..., Any]:
+def _pickled_by_name(metric: Metric) -> tuple[Callable[..., Metric], tuple[object, ...]]:
+    """An installed plugin's metric is pickled as it is saved, so its functions are free to move."""
+    if metric._is_installed:
+        return functools.partial(get_metric, metric.name, **(metric._arguments or {})), ()
+    return object.__reduce_ex__(metric, 2)  # type: ignore[return-value]
+
+
+copyreg.pickle(Metric, _pickled_by_name)
+
+
+def get_initializer(name: str, /, **parameters: object) -> Callable[..., ArrayLike]:
     """Look up a registered initialiser, and give it its parameters.
 
     Examples
@@ -84,10 +106,10 @@ def get_initializer(name: str, /, **parameters: Any) -> Callable[..., Any]:
     >>> lk.kmeans([0, 1, 10, 11], 2, init=plain, rng=0).cost
     1.0
     """
-    return _configured("initializer", name, 3, parameters)
+    return _configured("initializer", name, 3, parameters)  # type: ignore[return-value]
 
 
-def get_stopping_rule(name: str, /, **parameters: Any) -> StoppingRule:
+def get_stopping_rule(name: str, /, **parameters: object) -> StoppingRule:
     """Look up a registered stopping rule, and give it its parameters.
 
     Examples
@@ -105,14 +127,16 @@ def get_stopping_rule(name: str, /, **parameters: Any) -> StoppingRule:
     return StoppingRule(rule, name=name)
 
 
-def _configured(kind: str, name: str, operands: int, parameters: Any) -> Any:
+def _configured(
+    kind: str, name: str, operands: int, parameters: Mapping[str, object]
+) -> Callable[..., object]:
     plugin = _configure(kind, name, registry().find(kind, name), operands, parameters)
     if not callable(plugin):
         raise PluginError(f"the {kind} {name!r} gave a {type(plugin).__name__}, not a function")
     return plugin
 
 
-def as_metric(metric: Any) -> Metric:
+def as_metric(metric: MetricLike) -> Metric:
     if isinstance(metric, Metric):
         return metric
     if isinstance(metric, str):
@@ -122,7 +146,7 @@ def as_metric(metric: Any) -> Metric:
     raise TypeError(f"metric must be a name, a Metric or a function of two rows, not {metric!r}")
 
 
-def as_stopping_rules(stop: Any) -> list[StoppingRule]:
+def as_stopping_rules(stop: object) -> list[StoppingRule]:
     if isinstance(stop, str):
         return [get_stopping_rule(stop)]
     if isinstance(stop, list | tuple):

@@ -1,27 +1,28 @@
 """The declaration of a metric."""
 
 import dataclasses
+import functools
 import inspect
 import math
 import numbers
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any, Literal
+from typing import Literal, get_args
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
+from ..aliases import Columns, Doubles
 from ..errors import PluginError
-from ..kernels.binding import Compiled, CompileError, Tier, compile_metric
+from ..public import public
 from .labels import aligned
 from .signatures import asks_for, require_arguments
 
-_CENTERS = ("mean", "median", "medoid")
-_DISTANCE_HINT = (
-    " (A distance maps two rows to one number, and cannot call SciPy. For a function of two "
-    "numbers, use Metric(term=...).)"
-)
+CenterName = Literal["mean", "median", "medoid"]
+Fold = Literal["sum", "mean", "max"]
+_CENTERS = get_args(CenterName)
 
 
+@public
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Metric:
     """A distance, with the centre rule that minimises it.
@@ -64,6 +65,8 @@ class Metric:
     columns : sequence of names, or callable ``(names) -> names``
         The order in which the functions and `params` want a data frame's columns. By default, that
         of the labels of any parameter that is a pandas Series or frame. Centres keep the frame's.
+    axes : mapping of str to int
+        For plots: the horizontal axis's name and the number of its column, then the vertical's.
 
     Examples
     --------
@@ -73,22 +76,24 @@ class Metric:
     array([[1., 5.]])
     """
 
-    term: Callable[..., Any] | None = None
-    distance: Callable[..., Any] | None = None
-    center: str | Callable[..., Any] = "medoid"
+    term: Callable[..., float] | None = None
+    distance: Callable[..., float] | None = None
+    center: CenterName | Callable[..., ArrayLike] = "medoid"
     power: float = 1.0
     triangle: bool | Literal["sqrt"] = False
-    params: Mapping[str, Any] = dataclasses.field(default_factory=dict)
-    fold: Literal["sum", "mean", "max"] = "sum"
-    prepare: Callable[..., Any] | None = None
-    restore: Callable[..., Any] | None = None
-    finish: Callable[..., Any] | None = None
-    domain: Mapping[str, Callable[..., Any]] = dataclasses.field(default_factory=dict)
+    params: Mapping[str, ArrayLike] = dataclasses.field(default_factory=dict)
+    fold: Fold = "sum"
+    prepare: Callable[..., ArrayLike] | None = None
+    restore: Callable[..., ArrayLike] | None = None
+    finish: Callable[[float], float] | None = None
+    domain: Mapping[str, Callable[[Doubles], ArrayLike]] = dataclasses.field(default_factory=dict)
     scalable: bool | None = None
     name: str = ""
-    columns: Sequence[Hashable] | Callable[..., Any] | None = None
-    # The arguments of `get_metric`, if it made this metric; `dataclasses.replace` drops them.
-    _arguments: Mapping[str, Any] | None = dataclasses.field(default=None, init=False)
+    columns: Sequence[Hashable] | Callable[[Columns], Sequence[Hashable]] | None = None
+    axes: Mapping[str, int] | None = None
+    # What `get_metric` knows of a metric that it made; `dataclasses.replace` drops these.
+    _arguments: Mapping[str, object] | None = dataclasses.field(default=None, init=False)
+    _is_installed: bool = dataclasses.field(default=False, init=False)  # so any process has it
 
     def __post_init__(self) -> None:
         if (self.term is None) == (self.distance is None) or not callable(self._function):
@@ -100,7 +105,7 @@ class Metric:
             raise PluginError(f"power must be a positive number, not {self.power!r}")
         if self.triangle not in (True, False, "sqrt"):
             raise PluginError(f'triangle must be True, False or "sqrt", not {self.triangle!r}')
-        if self.fold not in ("sum", "mean", "max"):
+        if self.fold not in get_args(Fold):
             raise PluginError(f'fold must be "sum", "mean" or "max", not {self.fold!r}')
         self._check_functions()
         params, labels = aligned(self.params)
@@ -119,7 +124,7 @@ class Metric:
             "term" if self.term else "distance", self._function, ["x", "c", *self.params]
         )
         if callable(self.center):
-            keywords = ["columns"] if asks_for(self.center, "columns") else []
+            keywords = ["columns"] if self._center_takes_columns else []
             require_arguments("center", self.center, ["points", "weights"], keywords)
         for name, argument in ("prepare", "rows"), ("restore", "rows"), ("finish", "distance"):
             if (function := getattr(self, name)) is not None:
@@ -132,17 +137,25 @@ class Metric:
         return list(own if set(own) == set(self.params) else self.params)
 
     @property
-    def _function(self) -> Any:
-        return self.term or self.distance
+    def _function(self) -> Callable[..., float]:
+        return self.term or self.distance  # type: ignore[return-value]  # one of them is given
 
-    def _compile(self, dtype: Any, tier: Tier = "simd") -> Compiled:
-        ndims = tuple(value.ndim for value in self.params.values())
-        try:
-            fold = self.fold if self.term else None
-            return compile_metric(self._function, fold, ndims, dtype, tier)
-        except CompileError as error:
-            hint = "" if self.term else _DISTANCE_HINT
-            raise PluginError(f"Numba cannot compile metric {self.name!r}: {error}{hint}") from None
+    @property
+    def _fold(self) -> Fold | None:
+        return self.fold if self.term else None
+
+    @property
+    def _values(self) -> list[Doubles]:
+        """The parameters, in the function's order."""
+        return list(self.params.values())  # type: ignore[arg-type]  # made arrays above
+
+    @property
+    def _param_ndims(self) -> tuple[int, ...]:
+        return tuple([value.ndim for value in self._values])
+
+    @functools.cached_property
+    def _center_takes_columns(self) -> bool:
+        return callable(self.center) and asks_for(self.center, "columns")
 
     def explain(self) -> str:
         """Say which compiled path the metric takes, and why.
@@ -153,7 +166,9 @@ class Metric:
         >>> print(lk.get_metric("manhattan").explain())
         SIMD: every operation in the term has a vector form. Pruning is on.
         """
-        obstacle = self._compile(np.dtype(np.float64)).obstacle
+        from ..compiler.planning import plan  # it only traces, but needs Numba's slow import
+
+        obstacle = plan(self._function, self._fold, self._param_ndims).obstacle
         path = "SIMD: every operation in the term has a vector form"
         pruning = "on" if self.triangle else "off, as triangle is not declared"
         return f"{f'Scalar: {obstacle}' if obstacle else path}. Pruning is {pruning}."
@@ -162,7 +177,7 @@ class Metric:
         return f"<Metric {self.name!r}>"
 
 
-def _parameter(name: str, value: Any) -> NDArray[np.float64]:
+def _parameter(name: str, value: object) -> Doubles:
     array = np.array(value)
     if array.dtype.kind not in "biuf" or array.ndim > 2:
         raise PluginError(f"parameter {name!r} must be a number, a 1-D array or a matrix")

@@ -5,7 +5,7 @@ import difflib
 import threading
 from collections.abc import Mapping
 from importlib import metadata
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pluggy
 
@@ -41,7 +41,7 @@ def _entry_points() -> list[metadata.EntryPoint]:
 
 class Registry:
     def __init__(self) -> None:
-        self.entries: dict[tuple[str, str], dict[str, Any]] = {}  # by kind and name, then origin
+        self.entries: dict[tuple[str, str], dict[str, object]] = {}  # by kind and name, then origin
         self.broken: list[PluginInfo] = []
 
     def load_installed(self) -> None:
@@ -55,7 +55,7 @@ class Registry:
                 cause = f"{type(error).__name__}: {error}"
                 self.broken.append(PluginInfo("broken", point.name, origin, cause))
 
-    def add(self, plugin: Any, origin: str) -> None:
+    def add(self, plugin: object, origin: str) -> None:
         """Take all that a plugin's hooks offer or, if any of them fails, nothing."""
         manager = pluggy.PluginManager("lloydkit")
         manager.add_hookspecs(hooks)
@@ -73,10 +73,13 @@ class Registry:
             for name, value in offer.items():
                 self.offer(kind, name, origin, value)
 
-    def offer(self, kind: str, name: str, origin: str, value: Any) -> None:
+    def offer(self, kind: str, name: str, origin: str, value: object) -> None:
         self.entries.setdefault((kind, name), {})[origin] = value
 
-    def find(self, kind: str, name: str) -> Any:
+    def is_installed(self, kind: str, name: str) -> bool:
+        return RUN_TIME not in self.entries[kind, name]
+
+    def find(self, kind: str, name: str) -> object:
         offers = self.entries.get((kind, name), {})
         if len(offers) == 1:
             return next(iter(offers.values()))
@@ -114,11 +117,11 @@ def registry() -> Registry:
 
 
 def register(
-    plugin: Any = None,
+    plugin: object = None,
     *,
-    metrics: Mapping[str, Any] | None = None,
-    initializers: Mapping[str, Any] | None = None,
-    stopping_rules: Mapping[str, Any] | None = None,
+    metrics: Mapping[str, object] | None = None,
+    initializers: Mapping[str, object] | None = None,
+    stopping_rules: Mapping[str, object] | None = None,
 ) -> None:
     """Make plugins available by name in this process, with no packaging.
 

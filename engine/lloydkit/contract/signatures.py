@@ -1,14 +1,13 @@
 """Checks that a user's function can be called as it will be, before any work is done."""
 
 import inspect
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 from ..errors import PluginError
 
 
 def require_arguments(
-    role: str, function: Any, names: Sequence[str], keywords: Sequence[str] = ()
+    role: str, function: object, names: Sequence[str], keywords: Sequence[str] = ()
 ) -> None:
     wanted = f"{role} must be a function of ({', '.join(names)})"
     if not callable(function):
@@ -26,11 +25,12 @@ def require_arguments(
         raise PluginError(f"{wanted}, but {found}, and would read {names[-1]} as its axis")
 
 
-def asks_for(function: Any, name: str) -> bool:
+def asks_for(function: Callable[..., object], name: str) -> bool:
     """Whether the function requires a keyword-only argument of this name."""
     try:
         parameter = inspect.signature(function).parameters.get(name)
     except (TypeError, ValueError):
         return False
-    is_keyword = parameter is not None and parameter.kind is parameter.KEYWORD_ONLY
-    return is_keyword and parameter is not None and parameter.default is parameter.empty
+    if parameter is None:
+        return False
+    return parameter.kind is parameter.KEYWORD_ONLY and parameter.default is parameter.empty

@@ -2,9 +2,11 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any
+
+from ..public import public
 
 
+@public
 @dataclasses.dataclass(frozen=True)
 class StoppingRule:
     """A test of each iteration. A plain function will do, unless it needs `budget`.
@@ -34,7 +36,7 @@ class StoppingRule:
     ('hasty', False)
     """
 
-    test: Callable[[Any], Any]
+    test: Callable[..., object]
     budget: bool = False
     name: str = ""
     seconds: float | None = None
@@ -44,5 +46,5 @@ class StoppingRule:
         vars(self)["name"] = self.name or getattr(self.test, "__name__", "custom")
         vars(self)["budget"] = self.budget or self.seconds is not None
 
-    def __call__(self, iteration: Any) -> Any:
+    def __call__(self, iteration: object) -> object:
         return self.test(iteration)

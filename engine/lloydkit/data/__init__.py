@@ -1,1 +1,1 @@
-"""The user's data, and the few operations that algorithms ask of it."""
+"""Input checks, the `Space` that a metric works in, and a `Table` for each container."""

@@ -1,19 +1,17 @@
 """Compares a compiled metric with its Python on a few rows of the data."""
 
 import math
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..aliases import Doubles, Points, RowNumbers
+from ..thresholds import PYTHON_DISTANCE_COLUMNS, PYTHON_PAIRS, PYTHON_TERM_COLUMNS, PYTHON_TERMS
 from .interpreted import python_cost
 from .space import Space
 from .table import Table
 
-_MOST_PAIRS = 16
-_TERMS = 96  # calls of a term in all
-_TERM_COLUMNS = 24
-_DISTANCE_COLUMNS = 512  # that calls of a distance see in all
+Function = Callable[..., float]
 
 
 def agrees_with_python(table: Table) -> bool:
@@ -23,9 +21,9 @@ def agrees_with_python(table: Table) -> bool:
         return True
     columns = np.arange(space.width)
     if space.metric.term:
-        columns = columns[:: -(-space.width // _TERM_COLUMNS)]
-    count = (_TERMS if space.metric.term else _DISTANCE_COLUMNS) // len(columns)
-    count = min(max(count, 2), _MOST_PAIRS, table.n)
+        columns = columns[:: -(-space.width // PYTHON_TERM_COLUMNS)]
+    count = (PYTHON_TERMS if space.metric.term else PYTHON_DISTANCE_COLUMNS) // len(columns)
+    count = min(max(count, 2), PYTHON_PAIRS, table.n)
     points = table.points(np.arange(count) * table.n // count)[:, columns].copy()
     others = np.roll(points, 1, axis=0)
     try:
@@ -42,11 +40,16 @@ def agrees_with_python(table: Table) -> bool:
 
 
 def _is_close(
-    found: NDArray[np.float64], space: Space, function: Any, columns: Any, points: Any, others: Any
+    found: Doubles,
+    space: Space,
+    function: Function,
+    columns: RowNumbers,
+    points: Points,
+    others: Points,
 ) -> bool:
     params = space.params_in(columns)
 
-    def costs(dtype: Any) -> NDArray[np.float64]:
+    def costs(dtype: type[np.floating]) -> Doubles:
         pairs = zip(points.astype(dtype), others.astype(dtype), strict=True)
         return np.array([_cost_or_nan(space, function, x, c, params) for x, c in pairs])
 
@@ -63,7 +66,9 @@ def _is_close(
         return bool(np.all(gaps <= 1e-3 * largest + 8 * rounding))
 
 
-def _cost_or_nan(space: Space, function: Any, x: Any, c: Any, params: list[Any]) -> float:
+def _cost_or_nan(
+    space: Space, function: Function, x: Points, c: Points, params: list[Doubles]
+) -> float:
     try:
         return python_cost(space.metric, function, x, c, params)
     except Exception:  # as on 1 / 0, which is infinity when compiled: Python has no answer

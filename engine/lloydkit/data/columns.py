@@ -1,23 +1,23 @@
-"""What the names and kinds of a frame's columns mean for a metric."""
+"""What the names of a frame's columns mean for a metric."""
 
 import json
 from collections.abc import Hashable, Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..aliases import RowNumbers
 from ..contract.metric import Metric
 from ..errors import PluginError
-from .space import Space
 
 
-def to_json(value: Any) -> Any:
+def to_json(value: object) -> object:
     """What a saved fit holds for a value that JSON has no type for."""
     return np.asarray(value).tolist() if hasattr(value, "__array__") else str(value)
 
 
-def find_columns(name: str, present: Sequence[Hashable], wanted: Sequence[Hashable]) -> list[Any]:
+def find_columns(
+    name: str, present: Sequence[Hashable], wanted: Sequence[Hashable]
+) -> list[Hashable]:
     """The wanted columns, by their present names. A saved fit knows a date only by its text."""
     found = {column: column for column in present}
     if not found.keys() >= set(wanted):
@@ -30,11 +30,11 @@ def find_columns(name: str, present: Sequence[Hashable], wanted: Sequence[Hashab
     return [found[column] for column in wanted]
 
 
-def column_order(metric: Metric, names: Sequence[Hashable] | None) -> NDArray[np.intp] | None:
+def column_order(metric: Metric, names: Sequence[Hashable] | None) -> RowNumbers | None:
     """The place in the data of each column that the metric wants; None if they are in order."""
     if metric.columns is None or names is None or list(names) == list(range(len(names))):
         return None
-    wanted = list(metric.columns(names) if callable(metric.columns) else metric.columns)
+    wanted = list(metric.columns(tuple(names)) if callable(metric.columns) else metric.columns)
     if wanted == list(names):
         return None
     if len(wanted) != len(names) or set(wanted) != set(names):
@@ -45,14 +45,3 @@ def column_order(metric: Metric, names: Sequence[Hashable] | None) -> NDArray[np
             "to match a parameter by position, pass it as an array"
         )
     return np.array([names.index(name) for name in wanted])
-
-
-def require_no_categories(source: Any, space: Space) -> None:
-    """Numbers that stand for categories may be told apart, but have no differences and no mean."""
-    has_arithmetic = space.compiled.does_arithmetic or space.metric.center in ("mean", "median")
-    if source.categorical and (has_arithmetic or space.scaling is not None):
-        raise ValueError(
-            f"{source.name} column {source.categorical[0]!r} holds categories, which metric "
-            f'{space.metric.name!r} would treat as quantities; use metric="hamming", leave it '
-            "out, or convert it with astype(float) if its numbers are amounts"
-        )

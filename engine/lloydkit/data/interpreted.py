@@ -2,17 +2,19 @@
 
 import ctypes
 import math
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..aliases import Doubles, FloatType, Points
 from ..contract.metric import Metric
 
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p, ctypes.c_void_p)
 
 
-def python_cost(metric: Metric, function: Any, x: Any, c: Any, params: list[Any]) -> float:
+def python_cost(
+    metric: Metric, function: Callable[..., float], x: Points, c: Points, params: list[Doubles]
+) -> float:
     """`function` is the metric's term or distance. It gets numbers as float64 if the rows are."""
     if metric.distance:
         value = float(function(x, c, *(p if p.ndim else float(p) for p in params)))
@@ -28,11 +30,11 @@ def python_cost(metric: Metric, function: Any, x: Any, c: Any, params: list[Any]
 class Callback:
     """Lets a kernel ask Python for the cost between two points."""
 
-    def __init__(self, metric: Metric, dtype: np.dtype[Any], width: int) -> None:
-        self.errors: list[BaseException] = []  # a kernel sees NaN, and its caller looks here
-        errors, params = self.errors, list(metric.params.values())
+    def __init__(self, metric: Metric, dtype: FloatType, width: int) -> None:
+        self._errors: list[BaseException] = []  # a kernel sees NaN, and its caller looks here
+        errors, params = self._errors, metric._values
 
-        def point(address: int) -> NDArray[np.float64]:
+        def point(address: int) -> Doubles:
             values = np.frombuffer(ctypes.string_at(address, width * dtype.itemsize), dtype)
             return values.astype(np.float64)
 
@@ -48,3 +50,9 @@ class Callback:
 
         self._function = _CALLBACK(cost)
         self.address: int = ctypes.cast(self._function, ctypes.c_void_p).value or 0
+
+    def take_error(self) -> BaseException | None:
+        """What the metric raised, if that is why a kernel saw NaN."""
+        error = self._errors[0] if self._errors else None
+        self._errors.clear()
+        return error

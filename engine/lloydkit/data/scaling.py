@@ -1,38 +1,34 @@
 """An offset and a unit for each column, from weighted statistics. A constant keeps unit 1."""
 
-from typing import Any
+import functools
+from typing import Literal, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..contract.metric import Metric
-from . import sampling
-from .inputs import require_finite
+from ..aliases import Doubles, Values
+from ..thresholds import QUARTILE_LEAST_ROWS, QUARTILE_VALUES
+from .source import DenseSource, Source
+from .strata import sample_by_weight
 
-_SCALES = ("standard", "minmax", "robust")
-_QUANTILE_VALUES = 1 << 22  # data that is not in memory gives its quartiles from this many values
-
-
-def is_scalable(metric: Metric) -> bool:
-    return not (metric.prepare or metric.domain) if metric.scalable is None else metric.scalable
+Scale = Literal["standard", "minmax", "robust"]
 
 
-def find_scaling(source: Any, weights: Any, scale: Any, metric: Metric) -> NDArray[Any] | None:
-    if scale is None:
-        return None
-    if not isinstance(scale, str) or scale not in _SCALES:
-        raise ValueError(f"scale must be None or one of {_SCALES}, not {scale!r}")
-    if not is_scalable(metric):
-        raise ValueError(
-            f"scale cannot be used with metric {metric.name!r}: it depends on the columns' own "
-            "units or origin, which scaling would change"
-        )
+def as_scale(scale: Scale) -> Scale:
+    if not isinstance(scale, str) or scale not in get_args(Scale):
+        raise ValueError(f"scale must be None or one of {get_args(Scale)}, not {scale!r}")
+    return scale
+
+
+def find_scaling(source: Source, weights: Doubles | None, scale: Scale) -> Doubles:
+    """The offsets, and below them the units."""
+    assert isinstance(source, DenseSource)  # as `require_scalable` has seen to
     low, high = source.bounds(weights)
     offset, unit = low, np.where(high > low, high - low, 1.0)
     if not np.isfinite(unit).all():
         raise ValueError("the magnitude of X overflows float64; rescale it")
     if scale != "minmax":
-        mean, deviation = _merge_moments(source.map_chunks(_chunk_moments, weights, offset, unit))
+        moments = source.map_chunks(functools.partial(_chunk_moments, offset, unit), weights)
+        mean, deviation = _merge_moments(moments)
         offset, unit = offset + unit * mean, np.where(deviation > 0, unit * deviation, 1.0)
     if scale == "robust":
         first, offset, third = _quartiles(source, weights)
@@ -40,26 +36,20 @@ def find_scaling(source: Any, weights: Any, scale: Any, metric: Metric) -> NDArr
     return np.stack([offset, unit])
 
 
-def chunk_bounds(start: int, chunk: Any, weights: Any) -> NDArray[np.float64]:
-    """The lowest value in each column, and the highest negated; so that minima merge chunks."""
-    require_finite("X", chunk, start)
-    rows = np.asarray(chunk if weights is None else chunk[weights > 0], np.float64)
-    return np.stack([rows.min(axis=0, initial=np.inf), -rows.max(axis=0, initial=-np.inf)])
-
-
 def _chunk_moments(
-    start: int, chunk: Any, weights: Any, offset: Any, unit: Any
-) -> tuple[float, Any, Any]:
+    offset: Doubles, unit: Doubles, start: int, chunk: Values, weights: Doubles | None
+) -> tuple[float, Doubles, Doubles]:
     """The weight, the mean and the sum of squared deviations of (chunk - offset) / unit."""
     if weights is not None:
         chunk, weights = chunk[weights > 0], weights[weights > 0]
-    rows, weights = (chunk - offset) / unit, np.ones(len(chunk)) if weights is None else weights
+    rows = (chunk - offset) / unit
+    weights = np.ones(len(chunk)) if weights is None else weights
     mean = np.einsum("i,ij", weights, rows) / (weights.sum() or 1)
     rows -= mean
     return weights.sum(), mean, np.einsum("i,ij,ij->j", weights, rows, rows)
 
 
-def _merge_moments(parts: list[tuple[float, Any, Any]]) -> tuple[Any, Any]:
+def _merge_moments(parts: list[tuple[float, Doubles, Doubles]]) -> tuple[Doubles, Doubles]:
     """The mean and the standard deviation."""
     weights, means, squares = map(np.array, zip(*parts, strict=True))
     mean = np.average(means, axis=0, weights=weights)
@@ -67,21 +57,22 @@ def _merge_moments(parts: list[tuple[float, Any, Any]]) -> tuple[Any, Any]:
     return mean, np.sqrt((squares.sum(axis=0) + between) / weights.sum())
 
 
-def _chunk_sample(start: int, chunk: Any, weights: Any, share: float) -> tuple[Any, Any]:
+def _chunk_sample(
+    share: float, start: int, chunk: Values, weights: Doubles | None
+) -> tuple[Values, Doubles]:
     size, rng = int(share * len(chunk)) + 1, np.random.default_rng(start)
-    rows, weights = sampling.coreset(weights, len(chunk), size, rng)
-    return chunk[rows], weights
+    rows, stands_for = sample_by_weight(weights, len(chunk), size, rng)
+    return chunk[rows], stands_for
 
 
-def _quartiles(source: Any, weights: Any) -> NDArray[np.float64]:
+def _quartiles(source: DenseSource, weights: Doubles | None) -> Doubles:
     """As `numpy.quantile` gives them, with a weight read as that many copies of its row."""
     n, width = source.shape
-    if source.resident:
-        rows = source.pieces[0]
-    else:
-        share = max(_QUANTILE_VALUES // width, 1000) / n
-        samples, weights = zip(*source.map_chunks(_chunk_sample, weights, share), strict=True)
-        rows, weights = np.concatenate(samples), np.concatenate(weights)
+    if (rows := source.in_memory) is None:
+        share = max(QUARTILE_VALUES // width, QUARTILE_LEAST_ROWS) / n
+        parts = source.map_chunks(functools.partial(_chunk_sample, share), weights)
+        rows = np.concatenate([sample for sample, _ in parts])
+        weights = np.concatenate([stands_for for _, stands_for in parts])
     shares = np.array([0.25, 0.5, 0.75])
     if weights is None:  # sorting first is quicker than the selection that quantile would make
         columns = (np.sort(column).astype(np.float64) for column in rows.T)

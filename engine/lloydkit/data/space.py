@@ -1,65 +1,108 @@
-"""A metric bound to data of one width and working type: its compiled loops, and its rounding."""
+"""A metric bound to data of one width and working type: its compiled loops, and what is known."""
 
 import functools
 import math
-from typing import Any
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..compiler.kernel import plain
+from ..aliases import Doubles, FloatType, Points, RowNumbers, Values
+from ..compiler.kernel import Kernel, plain
 from ..compiler.threads import ALONE
 from ..contract.metric import Metric
-from ..contract.signatures import asks_for
 from ..errors import PluginError, PluginWarning, warn
 from ..kernels import fallback, rowwise, tables
 from ..kernels.arrays import Operands, Routines, Rows, tasks_for
-from ..kernels.binding import CompileError, Tier, compile_finish
+from ..kernels.binding import Compiled, CompileError, Tier, compile_finish, compile_metric
 from ..kernels.measure import NegativeCostError, NotANumberError
 from .coordinates import Coordinates
 from .inputs import FLOAT64
 from .interpreted import Callback
 
 _NO_PARAMS = np.empty((0, 0))
+_DISTANCE_HINT = (
+    " (A distance maps two rows to one number, and cannot call SciPy. For a function of two "
+    "numbers, use Metric(term=...).)"
+)
+
+
+class Limits(NamedTuple):
+    epsilon: float  # the type's relative precision
+    tiny: float  # its smallest normal number
+    largest: float
 
 
 @functools.cache
-def limits(dtype: np.dtype[Any]) -> tuple[float, float, float]:
-    """The type's precision, and its smallest and largest normal numbers."""
+def limits_of(dtype: FloatType) -> Limits:
     info = np.finfo(dtype)
-    return float(info.eps), float(info.tiny), float(info.max)
+    return Limits(float(info.eps), float(info.tiny), float(info.max))
+
+
+def compiled_for(metric: Metric, dtype: FloatType, tier: Tier = "simd") -> Compiled:
+    try:
+        return compile_metric(metric._function, metric._fold, metric._param_ndims, dtype, tier)
+    except CompileError as error:
+        hint = "" if metric.term else _DISTANCE_HINT
+        raise PluginError(f"Numba cannot compile metric {metric.name!r}: {error}{hint}") from None
 
 
 class Space(Coordinates):
+    """Pickles of format version 1 call this class by its path, with its first four arguments."""
+
     def __init__(
         self,
         metric: Metric,
-        dtype: np.dtype[Any],
-        example: NDArray[Any],
-        scaling: Any = None,
-        order: Any = None,
+        dtype: FloatType,
+        example: Values,
+        scaling: Doubles | None = None,
+        order: RowNumbers | None = None,
         tier: Tier = "simd",
         is_center: bool = False,
     ) -> None:
         super().__init__(metric, dtype, example, scaling, order, is_center)
-        self.kernels, self._has_warned = plain(dtype), False
+        self.kernels, self.limits = plain(dtype), limits_of(dtype)
+        self._has_warned = False
         self._check_params()
-        self.compiled = metric._compile(dtype, tier)
+        self.compiled = compiled_for(metric, dtype, tier)
         # With a degree p, the cost is the sum of gains * abs(x - c) ** p, and cannot go wrong.
         self.gains, self.degree = self._homogeneous_form()
+        self.is_quadratic = self.degree == 2
+        self.can_prune = bool(metric.triangle)
         self.growth = max(self.degree or metric.power, 1)  # costs grow as this power of the values
-        room = limits(dtype)[2] / (8 * self.width * max(1.0, *self.gains))
+        room = self.limits.largest / (8 * self.width * max(1.0, *self.gains))
         self.safe_magnitude = room ** (1 / self.growth) / 2
         self._callback = Callback(metric, dtype, self.width) if self.compiled.asks_python else None
-        self.routines = self._routines(list(metric.params.values()), self.width)
+        self.routines = self._routines(metric._values, self.width)
 
-    def __reduce__(self) -> Any:
-        tier = self.compiled.tier
-        return Space, (self.metric, self.dtype, self.example, self.scaling, self.order, tier, True)
+    @property
+    def is_euclidean(self) -> bool:
+        """Whether the reported distance is the root of a sum of squares."""
+        return self.is_quadratic and self.metric.power == 2 and not self.metric.finish
 
-    def around(self, center: NDArray[Any]) -> "Space":
+    @property
+    def quick_pairs(self) -> int:
+        """The address of `pairs` in the working type, which only assignment by groups needs."""
+        return self.kernels[fallback.quick_pairs] if self._callback else self.compiled.quick_pairs
+
+    def description(self) -> dict[str, object]:
+        """The arguments that make it again. None of them is of a class that users do not know."""
+        return dict(
+            metric=self.metric,
+            dtype=self.dtype,
+            example=self.example,
+            scaling=self.scaling,
+            order=self.order,
+            tier=self.compiled.tier,
+            is_center=True,
+        )
+
+    def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
+        """For Dask's workers."""
+        return type(self), tuple(self.description().values())
+
+    def around(self, center: Points) -> Self:
         """The same space with a centre for its example, so that it holds no row of the data."""
-        twin = object.__new__(Space)
+        twin = object.__new__(type(self))
         vars(twin).update(vars(self), example=self.restore(center), anchor=center)
         return twin
 
@@ -76,37 +119,7 @@ class Space(Coordinates):
             )
         return space
 
-    def _routines(self, values: list[Any], width: int) -> Routines:
-        tile, pairs, params = self.compiled.tile, self.compiled.pairs, _NO_PARAMS
-        if values:
-            params = rowwise.pack_params(values, width if self.metric.term else None)
-        if self._callback and width == self.width:
-            params = fallback.with_addresses(params, tile, pairs, self._callback.address)
-            tile, pairs = self.kernels[fallback.tile], self.kernels[fallback.pairs]
-        tolerance = 0.0 if self.degree else 256 * limits(self.dtype)[0]
-        finish, power = self._finish(self.dtype), float(self.metric.power)
-        return Routines(tile, pairs, finish, params, power, tolerance)
-
-    @property
-    def quick_pairs(self) -> int:
-        """`pairs` in the working type, which only assignment by groups needs."""
-        return self.kernels[fallback.quick_pairs] if self._callback else self.compiled.quick_pairs
-
-    def params_in(self, columns: NDArray[np.intp]) -> list[NDArray[np.float64]]:
-        """The parameters for only these columns, of which a distance must have all."""
-        values = self.metric.params.values()
-        return [p[..., columns] if p.ndim and self.metric.term else p for p in values]
-
-    def paired_in(self, columns: NDArray[np.intp], points: Any, centers: Any) -> NDArray[Any]:
-        """`paired`, for points that have only these columns."""
-        if len(columns) == self.width:
-            return self.paired(points, centers)
-        return self.paired(points, centers, self._routines(self.params_in(columns), len(columns)))
-
-    def operands(self, rows: Rows, centers: NDArray[Any]) -> Operands:
-        return Operands(self.routines, rows, centers)
-
-    def run(self, kernel: Any, *args: Any) -> Any:
+    def run(self, kernel: Kernel, *args: object) -> int:
         """Run a kernel that calls the metric."""
         try:
             return self.kernels[kernel](*args)
@@ -114,50 +127,59 @@ class Space(Coordinates):
             problem = f"does not fit these rows of {self.width} columns"
             raise PluginError(f"metric {self.metric.name!r} {problem}: {error}") from None
         except (NotANumberError, NegativeCostError) as error:
-            if self._callback and self._callback.errors:
-                cause = self._callback.errors[0]
-                self._callback.errors.clear()
+            if self._callback and (cause := self._callback.take_error()):
                 raise cause from None
             found = "NaN" if isinstance(error, NotANumberError) else "a negative value"
             message = f"metric {self.metric.name!r} returned {found}; a distance must be 0 or more"
             raise PluginError(message) from None
 
-    def paired(
-        self, points: NDArray[Any], centers: NDArray[Any], routines: Routines | None = None
-    ) -> NDArray[np.float64]:
+    def paired(self, points: Points, centers: Points, routines: Routines | None = None) -> Doubles:
         """The cost from each point to the centre in the same row."""
         costs, numbers = np.empty(len(points)), np.arange(len(points), dtype=np.int32)
         operands = Operands(routines or self.routines, Rows(points), centers)
         self.run(tables.own_costs, tasks_for(len(points)), ALONE, operands, numbers, costs)
         return costs
 
-    def between(
-        self, points: NDArray[Any], centers: NDArray[Any], *, distances: bool = False
-    ) -> Any:
+    def paired_in(self, columns: RowNumbers, points: Points, centers: Points) -> Doubles:
+        """`paired`, for points that have only these columns."""
+        if len(columns) == self.width:
+            return self.paired(points, centers)
+        return self.paired(points, centers, self._routines(self.params_in(columns), len(columns)))
+
+    def params_in(self, columns: RowNumbers) -> list[Doubles]:
+        """The parameters for only these columns, of which a distance must have all."""
+        values = self.metric._values
+        return [p[..., columns] if p.ndim and self.metric.term else p for p in values]
+
+    def between(self, points: Points, centers: Points, *, as_distances: bool = False) -> Points:
         """Costs or distances, of shape (centres, points)."""
         out = np.empty((len(centers), len(points)), self.dtype)
-        job = self.operands(Rows(points), centers), distances, out
-        self.run(tables.by_center, tasks_for(len(points), tables.TABLE_BLOCK), ALONE, *job)
+        tasks = tasks_for(len(points), tables.TABLE_BLOCK)
+        operands = Operands(self.routines, Rows(points), centers)
+        self.run(tables.by_center, tasks, ALONE, operands, as_distances, out)
         return out
 
-    def neighbours(self, centers: NDArray[Any]) -> NDArray[np.intp]:
+    def neighbours(self, centers: Points) -> RowNumbers:
         """For each of two or more centres, the nearest of the others."""
         nearest = []
-        for start in range(0, len(centers), 256):
-            costs = self.between(centers[start : start + 256], centers)
-            np.minimum(costs, limits(self.dtype)[2], out=costs)
+        for start in range(0, len(centers), tables.TABLE_BLOCK):
+            costs = self.between(centers[start : start + tables.TABLE_BLOCK], centers)
+            np.minimum(costs, self.limits.largest, out=costs)
             np.fill_diagonal(costs[start:], np.inf)
             nearest.append(costs.argmin(axis=0))
         return np.concatenate(nearest)
 
-    def as_distances(self, costs: Any) -> Any:
-        """From a float, or an array of float64."""
-        distances = costs ** (1 / self.metric.power)
-        if not self.metric.finish:
-            return distances
-        values = np.array(distances, ndmin=1)
-        plain(FLOAT64)[tables.finish](self._finish_doubles, values)
-        return values if np.ndim(costs) else values.item()
+    def as_distances(self, costs: Doubles) -> Doubles:
+        return self._finished(costs ** (1 / self.metric.power))
+
+    def as_distance(self, cost: float) -> float:
+        root = cost ** (1 / self.metric.power)
+        return self._finished(np.array([root])).item() if self.metric.finish else root
+
+    def _finished(self, roots: Doubles) -> Doubles:
+        if self.metric.finish:
+            plain(FLOAT64)[tables.finish](self._finish_doubles, roots)
+        return roots
 
     def warn_once(self, message: str) -> None:
         if not self._has_warned:
@@ -167,7 +189,7 @@ class Space(Coordinates):
     def _check_params(self) -> None:
         """Catch in Python what compiled code would not notice."""
         metric = self.metric
-        for name, value in metric.params.items() if metric.term else ():
+        for name, value in zip(metric.params, metric._values, strict=True) if metric.term else ():
             if value.ndim and value.shape[-1] != self.width:
                 raise ValueError(
                     f"parameter {name!r} of metric {metric.name!r} is for {value.shape[-1]} "
@@ -180,24 +202,31 @@ class Space(Coordinates):
         term = self.compiled.in_python
         if self.metric.params:
             with np.errstate(all="ignore"):
-                columns = np.broadcast(1.0, 0.0, *self.metric.params.values())
+                columns = np.broadcast(1.0, 0.0, *self.metric._values)
                 gains = [float(term(*values)) for values in columns]
         else:
             gains = [float(term(1.0, 0.0))]
-        is_valid = all(0 <= gain < math.inf for gain in gains) and any(gains)
+        is_valid = min(gains) >= 0 and 0 < sum(gains) < math.inf
         return (gains, self.compiled.degree) if is_valid else ([1.0], None)
 
-    @functools.cached_property
-    def center_takes_columns(self) -> bool:
-        return callable(self.metric.center) and asks_for(self.metric.center, "columns")
+    def _routines(self, values: list[Doubles], width: int) -> Routines:
+        tile, pairs, params = self.compiled.tile, self.compiled.pairs, _NO_PARAMS
+        if values:
+            params = rowwise.pack_params(values, width if self.metric.term else None)
+        if self._callback and width == self.width:
+            params = fallback.with_addresses(params, tile, pairs, self._callback.address)
+            tile, pairs = self.kernels[fallback.tile], self.kernels[fallback.pairs]
+        tolerance = 0.0 if self.degree else 256 * self.limits.epsilon
+        finish = self._finish(self.dtype) if self.metric.finish else 0
+        return Routines(tile, pairs, finish, params, float(self.metric.power), tolerance)
 
     @functools.cached_property
     def _finish_doubles(self) -> int:
         return self._finish(FLOAT64)
 
-    def _finish(self, dtype: np.dtype[Any]) -> int:
+    def _finish(self, dtype: FloatType) -> int:
         try:
-            return compile_finish(self.metric.finish, dtype) if self.metric.finish else 0
+            return compile_finish(self.metric.finish, dtype)
         except CompileError as error:
             message = f"Numba cannot compile the finish of metric {self.metric.name!r}: {error}"
             raise PluginError(message) from None

@@ -1,186 +1,247 @@
-"""What algorithms ask of the data. Sparse matrices and Dask arrays answer the same questions."""
+"""What the layers above may ask of any data, and what more of data that is in this process."""
 
-import contextlib
-import functools
-from collections.abc import Callable
-from typing import Any
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from typing import ClassVar, Concatenate, NamedTuple, ParamSpec, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels import tables
-from ..kernels.arrays import parts_for, tasks_for
-from . import fused, sampling, trimming
-from .assigner import Assigner
-from .blocks import Blocks
-from .deadline import NEVER
-from .ledger import Ledger
-from .memory import require_memory
-from .partition import Partition
-from .sources import Source
+from ..aliases import Doubles, Labels, Points, RowNumbers
+from ..compiler.kernel import Kernel
+from ..compiler.threads import Team, Threads
+from ..kernels.arrays import NO_WEIGHTS, Operands, Rows
+from ..kernels.measure import OutOfRangeError
+from ..thresholds import DISTANCE_OVERHEAD, ROW_OVERHEAD
+from . import magnitudes
+from .source import Arrays, Source, Subset
+from .space import Space
 
-LARGEST_FINITE = float(np.finfo(float).max)
+P = ParamSpec("P")
+T = TypeVar("T")
+Scalar = TypeVar("Scalar", bound=np.generic)
 
-
-class Table(Blocks):
-    def like(self, rows: NDArray[Any]) -> "Table":
-        """Other rows, in the user's coordinates, under the same settings."""
-        table = Table(Source("X", [rows]), self.space, None, self.threads, self.trim)
-        table.deadline = self.deadline
-        return table
-
-    def parked(self) -> Callable[[], "Table"]:
-        """A way to get these rows again that holds no copy of them, and notices if they change."""
-        if self.origin is None:  # a sample, which is a copy and cannot change
-            sample = self.reweighted(self.weights)
-            sample.source, sample.deadline = self.source.emptied(), NEVER
-            return lambda: sample
-        X, columns, checksum = self.origin, self.source.columns, self.checksum
-        settings = self.space, self.weights, self.threads, self.trim
-        return functools.partial(_reopened, X, columns, settings, checksum)
-
-    def sample(self, size: int, rng: np.random.Generator, guide: Any = None) -> "Table":
-        if guide is None:
-            return self.sample_by(size, rng, None, None)
-        labels = self.nearest(guide)
-        return self.sample_by(size, rng, labels, self._inlier_costs(guide, labels))
-
-    def sample_by(self, size: int, rng: np.random.Generator, labels: Any, costs: Any) -> "Table":
-        sample = self.subset(*sampling.coreset(self.weights, self.n, size, rng, labels, costs))
-        sample.trim = min(1.25 * self.trim, (1 + self.trim) / 2)  # it may hold more than its share
-        return sample
-
-    def for_seeding(self) -> "Table":
-        """Rows that can be passed over k times."""
-        return self
-
-    def _inlier_costs(self, centers: NDArray[Any], labels: Any) -> NDArray[np.float64]:
-        return trimming.inlier_costs(self.own_costs(centers, labels), self.weights, self.trim)
-
-    def masses(self, centers: Any) -> NDArray[np.float64]:
-        """Weight times cost to the nearest centre; or weight alone, given no centres."""
-        if centers is None:
-            return self.all_weights
-        return sampling.bounded(self._inlier_costs(centers, self.nearest(centers)), self.weights)
-
-    def draw(self, size: int, rng: np.random.Generator, centers: Any = None) -> NDArray[np.intp]:
-        masses = self.masses(None if self.deadline.has_passed() else centers)
-        return sampling.draw(masses if masses.any() else self.all_weights, rng.random(size))
-
-    def cluster_weights(self, centers: NDArray[Any]) -> NDArray[Any]:
-        return np.bincount(self.nearest(centers), self.all_weights, len(centers))
-
-    def each(self, function: Callable[..., Any], *args: Any) -> list[Any]:
-        """The results of `function(table, *args)` on each part that is held in one place."""
-        return [function(self, *args)]
-
-    def partition(self, centers: NDArray[Any], keep_bounds: bool = True) -> Partition:
-        if keep_bounds and fused.suits(self, len(centers)):
-            return fused.FusedPartition(fused.FusedAssigner(self, centers))
-        return Partition(self.assigner(centers, keep_bounds))
-
-    def assigner(self, centers: NDArray[Any], keep_bounds: bool) -> Assigner:
-        return Assigner(self, centers, keep_bounds)
-
-    def ledger(self, k: int) -> Ledger:
-        return Ledger(self, k)
-
-    def nearest(self, centers: NDArray[Any], cutoff: float = np.inf) -> NDArray[np.int32]:
-        """Each row's nearest centre, or -1 if it costs more than the cut-off there."""
-        labels = Assigner(self, centers, False).assign()
-        if cutoff < np.inf:
-            labels[self.own_costs(centers, labels) > cutoff] = -1
-        return labels
-
-    def in_one_cluster(self) -> NDArray[np.int32]:
-        return np.zeros(self.n, np.int32)
-
-    def predicted(self, centers: NDArray[Any], cutoff: float) -> NDArray[np.int32]:
-        """`nearest`, with -1 too for a row that is infinitely far from every centre."""
-        return self.nearest(centers, cutoff if self.space.degree else min(cutoff, LARGEST_FINITE))
-
-    def replaced(self, values: Any, costs: Any, cutoff: float, fill: float) -> Any:
-        """The values, with `fill` for each row that costs more than the cut-off."""
-        return np.where(costs > cutoff, values.dtype.type(fill), values)
-
-    def costliest(self, costs: Any, labels: Any, count: int) -> list[tuple[float, int, int]]:
-        """The negated cost, number and label of the costliest rows that count, in that order."""
-        rows = np.flatnonzero((costs > 0) & (labels >= 0) & (self.all_weights > 0))
-        if len(rows) > count:
-            rows = rows[costs[rows] >= np.partition(costs[rows], -count)[-count]]
-        rows = rows[np.argsort(-costs[rows], kind="stable")[:count]]
-        return [(-costs[row], self.source.first_row + int(row), labels[row]) for row in rows]
-
-    def relabelled(self, labels: Any, changes: dict[int, int]) -> NDArray[np.int32]:
-        labels = labels.copy()
-        for row, label in changes.items():
-            if 0 <= row - self.source.first_row < self.n:
-                labels[row - self.source.first_row] = label
-        return labels
-
-    def compare(self, old: Any, new: Any, labels: Any, changed: Any) -> NDArray[np.float64]:
-        """Each changed cluster's cost under its old centre, and under its new one: (2, k)."""
-        totals = np.zeros((parts_for(self.n, 64 * len(new)), 2 * len(new)))
-        for span, rows in self.blocks():
-            both = self.operands(rows, old), self.operands(rows, new)
-            job = *both, labels[span], self.weights_of(span), changed, totals
-            self.space.run(tables.compare_centers, len(totals), self.threads_for(span, 32), *job)
-        return totals.sum(axis=0).reshape(-1, 2).T
-
-    def own_costs(self, centers: NDArray[Any], labels: NDArray[np.int32]) -> NDArray[np.float64]:
-        """Each row's cost to the centre that its label names."""
-        costs = np.empty(self.n)
-        self._by_label(tables.own_costs, 16, centers, labels, costs)
-        return costs
-
-    def pick_halves(self, centers: NDArray[Any], labels: NDArray[np.int32]) -> tuple[Any, Any]:
-        """Of 2 k centres, cluster c has c and c + k. Each row's nearer, and its cost there."""
-        sides, costs = np.empty(self.n, np.int32), np.empty(self.n)
-        self._by_label(tables.pick_halves, 32, centers, labels, sides, costs)
-        return sides, costs
-
-    def _by_label(self, kernel: Any, effort: int, centers: NDArray[Any], *by_row: Any) -> None:
-        """Run a kernel on labels and outputs. A row takes about as long as `effort` centres do."""
-        for span, rows in self.blocks():
-            job = self.operands(rows, centers), *[array[span] for array in by_row]
-            tasks = tasks_for(span.stop - span.start)
-            self.space.run(kernel, tasks, self.threads_for(span, effort), *job)
-
-    def total(self, costs: NDArray[np.float64]) -> float:
-        """The weighted sum, in which a row of zero weight has no part even if it costs infinity."""
-        if self.weights is None:
-            return float(costs.sum())
-        with np.errstate(all="ignore"):
-            return float((costs * self.weights).sum(where=self.weights > 0))
-
-    def distances(self, centers: NDArray[Any]) -> NDArray[Any]:
-        """Shape (rows, centres)."""
-        require_memory("the distances", (self.n, len(centers)), self.space.dtype)
-        out = np.empty((self.n, len(centers)), self.space.dtype)
-        for span, rows in self.blocks():
-            tasks = tasks_for(span.stop - span.start, tables.TABLE_BLOCK)
-            threads = self.threads_for(span, 4 * len(centers))
-            self.run(tables.by_row, tasks, threads, self.operands(rows, centers), out[span])
-        return out
-
-    def by_center(self, centers: NDArray[Any], *, distances: bool = False) -> NDArray[Any]:
-        """Costs or distances, of shape (centres, rows)."""
-        parts, space = [], self.space
-        for span, rows in self.blocks():
-            parts.append(np.empty((len(centers), span.stop - span.start), space.dtype))
-            tasks = tasks_for(span.stop - span.start, tables.TABLE_BLOCK)
-            job = self.operands(rows, centers), distances, parts[-1]
-            space.run(tables.by_center, tasks, self.threads_for(span, len(centers)), *job)
-        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+Block = tuple[slice, Rows]  # the rows that it covers, and their points
+ONE_THREAD = Threads(1)
 
 
-def _reopened(X: Any, columns: Any, settings: Any, checksum: int | None) -> Table:
-    from .opening import recognise
+class Table(ABC):
+    """Checked rows in a metric's space. `weights` is None for all ones.
 
-    with contextlib.suppress(ValueError):
-        source, kind = recognise("X", X, columns)
-        if source.shape[1] == settings[0].example.shape[1]:
-            table = kind(source, *settings)
-            if table.checksum == checksum:
-                return table
-    raise RuntimeError("X has changed since the fit, so this can no longer be computed")
+    What has one value for each row, such as weights, labels or costs, is an array of the table's
+    own kind: for Dask a Dask array, which only `each`, `by_row` and `reduce` should look into.
+    """
+
+    noun: ClassVar[str]  # what refusals call this container
+    is_local: ClassVar[bool]  # whether this process can reach any row at once
+    is_dense: ClassVar[bool]
+
+    def __init__(
+        self,
+        source: Source,
+        space: Space,
+        weights: Doubles | None = None,
+        threads: Threads = ONE_THREAD,
+        *,
+        defer_checks: bool = False,
+    ) -> None:
+        """With `defer_checks`, the values have been checked before, or are as they are used."""
+        self.source, self.space, self.weights, self.threads = source, space, weights, threads
+        self.n = source.shape[0]
+        self.origin: object = None  # the user's own X, if this is all of it
+        self._n_weighted = self.n if weights is None else None
+        self._open()
+        self.checksum = None if defer_checks else self.check_values()
+
+    @abstractmethod
+    def _open(self) -> None:
+        """Get ready to serve the rows."""
+
+    @abstractmethod
+    def check_values(self) -> int:
+        """Refuse any value that is no number or too large, and give a checksum of them all."""
+
+    @classmethod
+    def checks_in_passing(cls, space: Space) -> bool:
+        """Whether labelling or measuring the rows notices a bad one, with no pass of its own."""
+        return False
+
+    @abstractmethod
+    def points(self, indices: RowNumbers) -> Points:
+        """Dense copies of these rows, in the metric's space."""
+
+    @abstractmethod
+    def subset(self, indices: RowNumbers, weights: Doubles | None) -> "LocalTable":
+        """Some rows, copied into memory and given new weights."""
+
+    @abstractmethod
+    def each(
+        self, function: Callable[Concatenate["LocalTable", P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> list[T]:
+        """The function's result for each part of the table that is held in one place."""
+
+    @abstractmethod
+    def by_row(
+        self,
+        like: NDArray[Scalar],
+        function: Callable[Concatenate["LocalTable", P], NDArray[Scalar]],
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> NDArray[Scalar]:
+        """Its results for all rows, end to end. `like` is such a result for no rows."""
+
+    def reduce(
+        self,
+        combine: Callable[[list[T]], T],
+        function: Callable[Concatenate["LocalTable", P], T],
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> list[T]:
+        """As `each`, but neighbouring results may be combined on the way, until few are left."""
+        return self.each(function, *args, **kwargs)
+
+    def keep(self, values: NDArray[Scalar]) -> NDArray[Scalar]:
+        """A result of `by_row` that will be read more than once."""
+        return values
+
+    @property
+    def all_weights(self) -> Doubles:
+        return np.broadcast_to(1.0, self.n) if self.weights is None else self.weights
+
+    @property
+    def total_weight(self) -> float:
+        return self.n if self.weights is None else sum(self.each(_total_weight))
+
+    @property
+    def n_weighted(self) -> int:
+        """The rows of positive weight."""
+        if self._n_weighted is None:
+            self._n_weighted = sum(self.each(_count_weighted))
+        return self._n_weighted
+
+
+def _total_weight(table: Table) -> float:
+    return float(table.all_weights.sum())
+
+
+def _count_weighted(table: Table) -> int:
+    return int(np.count_nonzero(table.all_weights))
+
+
+class LocalTable(Table):
+    """One that serves its rows to the kernels, a block at a time."""
+
+    is_local = True
+    matrix: Points | None = None  # all the points, if they lie in one dense array
+    n_pieces = 1  # the arrays that they lie in
+
+    @abstractmethod
+    def blocks(self) -> Iterable[Block]:
+        """The same blocks on every pass."""
+
+    @abstractmethod
+    def _hold_subset(self, indices: RowNumbers) -> None:
+        """Make this copy of a table serve only those rows."""
+
+    @abstractmethod
+    def _hold_after(self, points: Points) -> None:
+        """Make this copy of a table serve those points, and then its own."""
+
+    @abstractmethod
+    def _locate_bad_value(self) -> None:
+        """Raise for the first, if there is one."""
+
+    def blocks_that_differ(
+        self, before: Labels, after: Labels
+    ) -> Iterable[tuple[slice | RowNumbers, Rows]]:
+        """Blocks that hold at least the rows whose labels differ."""
+        return self.blocks()
+
+    def operands(self, rows: Rows, centers: Points) -> Operands:
+        return Operands(self.space.routines, rows, centers)
+
+    def weights_of(self, rows: slice | RowNumbers) -> Doubles:
+        """As kernels take them: none for all ones."""
+        return NO_WEIGHTS if self.weights is None else self.weights[rows]
+
+    def work_of(self, rows: int, centers: int) -> int:
+        """The multiplications in a pass, or their like in other work."""
+        return rows * (centers + ROW_OVERHEAD) * (self.space.width + DISTANCE_OVERHEAD)
+
+    def team_for(self, span: slice, centers: int) -> Team:
+        return self.threads.for_work(self.work_of(span.stop - span.start, centers))
+
+    def run(self, kernel: Kernel, *args: object) -> int:
+        """Run a kernel that checks its rows' range, and say where any that it refuses is."""
+        try:
+            return self.space.run(kernel, *args)
+        except OutOfRangeError:
+            self._locate_bad_value()
+            message = f"the magnitude of {self.source.name} overflows {self.space.dtype}"
+            raise ValueError(message) from None
+
+    def check_values(self) -> int:
+        checksum = 0
+        for _, rows in self.blocks():
+            is_safe, summary = magnitudes.scan_values(self.space, rows.values, self.threads)
+            if not is_safe:
+                self._locate_bad_value()
+            for part in (summary, rows.columns, rows.starts) if len(rows.starts) else (summary,):
+                checksum = zlib.crc32(part.data, checksum)
+        return checksum
+
+    def each(
+        self, function: Callable[Concatenate["LocalTable", P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> list[T]:
+        return [function(self, *args, **kwargs)]
+
+    def by_row(
+        self,
+        like: NDArray[Scalar],
+        function: Callable[Concatenate["LocalTable", P], NDArray[Scalar]],
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> NDArray[Scalar]:
+        return function(self, *args, **kwargs)
+
+    def reweighted(self, weights: Doubles | None) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), weights=weights, origin=None, _n_weighted=None)
+        return twin
+
+    def subset(self, indices: RowNumbers, weights: Doubles | None) -> Self:
+        part = self.reweighted(weights)
+        part._hold_subset(indices)
+        part.source, part.n = Subset(self.source, indices), len(indices)
+        return part
+
+    def after(self, points: Points, weights: Doubles) -> Self:
+        """These weighted points, followed by the table's own. It has no source of its own."""
+        joined = self.reweighted(np.concatenate([weights, self.all_weights]))
+        joined._hold_after(points)
+        joined.n += len(points)
+        return joined
+
+    def detached(self) -> Self:
+        """A subset that no longer keeps the rest of its source alive."""
+        twin, source = self.reweighted(self.weights), self.source
+        twin.source = Arrays(source.name, [np.empty((0, source.shape[1]))], source.columns)
+        return twin
+
+
+def local(table: Table) -> LocalTable:
+    """For code that runs only on a sample, or after `require_local`."""
+    assert isinstance(table, LocalTable)
+    return table
+
+
+class Input(NamedTuple):
+    """A container that has been recognised: its rows, and the kind of table that serves them."""
+
+    source: Source
+    kind: type[Table]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.source.shape

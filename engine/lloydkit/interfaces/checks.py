@@ -2,30 +2,40 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..algorithms.control import Control, StopLike
+from ..algorithms.history import Iteration
 from ..algorithms.kmeans import kmeans
-from ..algorithms.starts import start
-from ..contract.lookup import as_metric, as_stopping_rules
+from ..algorithms.problem import Needs, open_problem
+from ..algorithms.starts import Initializer, start
+from ..aliases import Doubles, Points, Seed, TableLike
+from ..centers.catalogue import rule_type
+from ..centers.clusters import Clusters
+from ..contract.lookup import MetricLike, as_metric, as_stopping_rules
 from ..contract.metric import Metric
-from ..data.centers import proposed
-from ..data.membership import Membership
+from ..data.containers import read
+from ..data.costs import by_center
+from ..data.inputs import FLOAT64
 from ..data.opening import open_table
+from ..data.space import compiled_for
+from ..data.table import LocalTable, Table
 from ..data.triangle import counterexample, show
 from ..errors import PluginError
 
 _TOLERANCE = 1e-6
 
 
-def _require(holds: Any, message: Any) -> None:
-    if not holds:
-        raise AssertionError(message())
+def _open(X: object, metric: Metric) -> Table:
+    return open_table(read("X", X), metric, threads=1)
 
 
-def check_metric(metric: Any, X: Any = None, *, rng: Any = 0) -> None:
+def _all_points(table: Table) -> Points:
+    return table.points(np.arange(table.n))
+
+
+def check_metric(metric: MetricLike, X: TableLike | None = None, *, rng: Seed = 0) -> None:
     """Check a metric's distances, its claim of the triangle inequality, and its centre rule.
 
     Parameters
@@ -46,7 +56,7 @@ def check_metric(metric: Any, X: Any = None, *, rng: Any = 0) -> None:
     """
     metric, rng = as_metric(metric), np.random.default_rng(rng)
     try:
-        for table in _samples(metric, rng) if X is None else [open_table(X, metric, None, 1)]:
+        for table in _samples(metric, rng) if X is None else [_open(X, metric)]:
             chosen = np.sort(rng.permutation(table.n)[:48])
             _check_distances(table.subset(chosen, None))
             for size in (2, 3, 5, 12) * 3:
@@ -56,16 +66,16 @@ def check_metric(metric: Any, X: Any = None, *, rng: Any = 0) -> None:
         raise AssertionError(str(error)) from None
 
 
-def _samples(metric: Metric, rng: np.random.Generator) -> Iterator[Any]:
-    metric._compile(np.dtype(np.float64))
-    fixed = [value.shape[-1] for value in metric.params.values() if value.ndim]
+def _samples(metric: Metric, rng: np.random.Generator) -> Iterator[Table]:
+    compiled_for(metric, FLOAT64)
+    fixed = [value.shape[-1] for value in metric._values if value.ndim]
     for width in [*fixed[:1], 3, 2, 4, 1, *range(5, 65)]:
         signed, positive = rng.uniform(-1, 1, (48, width)), rng.uniform(0.01, 1, (48, width))
         tables = []
         for rows in (signed, 80 * signed, positive, 400 * positive, np.ceil(4 * positive)):
             try:
-                table = open_table(rows, metric, None, 1)
-                table.by_center(table.points(np.arange(table.n)))
+                table = _open(rows, metric)
+                table.space.between(_all_points(table), _all_points(table))
                 tables.append(table)
             except ValueError as error:  # outside the domain; signed rows may well be, undeclared
                 if (
@@ -80,49 +90,55 @@ def _samples(metric: Metric, rng: np.random.Generator) -> Iterator[Any]:
     raise ValueError(f"no random rows suit metric {metric.name!r}; pass typical rows as X")
 
 
-def _check_distances(table: Any) -> None:
+def _check_distances(table: LocalTable) -> None:
     metric, rows = table.space.metric, table.source.take(np.arange(table.n)).astype(np.float64)
-    costs = table.by_center(table.matrix).T.astype(np.float64)
+    costs = by_center(table, _all_points(table)).T.astype(np.float64)
     slack = _TOLERANCE * np.max(costs, where=np.isfinite(costs), initial=0)
     i = int(np.argmax(costs.diagonal()))
-    _require(
-        costs[i, i] <= slack, lambda: f"the cost from {show(rows[i])} to itself is {costs[i, i]:g}"
-    )
+    if not costs[i, i] <= slack:
+        raise AssertionError(f"the cost from {show(rows[i])} to itself is {costs[i, i]:g}")
     if metric.triangle and (finding := counterexample(table, np.arange(table.n), 10 * _TOLERANCE)):
         raise AssertionError(finding)
 
 
-def _check_center(table: Any, rng: np.random.Generator) -> None:
+def _check_center(table: LocalTable, rng: np.random.Generator) -> None:
     """No other centre may be cheaper, or an update that starts there would raise the cost."""
-    space, rivals = table.space, table.matrix
-    cluster = Membership(table, rivals[:1].copy())
-    cluster.impose(np.zeros(table.n, np.int32))
-    center = proposed(cluster)
-    if space.metric.center != "medoid":
-        mixtures = rng.dirichlet(np.ones(table.n), 16) @ rivals
+    space, others = table.space, _all_points(table)
+    rule = rule_type(space.metric)(space)
+    center = rule.propose(
+        Clusters(table, 1, rule.keeps_sums).impose(np.zeros(table.n, np.int32), others[:1])
+    )
+    if not rule.gives_rows:
+        mixtures = rng.dirichlet(np.ones(table.n), 16) @ others
         nearby = [center + step * (mixtures - center) for step in (1, 0.1, 0.01)]
-        rivals = np.concatenate([rivals, *map(space.project, nearby)])
-    candidates = np.concatenate([center, rivals[np.isfinite(rivals).all(axis=1)]])
-    costs = table.by_center(candidates) @ table.weights
+        others = np.concatenate([others, *map(space.project, nearby)])
+    candidates = np.concatenate([center, others[np.isfinite(others).all(axis=1)]])
+    costs = by_center(table, candidates) @ table.all_weights
     best, (own, other) = np.argmin(costs), space.restore(candidates[[0, int(np.argmin(costs))]])
     rows = table.source.take(np.arange(table.n))
-    tolerance = max(_TOLERANCE, 1000 * np.finfo(space.dtype).eps)
-    _require(
-        costs[0] <= costs[best] * (1 + tolerance) + 1e-12,
-        lambda: (
+    tolerance = max(_TOLERANCE, 1000 * float(np.finfo(space.dtype).eps))
+    if not costs[0] <= costs[best] * (1 + tolerance) + 1e-12:
+        raise AssertionError(
             f"the centre rule raises the cost: for the rows {show(rows)} "
-            f"with weights {show(table.weights)} it gives {show(own)} at cost {costs[0]:g}, but "
-            f"{show(other)} costs {costs[best]:g}"
-        ),
+            f"with weights {show(table.all_weights)} it gives {show(own)} at cost {costs[0]:g}, "
+            f"but {show(other)} costs {costs[best]:g}"
+        )
+
+
+def _seeds(X: Doubles, weights: Doubles, k: int, init: str | Initializer, seed: int) -> Points:
+    needs, control = Needs("check_initializer"), Control([], 1)
+    problem = open_problem(
+        needs, X, k, control, metric="euclidean", weights=weights, rng=seed, threads=1
     )
+    return start(problem, init)
 
 
-def _blobs(n: int, seed: int) -> NDArray[np.float64]:
+def _blobs(n: int, seed: int) -> Doubles:
     rng = np.random.default_rng(seed)
     return rng.normal(size=(n, 3)) + 3 * rng.integers(4, size=(n, 1))
 
 
-def check_initializer(init: Any) -> None:
+def check_initializer(init: str | Initializer) -> None:
     """Check that an initialiser gives k centres, repeats from its seed, and ignores zero weights.
 
     Examples
@@ -135,12 +151,7 @@ def check_initializer(init: Any) -> None:
         moved = np.where(weights[:, None] > 0, X, 1000 - 50 * X)
         case = f"with seed {seed} and k={k}, on {n} rows of which every other has weight 0,"
         try:
-            first, again, other = (
-                start(
-                    open_table(rows, "euclidean", weights, 1), k, init, np.random.default_rng(seed)
-                )
-                for rows in (X, X, moved)
-            )
+            first, again, other = (_seeds(rows, weights, k, init, seed) for rows in (X, X, moved))
         except PluginError as error:
             raise AssertionError(f"{case} {error}") from None
         if not np.array_equal(first, again):
@@ -155,7 +166,7 @@ def check_initializer(init: Any) -> None:
             )
 
 
-def check_stopping_rule(stop: Any) -> None:
+def check_stopping_rule(stop: StopLike) -> None:
     """Check that a rule answers plainly and, unless it is a budget, ends runs and forgets them.
 
     Examples
@@ -165,12 +176,12 @@ def check_stopping_rule(stop: Any) -> None:
     """
     (rule,) = as_stopping_rules(stop)
 
-    def checked(step: Any) -> Any:
+    def checked(step: Iteration) -> object:
         answer = rule(step)
-        is_plain = isinstance(answer, bool | np.bool_ | str)
-        _require(
-            is_plain, lambda: f"it returned {answer!r} for {step!r}, not True, False or a reason"
-        )
+        if not isinstance(answer, bool | np.bool_ | str):
+            raise AssertionError(
+                f"it returned {answer!r} for {step!r}, not True, False or a reason"
+            )
         return answer
 
     for X, k in (_blobs(200, 0), 6), (np.array([0.0, 0, 5, 5]), 2):

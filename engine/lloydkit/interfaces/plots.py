@@ -1,16 +1,16 @@
 """Pictures of fits. Each function draws on `ax`, or on a new figure, and returns the axes."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
-from ..algorithms.choose_k import Choice
 from ..algorithms.fit import Fit
 from ..algorithms.history import Iteration
+from ..aliases import Doubles, Labels, Points, RowNumbers, TableLike
+from ..selection.choose_k import Choice
 
 try:
     from matplotlib import colormaps, colors
+    from matplotlib.axes import Axes
     from matplotlib.collections import LineCollection
     from matplotlib.ticker import MaxNLocator
 except ModuleNotFoundError as error:
@@ -21,7 +21,7 @@ _MOST_SPOKES = 3000
 _GOLDEN = (5**0.5 - 1) / 2
 
 
-def _axes(ax: Any) -> Any:
+def _axes(ax: Axes | None) -> Axes:
     if ax is not None:
         return ax
     from matplotlib import pyplot
@@ -29,7 +29,7 @@ def _axes(ax: Any) -> Any:
     return pyplot.subplots(layout="constrained")[1]
 
 
-def _palette(k: int) -> NDArray[np.float64]:
+def _palette(k: int) -> Doubles:
     if k <= 9:
         return colormaps["tab10"]([0, 1, 2, 3, 4, 5, 6, 8, 9][:k])[:, :3]  # grey is for outliers
     steps = np.arange(k)
@@ -38,7 +38,7 @@ def _palette(k: int) -> NDArray[np.float64]:
     )
 
 
-def _thinned(labels: NDArray[Any], most: int) -> NDArray[np.intp]:
+def _thinned(labels: Labels, most: int) -> RowNumbers:
     """About `most` rows, in random order, in which small clusters are not lost."""
     sizes, rng = np.bincount(labels + 1), np.random.default_rng(0)
     shares = np.maximum(most / len(labels), most / (8 * len(sizes)) / np.maximum(sizes, 1))
@@ -48,13 +48,14 @@ def _thinned(labels: NDArray[Any], most: int) -> NDArray[np.intp]:
 class _Plane:
     """Two coordinates for each row: its own columns, or its first two principal components."""
 
-    def __init__(self, fit: Fit, rows: NDArray[Any]) -> None:
+    def __init__(self, fit: Fit, rows: Doubles) -> None:
         names = fit.columns or [f"column {j}" for j in range(rows.shape[1])]
         scaling = fit._space.scaling
         self.axes, self.origin, self.names = np.eye(rows.shape[1], 2), 0.0, [*names, "cluster"][:2]
-        if fit.metric.name == "haversine":
-            self.axes = self.axes[:, ::-1] if fit._space.order is None else self.axes
-            self.names = ["longitude", "latitude"]
+        if fit.metric.axes:
+            order = np.arange(rows.shape[1]) if fit._space.order is None else fit._space.order
+            self.axes = np.eye(rows.shape[1])[:, order[list(fit.metric.axes.values())]]
+            self.names = list(fit.metric.axes)
         elif rows.shape[1] > 2:
             unit = np.ones(rows.shape[1]) if scaling is None else scaling[1]
             self.origin = rows.mean(axis=0)
@@ -66,17 +67,17 @@ class _Plane:
                 f"principal component {i + 1} ({shares[i]:.0%} of variance)" for i in (0, 1)
             ]
 
-    def __call__(self, rows: Any, labels: Any) -> NDArray[np.float64]:
+    def __call__(self, rows: Points, labels: Labels | RowNumbers) -> Doubles:
         points = (rows - self.origin) @ self.axes
         if len(self.axes) == 1:
             points[..., 1] = labels
         return points
 
-    def name(self, ax: Any) -> None:
+    def name(self, ax: Axes) -> None:
         ax.set(xlabel=str(self.names[0]), ylabel=str(self.names[1]))
 
 
-def _rows(X: Any, fit: Fit) -> tuple[NDArray[Any], NDArray[Any]]:
+def _rows(X: TableLike, fit: Fit) -> tuple[Doubles, Labels]:
     if not isinstance(fit, Fit):
         raise TypeError("pass the data and then a Fit; that of an estimator is its result_")
     table, labels = fit._open(X), np.asarray(fit.labels)
@@ -101,17 +102,28 @@ def _require_choice(choice: Choice) -> None:
         raise TypeError(f"pass the result of choose_k, not a {type(choice).__name__}")
 
 
-def _stars(ax: Any, points: NDArray[Any]) -> None:
+def _stars(ax: Axes, points: Doubles) -> None:
     size, fill = np.clip(700 / len(points) ** 0.5, 50, 260), _palette(len(points))
-    ax.scatter(*points.T, size, fill, marker="*", edgecolors="black", linewidths=0.7, zorder=4)
+    ax.scatter(
+        points[:, 0],
+        points[:, 1],
+        size,
+        fill,
+        marker="*",
+        edgecolors="black",
+        linewidths=0.7,
+        zorder=4,
+    )
 
 
-def _dots(ax: Any, points: NDArray[Any], fill: Any, alpha: float) -> None:
+def _dots(ax: Axes, points: Doubles, fill: Doubles | str, alpha: float) -> None:
     size = np.clip(12_000 / max(len(points), 1), 1.5, 22)
-    ax.scatter(*points.T, size, fill, alpha=alpha, linewidths=0, rasterized=True, zorder=2)
+    ax.scatter(
+        points[:, 0], points[:, 1], size, fill, alpha=alpha, linewidths=0, rasterized=True, zorder=2
+    )
 
 
-def clusters(X: Any, fit: Fit, *, spokes: bool = False, ax: Any = None) -> Any:
+def clusters(X: TableLike, fit: Fit, *, spokes: bool = False, ax: Axes | None = None) -> Axes:
     """The rows of X, coloured by cluster, with a star on each centre and a cross on each outlier.
 
     More than two columns are projected on their principal components. About 30,000 rows are drawn
@@ -128,7 +140,15 @@ def clusters(X: Any, fit: Fit, *, spokes: bool = False, ax: Any = None) -> Any:
         )
     _dots(ax, points[inside], palette[labels[inside]], 0.75)
     if not inside.all():
-        ax.scatter(*points[~inside].T, 14, "0.35", marker="x", linewidths=0.7, label="outliers")
+        ax.scatter(
+            points[~inside, 0],
+            points[~inside, 1],
+            14,
+            "0.35",
+            marker="x",
+            linewidths=0.7,
+            label="outliers",
+        )
         ax.legend(loc="upper right")
     _stars(ax, centers)
     plane.name(ax)
@@ -139,7 +159,7 @@ def clusters(X: Any, fit: Fit, *, spokes: bool = False, ax: Any = None) -> Any:
     return ax
 
 
-def paths(X: Any, fit: Fit, *, ax: Any = None) -> Any:
+def paths(X: TableLike, fit: Fit, *, ax: Axes | None = None) -> Axes:
     """The way that each centre went, from a ring to a star, over the rows of X in grey.
 
     The history is that of the fit's last run, so fit with ``refine=None`` to see it from the start.
@@ -151,7 +171,8 @@ def paths(X: Any, fit: Fit, *, ax: Any = None) -> Any:
     tracks = plane(np.array([*stops, fit.centers]), np.arange(k)).swapaxes(0, 1)
     _dots(ax, plane(rows, labels), "0.82", 1.0)
     ax.add_collection(LineCollection(list(tracks), colors=_palette(k), linewidths=1.6, zorder=3))
-    ax.scatter(*tracks[:, 0].T, 24, "white", edgecolors=_palette(k), zorder=3)
+    outlines = _palette(k).tolist()
+    ax.scatter(tracks[:, 0, 0], tracks[:, 0, 1], 24, "white", edgecolors=outlines, zorder=3)
     _stars(ax, tracks[:, -1])
     plane.name(ax)
     ax.set_title(f"Centres over {fit.n_iter} iterations")
@@ -159,8 +180,8 @@ def paths(X: Any, fit: Fit, *, ax: Any = None) -> Any:
 
 
 def _curve(
-    ax: Any, values: dict[int, float], xlabel: str, ylabel: str, chosen: int | None = None
-) -> Any:
+    ax: Axes | None, values: dict[int, float], xlabel: str, ylabel: str, chosen: int | None = None
+) -> Axes:
     ax = _axes(ax)
     ax.plot(
         list(values), list(values.values()), marker="o" if len(values) <= 60 else "", markersize=4
@@ -173,14 +194,14 @@ def _curve(
     return ax
 
 
-def cost(fit: Fit, *, ax: Any = None) -> Any:
+def cost(fit: Fit, *, ax: Axes | None = None) -> Axes:
     """The cost after each iteration. Each takes a pass over the data, so 40 are drawn at most."""
     numbers = np.unique(np.geomspace(1, len(_history(fit)), 40).round().astype(int))
     steps = fit.history if len(fit.history) <= 40 else [fit.history[n - 1] for n in numbers]
     return _curve(ax, {step.number: step.cost for step in steps}, "iteration", "cost")
 
 
-def elbow(choice: Choice, *, ax: Any = None) -> Any:
+def elbow(choice: Choice, *, ax: Axes | None = None) -> Axes:
     """The cost against k, with the chosen k marked."""
     _require_choice(choice)
     ax = _curve(ax, choice.costs, "k", "cost", choice.k)
@@ -188,13 +209,13 @@ def elbow(choice: Choice, *, ax: Any = None) -> Any:
     return ax
 
 
-def scores(choice: Choice, *, ax: Any = None) -> Any:
+def scores(choice: Choice, *, ax: Axes | None = None) -> Axes:
     """The method's score against k, with the chosen k marked."""
     _require_choice(choice)
     return _curve(ax, choice.scores, "k", choice.method.replace("_", "-"), choice.k)
 
 
-def silhouettes(values: Any, labels: Any, *, ax: Any = None) -> Any:
+def silhouettes(values: ArrayLike, labels: ArrayLike, *, ax: Axes | None = None) -> Axes:
     """The result of `silhouette_samples`, sorted within each cluster, with the mean marked."""
     ax, values = _axes(ax), np.asarray(values, float)
     if values.ndim != 1 or values.shape != np.shape(labels):

@@ -13,36 +13,36 @@ from .bounds import Search, at_least, at_most, loosen
 from .measure import count_from, measure_and_fetch, require_in_range, take_root
 
 
-class Podium(NamedTuple):
+class TwoNearest(NamedTuple):
     """For each row of a batch: its two lowest costs so far, and the place of the lowest."""
 
     best: Reals
     second: Reals
-    winner: Indices
+    place: Indices
 
 
-def clear(podium: Any) -> None:
+def clear(two_nearest: Any) -> None:
     for at in range(0, BATCH, STEP):
-        store(podium.best, at, splat(real(np.inf), STEP))
-        store(podium.second, at, splat(real(np.inf), STEP))
-        store(podium.winner, at, splat(np.int32(0), STEP))
+        store(two_nearest.best, at, splat(real(np.inf), STEP))
+        store(two_nearest.second, at, splat(real(np.inf), STEP))
+        store(two_nearest.place, at, splat(np.int32(0), STEP))
 
 
-def rank(costs: Any, rows: int, first: int, centers: int, podium: Any) -> None:
+def rank(costs: Any, rows: int, first: int, centers: int, two_nearest: Any) -> None:
     """Enter a tile, whose centres have the places first, first + 1, ... The earlier wins a tie."""
-    costs, bests = reinterpret(costs, ordinal), reinterpret(podium.best, ordinal)
-    seconds = reinterpret(podium.second, ordinal)
+    costs, bests = reinterpret(costs, ordinal), reinterpret(two_nearest.best, ordinal)
+    seconds = reinterpret(two_nearest.second, ordinal)
     for at in range(0, rows, STEP):
         best, second = load(bests, at, STEP), load(seconds, at, STEP)
-        winner, place = load(podium.winner, at, STEP), splat(np.int32(first), STEP)
+        best_place, place = load(two_nearest.place, at, STEP), splat(np.int32(first), STEP)
         for c in range(centers):
             cost = load(costs, c * BATCH + at, STEP)
-            winner, place = where(cost < best, place, winner), place + 1
+            best_place, place = where(cost < best, place, best_place), place + 1
             second = lesser(greater(cost, best), second)
             best = lesser(cost, best)
         store(bests, at, best)
         store(seconds, at, second)
-        store(podium.winner, at, winner)
+        store(two_nearest.place, at, best_place)
 
 
 @parallel
@@ -54,40 +54,40 @@ def assign_directly(
     The centres are all in one group or, if they fit in one tile, may each have their own. The
     bounds may be empty in a fresh search.
     """
-    reach, groups, bounds, afresh = search
+    margin, groups, bounds, is_fresh = search
     start, stop = task * BLOCK, min((task + 1) * BLOCK, len(labels))
     active, costs = stack(np.int32, ROW_LIST), stack(real, TILE)
-    podium = Podium(stack(real, BATCH), stack(real, BATCH), stack(np.int32, BATCH))
-    if afresh:
+    two_nearest = TwoNearest(stack(real, BATCH), stack(real, BATCH), stack(np.int32, BATCH))
+    if is_fresh:
         active = count_from(start, stop, active)
     else:
         active = active[: loosen(groups, bounds, labels, start, stop, active)]
     for at in range(0, len(active), BATCH):
         rows = active[at : at + BATCH]
         upcoming = active[at + len(rows) : at + 2 * BATCH]
-        clear(podium)
+        clear(two_nearest)
         for first in range(0, len(groups.order), CHUNK):
             centers = groups.order[first : first + CHUNK]
             measure_and_fetch(operands, rows, centers, costs, upcoming[: 0 if first else BATCH])
-            rank(costs, len(rows), first, len(centers), podium)
-        require_in_range(operands, podium.best, len(rows))
-        scatter(podium.winner, rows, labels)
+            rank(costs, len(rows), first, len(centers), two_nearest)
+        require_in_range(operands, two_nearest.best, len(rows))
+        scatter(two_nearest.place, rows, labels)
         if len(bounds.upper):
-            _tighten(bounds, rows, podium, costs, reach)
+            _tighten(bounds, rows, two_nearest, costs, margin)
     return len(active) * len(groups.order)
 
 
-def _tighten(bounds: Any, rows: Any, podium: Any, costs: Any, reach: Any) -> None:
-    take_root(podium.best, reach.exponent)
-    store(podium.best, 0, at_most(load(podium.best, 0, BATCH), reach))
-    scatter(podium.best, rows, bounds.upper)
+def _tighten(bounds: Any, rows: Any, two_nearest: Any, costs: Any, margin: Any) -> None:
+    take_root(two_nearest.best, margin.exponent)
+    store(two_nearest.best, 0, at_most(load(two_nearest.best, 0, BATCH), margin))
+    scatter(two_nearest.best, rows, bounds.upper)
     for group in range(len(bounds.lower)):
-        others = podium.second
+        others = two_nearest.second
         if len(bounds.lower) > 1:  # each centre has its own bound
-            is_own = load(podium.winner, 0, BATCH) == group
+            is_own = load(two_nearest.place, 0, BATCH) == group
             store(others, 0, where(is_own, np.inf, load(costs, group * BATCH, BATCH)))
-        take_root(others, reach.exponent)
-        store(others, 0, at_least(load(others, 0, BATCH), reach))
+        take_root(others, margin.exponent)
+        store(others, 0, at_least(load(others, 0, BATCH), margin))
         scatter(others, rows, bounds.lower[group])
 
 

@@ -14,8 +14,8 @@ from ..compiler.callables import as_function
 from ..compiler.capture import catches_exceptions, in_plain_python, source_of
 from ..compiler.identity import UnknownValueError, identify
 from ..compiler.kernel import Variant
-from ..compiler.symbols import NoVectorFormError
-from ..compiler.tracing import degree, does_arithmetic, trace
+from ..compiler.planning import plan
+from ..compiler.tracing import degree, does_arithmetic
 from ..simd.internals import INCOMPATIBLE, IS_JIT_DISABLED
 from ..simd.lanes import maxima, totals
 from ..simd.programs import LEAVES, Program, accumulator
@@ -39,7 +39,6 @@ class Compiled:
     variant: Variant
     loops: Any  # the module that they come from
     tier: Tier
-    obstacle: str | None = None  # why it is not SIMD
     degree: int | None = None  # p, if the cost is a sum of gain * abs(x - c) ** p
     term_degree: int | None = None  # p, if each term is that, whatever the fold
     steps: int = _SCALAR_STEPS  # the operations for each column
@@ -171,30 +170,19 @@ def compile_metric(
     `ndims` are those of its parameters.
     """
     if tier == "python":
-        variant, obstacle = _vector_variant(_ALWAYS_NAN, "sum", dtype), "Numba's result differs"
-        return Compiled(variant, terms, tier, obstacle, asks_python=True)
+        return Compiled(_vector_variant(_ALWAYS_NAN, "sum", dtype), terms, tier, asks_python=True)
     count = 2 + len(ndims)
-    if fold is None:
-        obstacle = "it is a function of two rows; only a term can run as SIMD"
-    elif 2 in ndims:
-        obstacle = "one of its parameters is a matrix"
-    elif tier == "scalar":
-        obstacle = "its vector form gives other results"
-    else:
+    if fold and tier == "simd" and (program := plan(function, fold, ndims).program):
         try:
-            term = as_function(function, count)
-            return _vector_loops(term, trace(term, len(ndims)), fold, dtype)
-        except NoVectorFormError as error:
-            obstacle = str(error)
+            return _vector_loops(as_function(function, count), program, fold, dtype)
         except Exception as error:  # what is compiled from a trace is all our own code
             raise _our_fault(error) from error
     try:
-        compiled = _compile_scalar(as_function(function, count, frozen=True), fold, ndims, dtype)
+        return _compile_scalar(as_function(function, count, frozen=True), fold, ndims, dtype)
     except CompileError:
         if tier == "simd":
             raise
         return compile_metric(function, fold, ndims, dtype, "python")  # it does run there
-    return dataclasses.replace(compiled, obstacle=obstacle)
 
 
 @_once

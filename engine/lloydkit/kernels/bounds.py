@@ -1,8 +1,8 @@
 """The bounds that let a row skip centres (Hamerly, 2010; Ding et al., "Yinyang k-means", 2015).
 
-Bounds are in reach: the root of the cost that obeys the triangle inequality. Each row has an upper
-bound to its own centre and, for each group of centres, a lower bound to the others in that group.
-Both are widened by more than rounding can amount to, so a skipped centre would have lost strictly.
+Here a distance is the root of the cost that obeys the triangle inequality. Each row has an upper
+bound on that to its own centre and, for each group of centres, a lower bound to the others in the
+group. Both are widened by more than any rounding error, so a skipped centre is strictly farther.
 """
 
 from typing import Any, NamedTuple
@@ -17,10 +17,12 @@ from .arrays import BATCH, CHUNK, TILE, Doubles, Indices, Matrix, Operands, Real
 from .measure import count_from, measure_pairs, measure_tile, take_root
 
 
-class Reach(NamedTuple):
-    exponent: float  # reach = cost ** (1 / exponent)
-    margin: float  # relative
-    slack: float  # absolute
+class RoundingMargin(NamedTuple):
+    """How a cost becomes a distance, and by how much rounding may have changed that."""
+
+    exponent: float  # distance = cost ** (1 / exponent)
+    relative: float
+    absolute: float
     ceiling: float  # a cost that overflowed is known only to be this far
 
 
@@ -34,8 +36,8 @@ class Groups(NamedTuple):
     drifts: Reals  # the largest shift in each group
 
 
-# A centre's shift; the largest shift among its neighbours; and lower bounds on its reach to the
-# nearest other centre and to the nearest that is not a neighbour. The last three may be left at 0.
+# A centre's shift; the largest shift among its neighbours; and lower bounds on its distance to
+# the nearest other centre and to the nearest that is no neighbour. The last three may be left at 0.
 SHIFT, LOCAL_DRIFT, NEAREST, BEYOND = range(4)
 FIELDS = 4
 _NEIGHBOURS = 8
@@ -52,18 +54,18 @@ class Bounds(NamedTuple):
 class Search(NamedTuple):
     """All that an assignment of one block knows from those before."""
 
-    reach: Reach
+    margin: RoundingMargin
     groups: Groups
     bounds: Bounds
-    afresh: int  # whether the bounds hold nothing yet, and are only to be written
+    is_fresh: int  # whether the bounds hold nothing yet, and are only to be written
 
 
-def at_most(value: Any, reach: Any) -> Any:
-    return lesser(value * (1 + reach.margin) + reach.slack, 2 * reach.ceiling)
+def at_most(value: Any, margin: Any) -> Any:
+    return lesser(value * (1 + margin.relative) + margin.absolute, 2 * margin.ceiling)
 
 
-def at_least(value: Any, reach: Any) -> Any:
-    return lesser(value * (1 - reach.margin) - reach.slack, reach.ceiling)
+def at_least(value: Any, margin: Any) -> Any:
+    return lesser(value * (1 - margin.relative) - margin.absolute, margin.ceiling)
 
 
 def loosen(groups: Any, bounds: Any, labels: Any, start: int, stop: int, active: Any) -> int:
@@ -100,7 +102,9 @@ def loosen(groups: Any, bounds: Any, labels: Any, start: int, stop: int, active:
 
 
 @serial
-def measure_moves(operands: Operands, reach: Reach, groups: Groups, report: Doubles) -> None:
+def measure_moves(
+    operands: Operands, margin: RoundingMargin, groups: Groups, report: Doubles
+) -> None:
     """Record how far each centre is from its row, its earlier self. Report the largest cost."""
     numbers, costs, largest = stack(np.int32, BATCH), stack(np.float64, BATCH), 0.0
     for group in range(len(groups.drifts)):
@@ -113,16 +117,16 @@ def measure_moves(operands: Operands, reach: Reach, groups: Groups, report: Doub
         measure_pairs(operands, numbers[:count], numbers[:count], costs)
         for i in range(count):
             largest = max(largest, costs[i])
-        take_root(costs, reach.exponent)
+        take_root(costs, margin.exponent)
         for i in range(count):
             group = groups.group[numbers[i]]
-            groups.moves[numbers[i]][SHIFT] = shift = real(at_most(costs[i], reach))
+            groups.moves[numbers[i]][SHIFT] = shift = real(at_most(costs[i], margin))
             groups.drifts[group] = max(groups.drifts[group], shift)
     report[0] = largest
 
 
 @serial
-def survey_neighbours(operands: Operands, reach: Reach, moves: Matrix) -> None:
+def measure_neighbours(operands: Operands, margin: RoundingMargin, moves: Matrix) -> None:
     """Fill in the fields that follow from the distances between centres, which are the rows too."""
     k, costs, ranked = len(moves), stack(real, TILE), stack(real, _RANKED)
     listed, numbers = stack(np.int32, BATCH), stack(np.int32, CHUNK)
@@ -144,12 +148,12 @@ def survey_neighbours(operands: Operands, reach: Reach, moves: Matrix) -> None:
                         held = load(ranked, at, BATCH)
                         store(ranked, at, lesser(cost, held))
                         cost = greater(cost, held)
-        take_root(ranked, reach.exponent)
+        take_root(ranked, margin.exponent)
         store(costs, 0, drift)
         for lane in range(len(rows)):
             fields = moves[start + lane]
-            fields[LOCAL_DRIFT], fields[NEAREST] = costs[lane], at_least(ranked[lane], reach)
-            fields[BEYOND] = at_least(ranked[_NEIGHBOURS * BATCH + lane], reach)
+            fields[LOCAL_DRIFT], fields[NEAREST] = costs[lane], at_least(ranked[lane], margin)
+            fields[BEYOND] = at_least(ranked[_NEIGHBOURS * BATCH + lane], margin)
 
 
 def _differ(a: Any, b: Any) -> bool:

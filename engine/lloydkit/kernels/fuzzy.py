@@ -13,7 +13,7 @@ from ..simd.memory import load, load_clipped, store, store_clipped
 from ..simd.programs import accumulator
 from ..simd.spans import stack
 from .arrays import BATCH, CHUNK, TILE, DoubleMatrix, Doubles, Indices, Operands
-from .assign import Podium, clear, rank
+from .assign import TwoNearest, clear, rank
 from .measure import count_from, measure_tile
 from .sums import DOUBLES
 
@@ -54,12 +54,12 @@ def soft_assign(
     and at its very end the weighted sum of the squared memberships.
     """
     k, moved, listed = len(operands.centers), 0, stack(np.int32, BATCH)
-    podium = Podium(stack(real, BATCH), stack(real, BATCH), stack(np.int32, BATCH))
+    two_nearest = TwoNearest(stack(real, BATCH), stack(real, BATCH), stack(np.int32, BATCH))
     ratios, shares = scratch[thread][: k * BATCH], scratch[thread][k * BATCH :]
     stop, own = len(labels) * (task + 1) // len(sums), sums[task]
     for at in range(len(labels) * task // len(sums), stop, BATCH):
         rows = count_from(at, stop, listed)
-        nearest = _ratios(operands, rows, podium, ratios)
+        nearest = _ratios(operands, rows, two_nearest, ratios)
         for c in range(0, k * BATCH, BATCH):
             store(shares, c, load(ratios, c, BATCH))
         if m != 2:
@@ -82,10 +82,10 @@ def soft_assign(
         for c in range(0, k * BATCH, BATCH):
             store(shares, c, load(shares, c, BATCH) * inverse)
             store(ratios, c, load(shares, c, BATCH) * load(ratios, c, BATCH) * damped)
-        winners = load(podium.winner, 0, BATCH)
-        has_moved = (load_clipped(labels[:stop], at, BATCH) != winners) & (weight > 0)
+        nearest_labels = load(two_nearest.place, 0, BATCH)
+        has_moved = (load_clipped(labels[:stop], at, BATCH) != nearest_labels) & (weight > 0)
         moved += int(total(where(has_moved, splat(1.0, BATCH), 0)))
-        store_clipped(labels[:stop], at, winners)
+        store_clipped(labels[:stop], at, nearest_labels)
         for lane in range(len(rows) if len(memberships) else 0):
             for c in range(k):
                 memberships[at + lane][c] = shares[c * BATCH + lane]
@@ -94,18 +94,18 @@ def soft_assign(
     return moved
 
 
-def _ratios(operands: Any, rows: Any, podium: Any, out: Any) -> Any:
+def _ratios(operands: Any, rows: Any, two_nearest: Any, out: Any) -> Any:
     """The lowest cost over each cost: at most 1, so that no power of it overflows."""
     k, numbers, costs = len(operands.centers), stack(np.int32, CHUNK), stack(real, TILE)
-    clear(podium)
+    clear(two_nearest)
     for first in range(0, k, CHUNK):
         centers = count_from(first, k, numbers)
         measure_tile(operands, rows, centers, costs)
-        rank(costs, len(rows), first, len(centers), podium)
+        rank(costs, len(rows), first, len(centers), two_nearest)
         for c in range(len(centers)):
             store(out, (first + c) * BATCH, convert(load(costs, c * BATCH, BATCH), np.float64))
     inside = iota(BATCH) < len(rows)
-    nearest = convert(load(podium.best, 0, BATCH), np.float64)
+    nearest = convert(load(two_nearest.best, 0, BATCH), np.float64)
     for c in range(0, k * BATCH, BATCH):
         cost = load(out, c, BATCH)
         store(out, c, where((cost > nearest) & inside, nearest / cost, 1))

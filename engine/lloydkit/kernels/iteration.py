@@ -38,8 +38,9 @@ def iterate(
     for task in range((len(labels) + BLOCK - 1) // BLOCK):
         distances += call(stages.assign_directly, (task, 0, operands, search, labels))
     for part in range(len(tally.ledgers) // len(means)):
-        job = part, 0, operands.rows, weights, counted, labels, tally, 1
-        moved += call(stages.follow_moves, job)
+        moved += call(
+            stages.follow_moves, (part, 0, operands.rows, weights, counted, labels, tally, 1)
+        )
     for cluster in range(len(means)):
         trouble += call(stages.merge, (cluster, 0, tally, means))
     if trouble:
@@ -47,6 +48,6 @@ def iterate(
     copy(labels, counted)
     old = Rows(operands.centers, operands.rows.columns, operands.rows.starts)
     successors = Operands(operands.metric, old, means, operands.transposed)
-    call(stages.measure_moves, (successors, search.reach, search.groups, report))
+    call(stages.measure_moves, (successors, search.margin, search.groups, report))
     report[1] = distances
     return moved

@@ -20,7 +20,7 @@ from ..simd.memory import load, load_clipped, store, transpose
 from ..simd.spans import reinterpret, stack
 from .arrays import BATCH, TILE, Counts, DoubleMatrix, Indices, Matrix, Operands, Reals
 from .measure import count_from
-from .terms import sweep
+from .terms import fold_rows
 
 Words = Annotated[Any, np.int32, 2]
 Notes = Annotated[Any, np.float32, 2]
@@ -39,12 +39,12 @@ class Screen(NamedTuple):
     estimate: int  # (screen, operands, rows, slot, centres, costs, errors); 0 for no screen
     multiply: int
     frame: Matrix  # an origin and a gain for each column, which bring values near 1
-    unit: float  # the reach that the gains make 1
+    unit: float  # the distance that the gains make 1
     center_codes: Words
     center_notes: Notes
     row_codes: Words  # BLOCK rows of scratch for each thread
     row_notes: Notes
-    duels: Counts  # how often it failed to rule a centre out; each thread has every eighth entry
+    misses: Counts  # how often it failed to rule a centre out; each thread has every eighth entry
 
 
 @functools.cache
@@ -159,7 +159,7 @@ def pack_rows(screen: Screen, operands: Operands, rows: Indices, slot: int) -> N
 def _multiply(
     codes: Matrix, rows: Indices, table: Matrix, centers: Indices, unused: DoubleMatrix, out: Reals
 ) -> None:
-    sweep(codes, rows, table, centers, unused, out, rows[:0])
+    fold_rows(codes, rows, table, centers, unused, out, rows[:0])
 
 
 @functools.cache

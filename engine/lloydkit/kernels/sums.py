@@ -22,10 +22,10 @@ DOUBLES = 8  # the same on every CPU, so that ledgers can travel between machine
 WEIGHT, WEIGHT_PEAK, MEMBERS, TOUCHED, PEAKS, HEADER = 0, 2, 3, 4, 8, 16
 
 # What `merge` reports for a cluster; the sum over all clusters counts each kind.
-EMPTY, SPOILT = 1, 1 << 32
+EMPTY, IMPRECISE = 1, 1 << 32
 _AHEAD = 2048  # bytes of rows
 _LISTED = BLOCK + ROW_LIST
-_SPOILING = 2.0**40  # a peak this far above the sum may have cost the low half its precision
+_IMPRECISE_RATIO = 2.0**40  # a peak this far above the sum may have cost the low half its precision
 
 
 class Tally(NamedTuple):
@@ -168,8 +168,11 @@ def merge(task: int, thread: int, tally: Tally, means: Matrix) -> int:
         remainder = fma(rough, -weight, high) + fma(rough, -weight_low, low)
         store_clipped(means[task], j, convert(rough + remainder / weight, real))
         sizes = greater(magnitude(high + low), sizes)
-    spoilt = largest(peaks) > _SPOILING * largest(sizes) or weight_peak > _SPOILING * weight
-    return SPOILT if spoilt else 0
+    is_imprecise = (
+        largest(peaks) > _IMPRECISE_RATIO * largest(sizes)
+        or weight_peak > _IMPRECISE_RATIO * weight
+    )
+    return IMPRECISE if is_imprecise else 0
 
 
 def combined(ledgers: list[Any]) -> Any:

@@ -1,5 +1,7 @@
 """Costs and distances with no pruning: each row to its own centre, or to every centre."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..compiler.kernel import LANES, parallel, real, serial
@@ -38,7 +40,9 @@ def own_costs(task: int, thread: int, operands: Operands, labels: Indices, out: 
 def pick_halves(
     task: int, thread: int, operands: Operands, labels: Indices, sides: Indices, out: Doubles
 ) -> int:
-    """Of 2 k centres, cluster c has c and c + k. Give each row's nearer, and its cost there."""
+    """Centres c and c + k are the two halves of cluster c. Give each row the nearer half of its
+    own cluster, and its cost to that half.
+    """
     listed, owners = stack(np.int32, BATCH), stack(np.int32, BATCH)
     others, k = stack(np.float64, BATCH), len(operands.centers) // 2
     for at in range(task * BLOCK, min((task + 1) * BLOCK, len(labels)), BATCH):
@@ -53,6 +57,14 @@ def pick_halves(
     return 0
 
 
+class KnownCosts(NamedTuple):
+    """What one comparison of centres leaves for the next, whose old centres are mostly its new."""
+
+    costs: Doubles  # each row's, to the new centre of the cluster that it was in
+    labels: Indices  # that cluster; -1 for none
+    is_current: Counts  # whether each cluster's old centre is the one that was new then
+
+
 @parallel
 def compare_centers(
     task: int,
@@ -62,24 +74,36 @@ def compare_centers(
     labels: Indices,
     weights: Doubles,
     changed: Counts,
+    known: KnownCosts,
     totals: DoubleMatrix,
 ) -> int:
     """Add one part's cost in each changed cluster to `totals[task]`: old and new by turns."""
     rows, owners = stack(np.int32, BATCH), stack(np.int32, BATCH)
-    before, after = stack(np.float64, BATCH), stack(np.float64, BATCH)
+    unknown, their_owners = stack(np.int32, BATCH), stack(np.int32, BATCH)
+    costs = stack(np.float64, BATCH)
     row, stop = len(labels) * task // len(totals), len(labels) * (task + 1) // len(totals)
     while row < stop:
-        count = 0
+        count = missing = 0
         while count < BATCH and row < stop:
-            rows[count], owners[count] = row, labels[row]
-            counts = labels[row] >= 0 and weight_of(weights, row) > 0
-            count, row = count + (changed[labels[row]] if counts else 0), row + 1
-        measure_pairs(old, rows[:count], owners, before)
-        measure_pairs(new, rows[:count], owners, after)
+            label = labels[row]
+            if label >= 0 and weight_of(weights, row) > 0 and changed[label]:
+                rows[count], owners[count] = row, label
+                unknown[missing], their_owners[missing] = row, label
+                missing += (known.labels[row] != label) | (known.is_current[label] == 0)
+                count += 1
+                known.labels[row] = label
+            elif label < 0:
+                known.labels[row] = -1
+            row += 1
+        measure_pairs(old, unknown[:missing], their_owners, costs)
+        for i in range(missing):
+            known.costs[unknown[i]] = costs[i]
+        measure_pairs(new, rows[:count], owners, costs)
         for i in range(count):
             weight = weight_of(weights, rows[i])
-            totals[task][2 * owners[i]] += weight * before[i]
-            totals[task][2 * owners[i] + 1] += weight * after[i]
+            totals[task][2 * owners[i]] += weight * known.costs[rows[i]]
+            totals[task][2 * owners[i] + 1] += weight * costs[i]
+            known.costs[rows[i]] = costs[i]
     return 0
 
 

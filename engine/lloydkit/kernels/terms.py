@@ -28,7 +28,7 @@ _ABREAST = 4 if VECTOR_BYTES == 64 else 1  # wide rows at a time, as registers a
 _DOUBLES = 2 * VECTOR_BYTES // 8
 
 
-def sweep(
+def fold_rows(
     matrix: Any, rows: Any, table: Any, centers: Any, params: Any, out: Any, upcoming: Any
 ) -> None:
     """Fold the listed rows of `matrix` against the listed rows of `table`.
@@ -38,14 +38,14 @@ def sweep(
     listed = stack(np.int32, BATCH)
     store(listed, 0, where(iota(BATCH) < len(rows), load_clipped(rows, 0, BATCH), rows[0]))
     if table.width >= WIDE * LINE:
-        _sweep_wide(matrix, listed, len(rows), table, centers, params, out, upcoming)
+        _fold_wide(matrix, listed, len(rows), table, centers, params, out, upcoming)
     else:
         if len(upcoming) and (table.width > _NARROW or upcoming[0] - rows[0] > 2 * BATCH):
             fetch(matrix, upcoming, 0)
-        _sweep_turned(matrix, listed, rows, table, centers, params, out)
+        _fold_turned(matrix, listed, rows, table, centers, params, out)
 
 
-def _sweep_wide(
+def _fold_wide(
     matrix: Any,
     rows: Any,
     count: int,
@@ -92,7 +92,7 @@ def _sweep_wide(
             store(out, to + 3 * BATCH, collapse(s3, LINE))
 
 
-def _sweep_turned(
+def _fold_turned(
     matrix: Any, listed: Any, rows: Any, table: Any, centers: Any, params: Any, out: Any
 ) -> None:
     """Lanes run across the rows, which are transposed for that.
@@ -104,7 +104,7 @@ def _sweep_turned(
     last = len(centers) - 1
     for at in range(0, len(rows), STEP):
         if table.width <= _NARROW:
-            _sweep_narrow(matrix, listed[at:], table, centers, params, out[at:])
+            _fold_narrow(matrix, listed[at:], table, centers, params, out[at:])
             continue
         for first in range(0, table.width, SLAB):
             count = min(SLAB, table.width - first)
@@ -134,7 +134,7 @@ def _sweep_turned(
                 store(out, to + 3 * BATCH, s3)
 
 
-def _sweep_narrow(matrix: Any, rows: Any, table: Any, centers: Any, params: Any, out: Any) -> None:
+def _fold_narrow(matrix: Any, rows: Any, table: Any, centers: Any, params: Any, out: Any) -> None:
     """The same arithmetic for so few columns that they all stay in registers."""
     columns = stack(real, _COLUMNS)
     for half in range(0, STEP, LANES):
@@ -158,7 +158,7 @@ def _sweep_narrow(matrix: Any, rows: Any, table: Any, centers: Any, params: Any,
 def tile(
     operands: Operands, rows: Indices, centers: Indices, out: Reals, upcoming: Indices
 ) -> None:
-    sweep(
+    fold_rows(
         operands.rows.values, rows, operands.centers, centers, operands.metric.params, out, upcoming
     )
     if AVERAGES:

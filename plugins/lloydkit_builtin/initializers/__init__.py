@@ -1,10 +1,8 @@
 """Ways to choose the first centres."""
 
-from typing import Any
-
 from . import parallel, plusplus, simple
 
-INITIALIZERS: dict[str, Any] = {
+INITIALIZERS: dict[str, object] = {
     "k-means++": plusplus.kmeans_plusplus,
     "k-means||": parallel.kmeans_parallel,
     "random": simple.random_rows,

@@ -1,8 +1,7 @@
 """k-means|| (Bahmani, Moseley, Vattani, Kumar and Vassilvitskii, "Scalable k-means++", 2012)."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import NDArray
 
 import lloydkit as lk
 
@@ -11,7 +10,7 @@ from .plusplus import kmeans_plusplus
 
 def kmeans_parallel(
     data: lk.Data, k: int, rng: np.random.Generator, *, rounds: int = 5, oversampling: float = 2.0
-) -> Any:
+) -> NDArray[np.number]:
     """Draw `oversampling * k` rows by cost in each of a few passes, then seed on those."""
     if rounds < 1 or oversampling <= 0:
         raise ValueError("rounds must be at least 1, and oversampling must be positive")

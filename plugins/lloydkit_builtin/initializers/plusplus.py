@@ -1,16 +1,16 @@
 """Greedy k-means++ (Arthur and Vassilvitskii, "The advantages of careful seeding", 2007)."""
 
 import math
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 import lloydkit as lk
 
 
 def kmeans_plusplus(
     data: lk.Data, k: int, rng: np.random.Generator, *, trials: int | None = None
-) -> Any:
+) -> NDArray[np.number]:
     """Each centre is the best of `trials` rows drawn in proportion to their cost.
 
     Large data is seeded on a weighted sample. Rough centres guide that sample through one pass
@@ -33,7 +33,7 @@ def kmeans_plusplus(
     return sample.improve(centers, 40) if larger >= 64 * k else centers
 
 
-def _grow(data: lk.Data, k: int, rng: np.random.Generator, trials: int) -> Any:
+def _grow(data: lk.Data, k: int, rng: np.random.Generator, trials: int) -> NDArray[np.number]:
     # A pass holds the cost from every row to every candidate: about a million at most.
     cover, most = data.cover(), max(1, min(8, 2**20 // (data.shape[0] * trials)))
     cover.add(cover.draw(1, rng))

@@ -1,13 +1,12 @@
 """The initialisers of a few lines. Where fewer than k rows have weight, rows repeat."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import NDArray
 
 import lloydkit as lk
 
 
-def first_rows(data: lk.Data, k: int, rng: np.random.Generator) -> Any:
+def first_rows(data: lk.Data, k: int, rng: np.random.Generator) -> NDArray[np.number]:
     """The first k rows of positive weight."""
     count = k
     while count < data.shape[0] and np.count_nonzero(data.weights[:count]) < k:
@@ -15,7 +14,7 @@ def first_rows(data: lk.Data, k: int, rng: np.random.Generator) -> Any:
     return data.rows(np.resize(np.flatnonzero(data.weights[:count]), k))
 
 
-def random_rows(data: lk.Data, k: int, rng: np.random.Generator) -> Any:
+def random_rows(data: lk.Data, k: int, rng: np.random.Generator) -> NDArray[np.number]:
     """k different rows, drawn by weight."""
     weights = data.weights
     shares = None if weights.min() == weights.max() else weights / weights.sum()
@@ -23,13 +22,13 @@ def random_rows(data: lk.Data, k: int, rng: np.random.Generator) -> Any:
     return data.rows(np.resize(rng.choice(len(weights), count, replace=False, p=shares), k))
 
 
-def in_bounds(data: lk.Data, k: int, rng: np.random.Generator) -> Any:
+def in_bounds(data: lk.Data, k: int, rng: np.random.Generator) -> NDArray[np.number]:
     """Uniform in the bounding box of the data."""
     low, high = data.bounds()
     return rng.uniform(low, high, size=(k, data.shape[1]))
 
 
-def farthest(data: lk.Data, k: int, rng: np.random.Generator) -> Any:
+def farthest(data: lk.Data, k: int, rng: np.random.Generator) -> NDArray[np.number]:
     """A random row, then each time the row farthest from those chosen (Gonzalez, 1985)."""
     cover = data.cover()
     cover.add(cover.draw(1, rng))

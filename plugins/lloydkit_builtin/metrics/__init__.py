@@ -1,10 +1,8 @@
 """The catalogue of metrics, each with the centre that minimises its cost."""
 
-from typing import Any
-
 from . import angles, divergences, hamming, norms, periodic, quadratic
 
-METRICS: dict[str, Any] = {
+METRICS: dict[str, object] = {
     "euclidean": quadratic.euclidean,
     "weighted_euclidean": quadratic.weighted_euclidean,
     "mahalanobis": quadratic.mahalanobis,

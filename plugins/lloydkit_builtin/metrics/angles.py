@@ -2,12 +2,14 @@
 
 import math
 import re
-from typing import Any
+from collections.abc import Hashable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 import lloydkit as lk
 
+from .floats import Floats
 from .quadratic import squared_difference
 
 
@@ -15,7 +17,7 @@ def _half_square(x: float, c: float) -> float:
     return 0.5 * (x - c) * (x - c)  # between unit vectors, these sum to 1 - cos and cannot cancel
 
 
-def _unit(rows: Any) -> Any:
+def _unit(rows: Floats) -> Floats:
     """Written for sparse arrays as well as dense ones."""
     squares = (rows * rows).sum(axis=1)
     if np.any((squares < 1e-280) | (squares > 1e280)):
@@ -24,7 +26,7 @@ def _unit(rows: Any) -> Any:
     return rows * (1 / np.sqrt(squares))[:, None]
 
 
-def _is_nonzero(rows: Any) -> Any:
+def _is_nonzero(rows: Floats) -> NDArray[np.bool_]:
     return abs(rows).sum(axis=1) > 0
 
 
@@ -37,11 +39,11 @@ cosine = lk.Metric(
 )
 
 
-def _standardised(rows: Any) -> Any:
+def _standardised(rows: Floats) -> Floats:
     return _unit(rows - rows.mean(axis=1)[:, None])
 
 
-def _varies(rows: Any) -> Any:
+def _varies(rows: Floats) -> NDArray[np.bool_]:
     return rows.max(axis=1) > rows.min(axis=1)
 
 
@@ -54,13 +56,13 @@ correlation = lk.Metric(
 )
 
 
-def _to_sphere(places: Any) -> Any:
+def _to_sphere(places: Floats) -> Floats:
     latitude, longitude = np.radians(places).T
     ring = np.cos(latitude)
     return np.stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)], axis=1)
 
 
-def _to_degrees(points: Any) -> Any:
+def _to_degrees(points: Floats) -> Floats:
     x, y, z = points.T
     return np.degrees(np.stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)], axis=1))
 
@@ -69,22 +71,22 @@ def _arc(chord: float) -> float:
     return 2 * math.asin(min(chord / 2, 1.0))
 
 
-def _is_pair(rows: Any) -> bool:
+def _is_pair(rows: Floats) -> bool:
     return bool(rows.shape[1] == 2)
 
 
-def _is_place(rows: Any) -> Any:
+def _is_place(rows: Floats) -> NDArray[np.bool_]:
     return (abs(rows[:, 0]) <= 90) & (abs(rows[:, 1]) <= 360)
 
 
-def _latitude_first(names: Any) -> Any:
+def _latitude_first(names: Sequence[Hashable]) -> list[Hashable]:
     """Columns are taken as they come, unless their names say that they are the other way round."""
 
-    def says(name: Any, words: set[str]) -> bool:
+    def says(name: Hashable, words: set[str]) -> bool:
         found = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(name))
         return any(word.lower() in words for word in found)
 
-    def leaning(name: Any) -> int:
+    def leaning(name: Hashable) -> int:
         is_latitude = says(name, {"lat", "lats", "latitude", "latitudes"})
         is_longitude = says(name, {"lon", "lons", "lng", "long", "longitude", "longitudes"})
         return is_longitude - is_latitude
@@ -103,6 +105,7 @@ haversine = lk.Metric(
     restore=_to_degrees,
     finish=_arc,
     columns=_latitude_first,
+    axes={"longitude": 1, "latitude": 0},
     domain={
         "have two columns, latitude and longitude": _is_pair,
         "be in degrees: first a latitude within ±90, then a longitude within ±360": _is_place,

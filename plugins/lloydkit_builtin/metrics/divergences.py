@@ -1,18 +1,20 @@
 """Divergences between distributions. Each row is divided by its sum, as in SciPy."""
 
 import math
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 import lloydkit as lk
 
+from .floats import Floats
 
-def _shares(rows: Any) -> Any:
+
+def _shares(rows: Floats) -> Floats:
     return rows / rows.sum(axis=1)[:, None]
 
 
-def _is_distribution(rows: Any) -> Any:
+def _is_distribution(rows: Floats) -> NDArray[np.bool_]:
     return (rows.min(axis=1) >= 0) & (rows.max(axis=1) > 0)
 
 
@@ -33,7 +35,7 @@ def _to_midpoint(x: float, c: float) -> float:
     return 0.5 * (_relative_entropy(x, middle) + _relative_entropy(c, middle))
 
 
-def _center(points: Any, weights: Any) -> Any:
+def _center(points: Floats, weights: Floats) -> Floats:
     """At the best centre, the mean of log(1 + x / c) is the same in every column.
 
     That is convex in log c, where Newton's method finds it in a few steps.

@@ -1,17 +1,17 @@
 """The share of columns that differ, for categories coded as numbers."""
 
-from typing import Any
-
 import numpy as np
 
 import lloydkit as lk
+
+from .floats import Floats
 
 
 def _differs(x: float, c: float) -> float:
     return x != c
 
 
-def _mode(points: Any, weights: Any, *, columns: slice) -> Any:
+def _mode(points: Floats, weights: Floats, *, columns: slice) -> Floats:
     """The heaviest value in each column; the lowest on a tie."""
     center = np.empty(points.shape[1])
     are_equal = weights.min() == weights.max()

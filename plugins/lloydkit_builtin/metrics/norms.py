@@ -3,12 +3,12 @@
 import math
 import numbers
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 import lloydkit as lk
 
+from .floats import Floats
 from .quadratic import euclidean
 
 
@@ -26,7 +26,7 @@ def _powered(x: float, c: float, p: float) -> float:
     return abs(x - c) ** p
 
 
-def _least_powers(p: float, points: Any, weights: Any, *, columns: slice) -> Any:
+def _least_powers(p: float, points: Floats, weights: Floats, *, columns: slice) -> Floats:
     """The cost is convex in each column: Newton's method, which bisects where that is slow."""
     scaled = np.array(points.T, np.float64, order="C")
     low, span = scaled.min(axis=1), np.ptp(scaled, axis=1)

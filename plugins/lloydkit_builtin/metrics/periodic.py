@@ -1,11 +1,14 @@
 """Euclidean distance in a box whose columns may wrap around."""
 
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import lloydkit as lk
+
+from .floats import Floats
 
 
 def _wrapped_square(x: float, c: float, period: float, frequency: float) -> float:
@@ -13,7 +16,7 @@ def _wrapped_square(x: float, c: float, period: float, frequency: float) -> floa
     return gap * gap
 
 
-def _circular_means(values: Any, shares: Any, periods: Any) -> Any:
+def _circular_means(values: Floats, shares: Floats, periods: Floats) -> Floats:
     """Exact: the best centre is the plain mean after cutting the circle in one of its gaps.
 
     Each row of `values` is one column of the data, and `periods` is a column.
@@ -36,7 +39,7 @@ def _circular_means(values: Any, shares: Any, periods: Any) -> Any:
     return ((first + mean + periods * best) % periods).ravel()
 
 
-def _center(periods: Any, points: Any, weights: Any, *, columns: slice) -> Any:
+def _center(periods: Floats, points: Floats, weights: Floats, *, columns: slice) -> Floats:
     shares = weights / weights.sum()
     periods = np.broadcast_to(periods[columns] if np.ndim(periods) else periods, points.shape[1])
     center, wraps = np.empty(len(periods)), np.flatnonzero(periods)
@@ -53,11 +56,11 @@ def _center(periods: Any, points: Any, weights: Any, *, columns: slice) -> Any:
     return center
 
 
-def periodic(*, period: Any) -> lk.Metric:
+def periodic(*, period: float | Sequence[float | None] | ArrayLike) -> lk.Metric:
     """`period` is one number or one for each column; None, 0 or infinity is not periodic."""
     periods = np.nan_to_num(np.array(period, float), posinf=0, neginf=-1)
     if np.any(periods < 0):
-        raise ValueError(f"period must not be negative, but is {period}")
+        raise ValueError(f"period must not be negative, but is {period!r}")
     frequencies = np.divide(1, periods, out=np.zeros_like(periods), where=periods > 0)
     return lk.Metric(
         term=_wrapped_square,

@@ -1,11 +1,13 @@
 """Squared Euclidean distance and its linear relatives. The mean minimises them all."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import lloydkit as lk
+
+from .floats import Floats
 
 
 def squared_difference(x: float, c: float) -> float:
@@ -19,23 +21,23 @@ def _weighted(x: float, c: float, w: float) -> float:
     return w * (x - c) * (x - c)
 
 
-def weighted_euclidean(*, w: Any) -> lk.Metric:
+def weighted_euclidean(*, w: ArrayLike) -> lk.Metric:
     """`w` has a weight for each column's squared difference, as in SciPy's `euclidean`."""
     if not np.all(np.isfinite(w) & (np.asarray(w) >= 0)):
         raise ValueError("w must be finite and not negative")
     return lk.Metric(term=_weighted, params={"w": w}, power=2, center="mean", triangle=True)
 
 
-def _times(matrix: Any, rows: Any) -> Any:
+def _times(matrix: Floats, rows: Floats) -> Floats:
     # Unlike BLAS, einsum rounds a row the same way whatever rows come with it.
     return np.einsum("ij,jk->ik", rows, matrix)
 
 
-def _has_columns(count: int, rows: Any) -> bool:
+def _has_columns(count: int, rows: Floats) -> bool:
     return bool(rows.shape[1] == count)
 
 
-def mahalanobis(*, VI: Any) -> lk.Metric:
+def mahalanobis(*, VI: ArrayLike) -> lk.Metric:
     """`VI` is the inverse of the covariance matrix, as in SciPy."""
     VI = np.atleast_2d(np.asarray(VI, float))
     if VI.shape != (len(VI), len(VI)) or not np.isfinite(VI).all():

@@ -1,12 +1,10 @@
 """Rules for when a run ends."""
 
-from typing import Any
-
 import lloydkit as lk
 
 from . import rules
 
-RULES: dict[str, Any] = {
+RULES: dict[str, object] = {
     "auto": lk.StoppingRule(rules.auto, yields=True),
     "labels": rules.labels,
     "shift": rules.shift,

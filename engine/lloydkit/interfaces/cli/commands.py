@@ -1,7 +1,7 @@
 """The commands and their options."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -11,8 +11,12 @@ _EXISTING = click.Path(exists=True, dir_okay=False, path_type=Path)
 _NEW = click.Path(dir_okay=False, path_type=Path)
 
 
-def _options(*options: Any) -> Any:
-    def decorate(command: Any) -> Any:
+Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
+
+
+def _options(*options: Decorator) -> Decorator:
+    def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
         return command
@@ -81,7 +85,7 @@ def lloydkit() -> None:
 @click.option("--n-init", type=int, help="The number of starts.")
 @click.option("-m", "--fuzziness", "m", type=float, help="For fuzzy; above 1.")
 @_options(_reading, _fitting, _writing)
-def fit(**options: Any) -> None:
+def fit(**options: object) -> None:
     """Cluster DATA, and write its rows with a cluster column."""
     from .jobs import Job
 
@@ -91,7 +95,7 @@ def fit(**options: Any) -> None:
 @lloydkit.command()
 @click.argument("model", type=_EXISTING)
 @_options(_reading, _writing)
-def predict(**options: Any) -> None:
+def predict(**options: object) -> None:
     """Label DATA by a MODEL from fit --save."""
     from .jobs import Job
 
@@ -107,7 +111,7 @@ def predict(**options: Any) -> None:
     type=click.Choice(["silhouette", "elbow", "calinski-harabasz", "davies-bouldin", "gap"]),
 )
 @_options(_reading, _fitting, _writing)
-def choose_k(**options: Any) -> None:
+def choose_k(**options: object) -> None:
     """Score each number of clusters for DATA, and pick one."""
     from .jobs import Job
 

@@ -7,18 +7,26 @@ import itertools
 import json
 import math
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 import lloydkit as lk
 
-from ...algorithms.criteria import CRITERIA
-from ...data.sources import Source
+from ...data.containers.dense import read_array
+from ...data.costs import total
+from ...data.table import Input
 from ...files import write_atomically
+from ...selection.criteria import CRITERIA
 from .output import check_output, write_rows
 from .sheet import Sheet
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+T = TypeVar("T")
 
 _FUNCTIONS = dict(
     kmeans="kmeans", kmedoids="kmedoids", fuzzy="fuzzy_cmeans", minibatch="minibatch_kmeans"
@@ -26,7 +34,7 @@ _FUNCTIONS = dict(
 _PASSED_ON = ("max_iter", "n_init", "m", "scale", "trim", "refine", "rng", "threads", "progress")
 
 
-def _plugin(getter: Any, text: str) -> Any:
+def _plugin(getter: Callable[..., T], text: str) -> T:
     name, _, parameters = text.partition(":")
     try:
         call: Any = ast.parse(f"f({parameters})", mode="eval").body
@@ -38,7 +46,7 @@ def _plugin(getter: Any, text: str) -> Any:
     return getter(name, **values)
 
 
-def _say(text: Any) -> None:
+def _say(text: object) -> None:
     print(text, file=sys.stderr)
 
 
@@ -74,7 +82,7 @@ class Job:
                 "one with --label-column, and leave the old one out with --ignore"
             )
 
-    def _read(self, wanted: Any = None) -> Any:
+    def _read(self, wanted: list[str] | None = None) -> Input:
         options, sheet = self.options, self.sheet
         ignored = sheet.find(options["ignore"]) + sheet.find(options.get("weights"))
         self.used = sheet.find(options["columns"]) or sheet.find(wanted) or sheet.numeric_columns()
@@ -83,9 +91,9 @@ class Job:
             raise ValueError(f"{options['data']} has no numeric column to use, among {sheet.names}")
         self.X = sheet.numbers(self.used)
         names = tuple(sheet.names[j] for j in self.used)
-        return Source("X", [self.X], names) if sheet.has_header and wanted is None else self.X
+        return read_array("X", self.X, names if sheet.has_header else None)
 
-    def _arguments(self, function: Any) -> dict[str, Any]:
+    def _arguments(self, function: Callable[..., object]) -> dict[str, Any]:
         options, sheet = self.options, self.sheet
         given = {name: options[name] for name in _PASSED_ON if options.get(name) is not None}
         if foreign := given.keys() - inspect.signature(function).parameters.keys():
@@ -105,13 +113,14 @@ class Job:
         self._report(function(self._read(), self.options["k"], **arguments))
 
     def predict(self) -> None:
-        model: Any = self.model
+        model = self.model
+        assert model
         by_name = model.columns and self.sheet.has_header
         X = self._read([str(name) for name in model.columns or ()] if by_name else None)
         table = model._open(X)
         costs, labels = model._costs_of(table), model.predict(X)
         result = dataclasses.replace(
-            model, labels=labels, point_costs=costs, cost=table.total(costs)
+            model, labels=labels, point_costs=costs, cost=total(table, costs)
         )
         self._report(result, is_new=False)
 
@@ -130,7 +139,7 @@ class Job:
                 )
             _say(repr(choice).strip("<>"))
 
-    def _report(self, fit: Any, choice: Any = None, *, is_new: bool = True) -> None:
+    def _report(self, fit: lk.Fit, choice: lk.Choice | None = None, *, is_new: bool = True) -> None:
         options, sheet = self.options, self.sheet
         used = tuple(sheet.names[j] for j in self.used)
         fit = dataclasses.replace(fit, columns=used)
@@ -149,7 +158,7 @@ class Job:
         elif is_new and not choice:
             _say(fit)
 
-    def _draw(self, fit: Any, choice: Any) -> None:
+    def _draw(self, fit: lk.Fit, choice: lk.Choice | None) -> None:
         if choice:
             self.figure.set_size_inches(11, 4.5)
             left, right = self.figure.subplots(1, 2)
@@ -160,7 +169,7 @@ class Job:
         write_atomically(self.options["plot"], lambda path: self.figure.savefig(path, dpi=130))
 
 
-def _figure(path: Path) -> Any:
+def _figure(path: Path) -> "Figure":
     lk.plot  # noqa: B018 (it names the missing extra, before any work is done)
     from matplotlib.figure import Figure
 
@@ -170,8 +179,8 @@ def _figure(path: Path) -> Any:
     return figure
 
 
-def _summary(fit: Any, choice: Any, is_new: bool) -> dict[str, Any]:
-    summary = dict(
+def _summary(fit: lk.Fit, choice: lk.Choice | None, is_new: bool) -> dict[str, object]:
+    summary: dict[str, object] = dict(
         k=len(fit.centers), rows=len(fit.labels), columns=fit.columns, metric=fit.metric.name
     )
     summary |= dict(cost=fit.cost, sizes=fit.sizes.tolist(), outliers=int(np.sum(fit.labels < 0)))

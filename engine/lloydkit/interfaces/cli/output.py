@@ -4,12 +4,11 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import duckdb
 import numpy as np
-from numpy.typing import NDArray
 
+from ...aliases import Labels, Values
 from ...files import write_atomically
 from .sheet import Sheet
 
@@ -22,7 +21,7 @@ def check_output(path: Path | None) -> None:
 
 
 def write_rows(
-    sheet: Sheet, path: Path | None, name: str, labels: NDArray[Any], used: dict[int, Any]
+    sheet: Sheet, path: Path | None, name: str, labels: Labels, used: dict[int, Values]
 ) -> None:
     """To standard output, if there is no path. Only Parquet gets the `used` columns' numbers."""
     if path and path.suffix.lower() == ".npy":
@@ -36,7 +35,7 @@ def write_rows(
                 shutil.copyfileobj(file, sys.stdout.buffer)
 
 
-def _write_array(sheet: Sheet, path: Path, labels: NDArray[Any]) -> None:
+def _write_array(sheet: Sheet, path: Path, labels: Labels) -> None:
     everything = list(range(len(sheet.names)))
     if sheet.numeric_columns() != everything:
         raise ValueError("a .npy file cannot hold the other columns; write .csv or .parquet")
@@ -50,7 +49,7 @@ def _quoted(name: str) -> str:
 
 
 def _write_table(
-    sheet: Sheet, path: Path, name: str, labels: NDArray[Any], used: dict[int, Any]
+    sheet: Sheet, path: Path, name: str, labels: Labels, used: dict[int, Values]
 ) -> None:
     db, suffix = sheet.db, path.suffix.lower()
     if sheet.array is not None:

@@ -12,7 +12,9 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
+from ...aliases import Mask, Values
 from ...data.inputs import as_rows, numeric_array
+from ...data.table import Scalar
 from . import numerals
 from .text import TextTable, read_text
 
@@ -21,13 +23,18 @@ _NUMERIC = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL\
 
 class Sheet:
     def __init__(
-        self, path: Path, header: bool | None, delimiter: Any, decimal: Any, encoding: str
+        self,
+        path: Path,
+        header: bool | None,
+        delimiter: str | None,
+        decimal: str | None,
+        encoding: str,
     ) -> None:
         self.path, self.decimal, self.delimiter, self.notes = path, decimal, ",", list[str]()
         self.db = duckdb.connect(config={"autoinstall_known_extensions": False})
         self.db.execute("SET enable_progress_bar = false")
-        self.array: Any = None
-        self.has_header, self.header = True, list[Any]()
+        self.array: Values | None = None
+        self.has_header, self.header = True, list[str | None]()
         try:
             if path.suffix.lower() == ".npy":
                 self._load_array()
@@ -41,11 +48,11 @@ class Sheet:
         self.is_filled = self._filled_rows()
         self.names = [(h or "").strip() or f"column{j + 1}" for j, h in enumerate(self.header)]
 
-    def _load(self, relation: Any) -> list[str]:
+    def _load(self, relation: duckdb.DuckDBPyRelation) -> list[str | None]:
         self.types = [str(kind) for kind in relation.types]
         numbered = ", ".join(f"#{j + 1} AS c{j}" for j in range(len(self.types)))
         relation.select(numbered).create("cells")
-        return relation.columns
+        return list(relation.columns)
 
     def _load_array(self) -> None:
         try:
@@ -64,7 +71,7 @@ class Sheet:
         self.notes += [f"skipped {table.titles} title lines"] * bool(table.titles)
         self.notes += ["no header (pass --header if there is one)"] * (not self.has_header)
 
-    def _filled_rows(self) -> NDArray[np.bool_]:
+    def _filled_rows(self) -> Mask:
         """Whether each row has anything in it. One that has not stays, but gets no cluster."""
         if self.array is not None:
             return np.ones(len(self.array), bool)
@@ -126,7 +133,7 @@ class Sheet:
         counts = ", ".join(f"coalesce(count_if({test}), 0)" for test in tests)
         return list(self._rows(f"SELECT {counts} FROM cells")[0])
 
-    def find(self, wanted: Any) -> list[int]:
+    def find(self, wanted: str | list[str] | None) -> list[int]:
         if isinstance(wanted, str):
             wanted = (
                 [wanted] if wanted in self.names else [name.strip() for name in wanted.split(",")]
@@ -160,7 +167,7 @@ class Sheet:
         )
         return ",", [is_certain and bool(a or b) for a, b in zip(commas, grouped, strict=True)]
 
-    def numbers(self, columns: list[int]) -> NDArray[Any]:
+    def numbers(self, columns: list[int]) -> Values:
         """The filled rows as a matrix, or an error that names the first cell that is no number."""
         if self.array is not None:
             return self.array if columns == list(range(len(self.names))) else self.array[:, columns]
@@ -183,7 +190,7 @@ class Sheet:
         self.notes += ["decimal commas"] * (mark == "," and "decimal commas" not in self.notes)
         return X.astype(np.float32) if {self.types[j] for j in columns} == {"FLOAT"} else X
 
-    def spread(self, values: NDArray[Any], fill: float) -> NDArray[Any]:
+    def spread(self, values: NDArray[Scalar], fill: float) -> NDArray[Scalar]:
         """From one entry for each filled row to one for each row."""
         spread = np.full((len(self.is_filled), *values.shape[1:]), fill, values.dtype)
         spread[self.is_filled] = values
@@ -206,7 +213,7 @@ class Sheet:
         return f"{place} {problem}; {hint}fix the cell, or leave the column out with --ignore"
 
     def account(self, used: list[int]) -> str:
-        def listed(columns: Any) -> str:
+        def listed(columns: list[int]) -> str:
             names = [self.names[j] for j in columns]
             return ", ".join(
                 names if len(names) <= 30 else [*names[:5], f"... {len(names)} in all"]

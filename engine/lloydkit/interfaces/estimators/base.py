@@ -4,10 +4,10 @@ import copy
 import dataclasses
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Literal, NamedTuple, TypedDict, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import (
     BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
@@ -15,38 +15,72 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ...algorithms.starts import is_given
+from ...algorithms.fit import Fit
+from ...algorithms.search.refinement import Refine
+from ...algorithms.starts import InitLike, is_given
+from ...aliases import Columns, HasShape, Labels, Points, Seed, TableLike, Values
+from ...contract.lookup import MetricLike
+from ...data.containers import frames, is_lazy, read
+from ...data.containers.dense import embed_centers, read_array
+from ...data.costs import total
 from ...data.inputs import numeric_array, whole_number
-from ...data.opening import is_lazy, recognise
-from ...data.sources import Source, categorical_columns, column_names, with_columns
-from ...data.view import embed_centers
 from ...errors import ClusteringWarning, muting
+
+F = TypeVar("F", bound=Fit)
+
+# A callable start is scikit-learn's kind: (X, n_clusters, random_state) -> centres.
+Start = str | Callable[..., ArrayLike] | ArrayLike
+Restarts = int | Literal["auto"]
+RandomState = int | np.random.RandomState | np.random.Generator | None
+
+
+class Training(NamedTuple):
+    """The rows to fit."""
+
+    given: HasShape  # as scikit-learn's checks leave them
+    data: HasShape  # as the engine takes them, with the columns' names as a metric may go by those
+    columns: Columns | None = None
+
+
+class CommonOptions(TypedDict):
+    metric: MetricLike
+    init: InitLike
+    rng: Seed
+    threads: int | None
 
 
 class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
     _takes_sparse, _random_restarts = False, 10
 
-    def _keep_parameters(self, parameters: dict[str, Any]) -> None:
+    result_: Fit
+
+    def _keep_parameters(self, parameters: dict[str, object]) -> None:
         for name in parameters.keys() - {"self"}:
             setattr(self, name, parameters[name])
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: dict[str, object]) -> None:
         super().__setstate__({"threads": None} | state)  # format version 1 had no threads
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = self._takes_sparse
         tags.input_tags.pairwise = isinstance(self.metric, str) and self.metric == "precomputed"
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _validated(self, X: Any, *, reset: bool) -> Any:
+    def _validated(self, X: TableLike, *, reset: bool) -> HasShape:
         """The engine checks values itself, so plain arrays skip checks that outlast a small fit."""
-        is_plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and X.size > 0
-        if is_plain and not hasattr(self, "feature_names_in_"):
+        is_array = type(X) is np.ndarray and not hasattr(self, "feature_names_in_")
+        if (
+            is_array
+            and isinstance(X, np.ndarray)
+            and X.dtype.kind == "f"
+            and X.ndim == 2
+            and X.size
+        ):
             if reset:
                 self.n_features_in_ = X.shape[1]
             if X.shape[1] == self.n_features_in_:
@@ -54,50 +88,53 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         if isinstance(X, np.ma.MaskedArray):
             X = numeric_array("X", X)
         options = dict(accept_sparse=self._takes_sparse and "csr", ensure_all_finite=False)
-        names = column_names(X)
-        rows = validate_data(self, X, reset=reset, skip_check_array=is_lazy(X), **options)
-        if is_lazy(X):
-            return recognise("X", X, None)[0]
-        if not reset or names is None:
-            return rows
-        # The engine gets the names too, as a metric may go by them.
-        source = Source("X", [rows], names if hasattr(self, "feature_names_in_") else None)
-        source.categorical = categorical_columns(X)
-        return source
+        return validate_data(self, X, reset=reset, skip_check_array=is_lazy(X), **options)
 
-    def _common_options(self, X: Any, sample_weight: Any) -> dict[str, Any]:
-        if X.shape[0] < whole_number("n_clusters", self.n_clusters):
-            raise ValueError(f"n_samples={X.shape[0]} should be >= n_clusters={self.n_clusters}.")
+    def _training(self, X: TableLike) -> Training:
+        given = self._validated(X, reset=True)
+        if given is X and not is_lazy(X):
+            return Training(given, given)
+        columns = frames.column_names(X)
+        if is_lazy(X):
+            return Training(given, read("X", X), columns)
+        if columns is None:
+            return Training(given, given)
+        data = read_array("X", given, columns if hasattr(self, "feature_names_in_") else None)
+        data.source.categorical = frames.categorical_columns(X)
+        return Training(given, data, columns)
+
+    def _common_options(self, rows: Training) -> CommonOptions:
+        if (n := rows.data.shape[0]) < whole_number("n_clusters", self.n_clusters):
+            raise ValueError(f"n_samples={n} should be >= n_clusters={self.n_clusters}.")
         rng = self.random_state
         if rng is None or isinstance(rng, np.random.RandomState):
             rng = check_random_state(rng).randint(2**31 - 1)
-        weights, init = self._weights(X, sample_weight), self._start(X, rng)
-        return dict(metric=self.metric, init=init, weights=weights, rng=rng, threads=self.threads)
+        init = self._start(rows, rng)
+        return {"metric": self.metric, "init": init, "rng": rng, "threads": self.threads}
 
     @staticmethod
-    def _weights(X: Any, sample_weight: Any) -> Any:
-        return np.full(X.shape[0], sample_weight) if np.isscalar(sample_weight) else sample_weight
+    def _weights(n: int, sample_weight: ArrayLike | None) -> ArrayLike | None:
+        return np.full(n, sample_weight) if np.isscalar(sample_weight) else sample_weight
 
-    def _start(self, X: Any, rng: Any) -> Any:
+    def _start(self, rows: Training, rng: int | np.random.Generator) -> InitLike:
         if isinstance(self.init, str) or self.__sklearn_tags__().input_tags.pairwise:
             return self.init
         if not callable(self.init):
-            return self._checked_centers(X, self.init)
+            return self._checked_centers(rows, self.init)
         state = np.random.RandomState(rng.bit_generator if hasattr(rng, "bit_generator") else rng)
-        rows = X.given if isinstance(X, Source) else X
-        return lambda data, k, _: self._checked_centers(X, self.init(rows, k, random_state=state))
-
-    def _checked_centers(self, X: Any, centers: Any) -> NDArray[Any]:
-        if getattr(X, "columns", None) and {*X.columns} == {*(column_names(centers) or ())}:
-            centers = with_columns("init", centers, X.columns)
-        centers = numeric_array(
-            "init", centers.toarray() if hasattr(centers, "toarray") else centers
+        return lambda data, k, _: self._checked_centers(
+            rows, self.init(rows.given, k, random_state=state)
         )
+
+    def _checked_centers(self, rows: Training, given: object) -> Values:
+        if rows.columns and set(rows.columns) == set(frames.column_names(given) or ()):
+            given = frames.with_columns("init", given, rows.columns)
+        centers = numeric_array("init", given.toarray() if hasattr(given, "toarray") else given)
         problem = f"The shape of the initial centers {centers.shape} does not match the number of"
         if centers.shape[:1] != (self.n_clusters,):
             raise ValueError(f"{problem} clusters {self.n_clusters}.")
-        if centers.shape[1:] != X.shape[1:]:
-            raise ValueError(f"{problem} features of the data {X.shape[1]}.")
+        if centers.shape[1:] != rows.data.shape[1:]:
+            raise ValueError(f"{problem} features of the data {rows.data.shape[1]}.")
         return centers
 
     def _restarts(self) -> int:
@@ -113,13 +150,13 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
             )
         return self.n_init
 
-    def _refine(self) -> Any:
+    def _refine(self) -> Refine | None:
         return None if self.refine == "auto" and not isinstance(self.init, str) else self.refine
 
-    def _run(self, function: Callable[..., Any], X: Any, **options: Any) -> Any:
+    def _run(self, make_fit: Callable[[], F]) -> F:
         """Fit, and warn of missing clusters in scikit-learn's own way."""
         with muting(ClusteringWarning):
-            fit = function(X, self.n_clusters, **options)
+            fit = make_fit()
         if (found := np.count_nonzero(fit.sizes)) < self.n_clusters:
             message = (
                 f"Number of distinct clusters ({found}) found smaller than n_clusters "
@@ -128,14 +165,14 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return self._adopt(fit)
 
-    def _adopt(self, fit: Any) -> Any:
+    def _adopt(self, fit: F) -> F:
         names = tuple(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
         self.result_ = dataclasses.replace(fit, history=(), columns=names)  # a history holds X
         self.cluster_centers_, self.labels_ = fit.centers.copy(), copy.copy(fit.labels)
         self.inertia_, self.n_iter_, self._n_features_out = fit.cost, fit.n_iter, len(fit.centers)
         return fit
 
-    def _model(self) -> Any:
+    def _model(self) -> Fit:
         """The fit, following any change that the user has made to `cluster_centers_`."""
         if not hasattr(self, "result_"):
             check_is_fitted(self, "result_")
@@ -149,24 +186,30 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
             fit, centers=np.array(self.cluster_centers_), _points=points, _own_centers=None
         )
 
-    def predict(self, X: Any) -> NDArray[np.int32]:
+    def predict(self, X: TableLike) -> Labels:
         """The nearest centre to each row, of shape (n_samples,)."""
         return self._model().predict(self._validated(X, reset=False))
 
-    def transform(self, X: Any) -> NDArray[Any]:
+    def transform(self, X: TableLike) -> Points:
         """The distance to every centre, of shape (n_samples, n_clusters)."""
         return self._model().transform(self._validated(X, reset=False))
 
-    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> NDArray[np.int32]:
+    def fit_predict(
+        self, X: TableLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Labels:
         """Fit, and return the labels."""
         return copy.copy(self.fit(X, sample_weight=sample_weight).result_.labels)
 
-    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> NDArray[Any]:
+    def fit_transform(
+        self, X: TableLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Points:
         """Fit, and return the distances to the centres."""
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    def score(
+        self, X: TableLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> float:
         """The negated cost of these rows under the fitted centres."""
-        fit, X = self._model(), self._validated(X, reset=False)
-        table = fit._open(X, weights=self._weights(X, sample_weight))
-        return -table.total(fit._costs_of(table))
+        fit, rows = self._model(), read("Y", self._validated(X, reset=False))
+        table = fit._open(rows, self._weights(rows.shape[0], sample_weight))
+        return -total(table, fit._costs_of(table))

@@ -1,22 +1,23 @@
 """scikit-learn's tests of convergence, as stopping rules."""
 
 import numbers
-from typing import Any
 
 import numpy as np
 
 from ...algorithms.history import Iteration
+from ...data.table import Table
+from ...thresholds import SPREAD_ROWS, SPREAD_VALUES
 
 
-def checked_tolerance(tol: Any) -> float:
+def checked_tolerance(tol: float) -> float:
     if not isinstance(tol, numbers.Real) or not float(tol) >= 0:
         raise ValueError(f"tol must be a number that is not negative, not {tol!r}")
     return float(tol)
 
 
-def _spread(table: Any) -> float:
+def _spread(table: Table) -> float:
     """The mean variance of the columns, over some rows, less any that are far beyond the rest."""
-    count = min(table.n_weighted, max(32, min(4096, (1 << 17) // table.space.width)))
+    count = min(table.n_weighted, max(32, min(SPREAD_ROWS, SPREAD_VALUES // table.space.width)))
     rows = np.arange(count) * table.n_weighted // count
     if table.n_weighted < table.n:
         rows = np.flatnonzero(np.asarray(table.weights))[rows]

@@ -1,24 +1,21 @@
 """Estimators for the algorithms that scikit-learn does not have."""
 
-from typing import Any
+from typing import Self
 
-import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
-from ...algorithms.fuzzy import fuzzy_cmeans
+from ...algorithms.control import StopLike
+from ...algorithms.fuzzy import FuzzyFit, fuzzy_cmeans
 from ...algorithms.kmedoids import kmedoids
-from .base import Clusterer
+from ...aliases import Doubles, TableLike
+from ...contract.lookup import MetricLike
+from ...data.scaling import Scale
+from ...public import public
+from .base import Clusterer, RandomState, Restarts, Start
 
 
-class _Relative(Clusterer):
-    def _options(self, X: Any, sample_weight: Any) -> dict[str, Any]:
-        own = dict(
-            stop=self.stop, max_iter=self.max_iter, n_init=self._restarts(), scale=self.scale
-        )
-        return self._common_options(X, sample_weight) | own
-
-
-class KMedoids(_Relative):
+@public
+class KMedoids(Clusterer):
     """`kmedoids` as an estimator. It has the attributes of `KMeans`, and `medoid_indices_`.
 
     Examples
@@ -32,29 +29,41 @@ class KMedoids(_Relative):
         self,
         n_clusters: int = 8,
         *,
-        metric: Any = "euclidean",
-        init: Any = "k-means++",
-        n_init: int | str = "auto",
+        metric: MetricLike = "euclidean",
+        init: Start = "k-means++",
+        n_init: Restarts = "auto",
         max_iter: int = 300,
-        stop: Any = "labels",
-        scale: str | None = None,
+        stop: StopLike = "labels",
+        scale: Scale | None = None,
         sample_size: int | None = None,
-        random_state: Any = None,
+        random_state: RandomState = None,
         threads: int | None = None,
     ) -> None:
         self._keep_parameters(locals())
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "KMedoids":
+    def fit(self, X: TableLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster X, of shape (n_samples, n_features)."""
-        X = self._validated(X, reset=True)
+        rows = self._training(X)
+        options, n_init = self._common_options(rows), self._restarts()
         fit = self._run(
-            kmedoids, X, **self._options(X, sample_weight), sample_size=self.sample_size
+            lambda: kmedoids(
+                rows.data,
+                self.n_clusters,
+                **options,
+                weights=self._weights(rows.data.shape[0], sample_weight),
+                stop=self.stop,
+                max_iter=self.max_iter,
+                n_init=n_init,
+                scale=self.scale,
+                sample_size=self.sample_size,
+            )
         )
         self.medoid_indices_ = fit.medoids.copy()
         return self
 
 
-class FuzzyCMeans(_Relative):
+@public
+class FuzzyCMeans(Clusterer):
     """`fuzzy_cmeans` as an estimator.
 
     It has the attributes of `KMeans`, `partition_coefficient_`, and `m_`: the fuzziness used.
@@ -72,26 +81,39 @@ class FuzzyCMeans(_Relative):
         n_clusters: int = 8,
         *,
         m: float | None = None,
-        metric: Any = "euclidean",
-        init: Any = "k-means++",
-        n_init: int | str = "auto",
+        metric: MetricLike = "euclidean",
+        init: Start = "k-means++",
+        n_init: Restarts = "auto",
         max_iter: int = 300,
-        stop: Any = "auto",
-        scale: str | None = None,
-        random_state: Any = None,
+        stop: StopLike = "auto",
+        scale: Scale | None = None,
+        random_state: RandomState = None,
         threads: int | None = None,
     ) -> None:
         self._keep_parameters(locals())
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "FuzzyCMeans":
+    def fit(self, X: TableLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster X, of shape (n_samples, n_features)."""
-        X = self._validated(X, reset=True)
+        rows = self._training(X)
+        options, n_init = self._common_options(rows), self._restarts()
         fit = self._adopt(
-            fuzzy_cmeans(X, self.n_clusters, self.m, **self._options(X, sample_weight))
+            fuzzy_cmeans(
+                rows.data,
+                self.n_clusters,
+                self.m,
+                **options,
+                weights=self._weights(rows.data.shape[0], sample_weight),
+                stop=self.stop,
+                max_iter=self.max_iter,
+                n_init=n_init,
+                scale=self.scale,
+            )
         )
         self.m_, self.partition_coefficient_ = fit.m, fit.partition_coefficient
         return self
 
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+    def predict_proba(self, X: TableLike) -> Doubles:
         """The memberships, of shape (n_samples, n_clusters)."""
-        return self._model().memberships(self._validated(X, reset=False))
+        fit = self._model()
+        assert isinstance(fit, FuzzyFit)
+        return fit.memberships(self._validated(X, reset=False))

@@ -1,14 +1,23 @@
 """The stand-in for `sklearn.cluster.KMeans`."""
 
-from typing import Any
+from typing import Literal, Self
 
+from numpy.typing import ArrayLike
+
+from ...algorithms.control import StopLike
 from ...algorithms.history import Iteration
 from ...algorithms.kmeans import kmeans
+from ...algorithms.search.refinement import Refine
+from ...aliases import TableLike
+from ...contract.lookup import MetricLike
 from ...contract.stopping import StoppingRule
-from .base import Clusterer
+from ...data.scaling import Scale
+from ...public import public
+from .base import Clusterer, RandomState, Restarts, Start
 from .convergence import CenterTolerance, checked_tolerance
 
 
+@public
 class KMeans(Clusterer):
     """scikit-learn's `KMeans`, with its parameters and attributes, on lloydkit's engine.
 
@@ -45,44 +54,45 @@ class KMeans(Clusterer):
         self,
         n_clusters: int = 8,
         *,
-        init: Any = "k-means++",
-        n_init: int | str = "auto",
+        init: Start = "k-means++",
+        n_init: Restarts = "auto",
         max_iter: int = 300,
         tol: float = 1e-4,
         verbose: int = 0,
-        random_state: Any = None,
+        random_state: RandomState = None,
         copy_x: bool = True,
-        algorithm: str = "lloyd",
-        metric: Any = "euclidean",
-        stop: Any = None,
-        refine: str | None = "auto",
+        algorithm: Literal["lloyd", "elkan"] = "lloyd",
+        metric: MetricLike = "euclidean",
+        stop: StopLike | None = None,
+        refine: Refine | None = "auto",
         trim: float = 0.0,
-        scale: str | None = None,
+        scale: Scale | None = None,
         threads: int | None = None,
     ) -> None:
         self._keep_parameters(locals())
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "KMeans":
+    def fit(self, X: TableLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster X, of shape (n_samples, n_features)."""
         if self.algorithm not in ("lloyd", "elkan"):
             raise ValueError(f'algorithm must be "lloyd" or "elkan", not {self.algorithm!r}')
-        X, tolerance = self._validated(X, reset=True), CenterTolerance(checked_tolerance(self.tol))
+        rows, tolerance = self._training(X), CenterTolerance(checked_tolerance(self.tol))
         # A search for better minima makes the last few moves of a large run pointless.
-        stop = [
-            "auto" if self._refine() and self.tol >= 1e-4 else "labels",
-            StoppingRule(tolerance),
-        ]
+        settled = "auto" if self._refine() and self.tol >= 1e-4 else "labels"
+        options, n_init = self._common_options(rows), self._restarts()
         fit = self._run(
-            kmeans,
-            X,
-            **self._common_options(X, sample_weight),
-            stop=stop if self.stop is None else self.stop,
-            max_iter=self.max_iter,
-            n_init=self._restarts(),
-            callback=_report if self.verbose else None,
-            refine=self._refine(),
-            trim=self.trim,
-            scale=self.scale,
+            lambda: kmeans(
+                rows.data,
+                self.n_clusters,
+                **options,
+                weights=self._weights(rows.data.shape[0], sample_weight),
+                stop=[settled, StoppingRule(tolerance)] if self.stop is None else self.stop,
+                max_iter=self.max_iter,
+                n_init=n_init,
+                callback=_report if self.verbose else None,
+                refine=self._refine(),
+                trim=self.trim,
+                scale=self.scale,
+            )
         )
         if self.verbose and fit.converged:
             reasons = {

@@ -1,19 +1,27 @@
 """The stand-in for `sklearn.cluster.MiniBatchKMeans`."""
 
-from typing import Any
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ...algorithms.control import Callback, StopLike
 from ...algorithms.history import Iteration
-from ...algorithms.minibatch import Stream, minibatch_kmeans
-from ...algorithms.refinement import as_level
+from ...algorithms.minibatch import minibatch_kmeans
+from ...algorithms.search.refinement import Refine, as_level
+from ...algorithms.stream import Stream
+from ...aliases import TableLike
+from ...contract.lookup import MetricLike
 from ...data.inputs import as_weights, whole_number
-from .base import Clusterer
+from ...data.scaling import Scale
+from ...public import public
+from .base import Clusterer, RandomState, Restarts, Start
 from .convergence import CenterTolerance, NoImprovement, checked_tolerance
 
 _REASONS = {"tol": "small centers change", "no_improvement": "lack of improvement in inertia"}
 
 
+@public
 class MiniBatchKMeans(Clusterer):
     """scikit-learn's `MiniBatchKMeans`, with its parameters and attributes, on lloydkit's engine.
 
@@ -47,82 +55,87 @@ class MiniBatchKMeans(Clusterer):
         self,
         n_clusters: int = 8,
         *,
-        init: Any = "k-means++",
+        init: Start = "k-means++",
         max_iter: int = 100,
         batch_size: int = 1024,
         verbose: int = 0,
         compute_labels: bool = True,
-        random_state: Any = None,
+        random_state: RandomState = None,
         tol: float = 0.0,
         max_no_improvement: int | None = 10,
         init_size: int | None = None,
-        n_init: int | str = "auto",
+        n_init: Restarts = "auto",
         reassignment_ratio: float = 0.01,
-        metric: Any = "euclidean",
-        stop: Any = None,
-        refine: str | None = "auto",
-        scale: str | None = None,
+        metric: MetricLike = "euclidean",
+        stop: StopLike | None = None,
+        refine: Refine | None = "auto",
+        scale: Scale | None = None,
         threads: int | None = None,
     ) -> None:
         self._keep_parameters(locals())
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "MiniBatchKMeans":
+    def fit(self, X: TableLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster X, of shape (n_samples, n_features)."""
-        X = self._validated(X, reset=True)
-        options, n = self._common_options(X, sample_weight), X.shape[0]
+        rows = self._training(X)
+        options, n_init, n = self._common_options(rows), self._restarts(), rows.data.shape[0]
         size = min(whole_number("batch_size", self.batch_size), n)
-        stop: list[Any] = [CenterTolerance(self.tol)] if checked_tolerance(self.tol) else []
+        weights = self._weights(n, sample_weight)
+        stop: list[Callback] = [CenterTolerance(self.tol)] if checked_tolerance(self.tol) else []
         if self.max_no_improvement is not None:
-            stop.append(
-                NoImprovement(
-                    whole_number("max_no_improvement", self.max_no_improvement, 0), size / (n + 1)
-                )
-            )
+            patience = whole_number("max_no_improvement", self.max_no_improvement, 0)
+            stop.append(NoImprovement(patience, size / (n + 1)))
         fit = self._run(
-            minibatch_kmeans,
-            X,
-            **options,
-            batch_size=size,
-            polish=as_level(self._refine()) is not None,
-            stop=stop if self.stop is None else self.stop,
-            max_iter=whole_number("max_iter", self.max_iter) * n // size,
-            n_init=self._restarts(),
-            callback=_report if self.verbose else None,
-            scale=self.scale,
+            lambda: minibatch_kmeans(
+                rows.data,
+                self.n_clusters,
+                **options,
+                weights=weights,
+                batch_size=size,
+                polish=as_level(self._refine()) is not None,
+                stop=stop if self.stop is None else self.stop,
+                max_iter=whole_number("max_iter", self.max_iter) * n // size,
+                n_init=n_init,
+                callback=_report if self.verbose else None,
+                scale=self.scale,
+            )
         )
         if self.verbose and fit.converged:
             print(
                 f"Converged ({_REASONS.get(fit.stop_reason, fit.stop_reason)}) at step {fit.n_iter}"
             )
         self.n_steps_, self.n_iter_ = fit.n_iter, -(-fit.n_iter * size // n)
-        self._counts = np.bincount(
-            fit.labels, as_weights(options["weights"], n), self.n_clusters
-        ).astype(float)
+        self._counts = np.bincount(fit.labels, as_weights(weights, n), self.n_clusters).astype(
+            float
+        )
         self._stream: Stream | None = None
         return self._finished()
 
-    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "MiniBatchKMeans":
+    def partial_fit(
+        self, X: TableLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Absorb one batch, of shape (n_samples, n_features)."""
         if self.scale is not None:
             raise ValueError("partial_fit cannot scale, as it never sees all the data; scale first")
-        is_first = not hasattr(self, "result_")
-        X = self._validated(X, reset=is_first)
-        if is_first:
-            options = self._common_options(X, None)
-            del options["weights"]
-            stream, steps = Stream(self.n_clusters, **options, refine=self._refine()), 0
-        elif self._stream is None or self._model() is not self.result_:
-            stream, steps = Stream(self.n_clusters, metric=self.metric), self.n_steps_
-            stream._resume(self._model(), self._counts)
+        if not hasattr(self, "result_"):
+            rows = self._training(X)
+            stream = Stream(self.n_clusters, **self._common_options(rows), refine=self._refine())
+            batch, steps = rows.data, 0
         else:
-            stream, steps = self._stream, self.n_steps_
+            batch, steps = self._validated(X, reset=False), self.n_steps_
+            if self._stream is not None and self._model() is self.result_:
+                stream = self._stream
+            else:
+                stream = Stream(self.n_clusters, metric=self.metric)
+                stream._resume(self._model(), self._counts)
         stream._threads = self.threads
-        self._adopt(stream.update(X, self._weights(X, sample_weight)))
+        fit = stream.update(batch, self._weights(batch.shape[0], sample_weight))
+        assert fit  # the first batch has at least n_clusters rows
+        self._adopt(fit)
         self._stream, self._counts, self.n_steps_ = stream, stream.counts, steps + 1
         del self.n_iter_
         return self._finished()
 
-    def _finished(self) -> "MiniBatchKMeans":
+    def _finished(self) -> Self:
         if not self.compute_labels:
             del self.labels_
         return self

@@ -1,9 +1,9 @@
 """One plugin of each kind."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 import lloydkit as lk
 
@@ -12,7 +12,9 @@ def _pinball(x: float, c: float, q: float) -> float:
     return q * (x - c) if x > c else (1 - q) * (c - x)
 
 
-def _quantiles(q: float, points: Any, weights: Any) -> Any:
+def _quantiles(
+    q: float, points: NDArray[np.float64], weights: NDArray[np.float64]
+) -> NDArray[np.float64]:
     return np.quantile(points, q, axis=0, weights=weights, method="inverted_cdf")
 
 
@@ -21,7 +23,7 @@ def quantile(*, q: float = 0.5) -> lk.Metric:
     return lk.Metric(term=_pinball, params={"q": q}, center=partial(_quantiles, q))
 
 
-def diagonal(data: lk.Data, k: int, rng: np.random.Generator) -> Any:
+def diagonal(data: lk.Data, k: int, rng: np.random.Generator) -> NDArray[np.float64]:
     """Evenly spaced along the diagonal of the bounding box."""
     return np.linspace(*data.bounds(), 2 * k + 1)[1::2]
 
@@ -31,15 +33,15 @@ def few_moved(step: lk.Iteration, *, rows: int = 10) -> bool:
 
 
 @lk.hookimpl
-def lloydkit_metrics() -> dict[str, Any]:
+def lloydkit_metrics() -> dict[str, object]:
     return {"quantile": quantile}
 
 
 @lk.hookimpl
-def lloydkit_initializers() -> dict[str, Any]:
+def lloydkit_initializers() -> dict[str, object]:
     return {"diagonal": diagonal}
 
 
 @lk.hookimpl
-def lloydkit_stopping_rules() -> dict[str, Any]:
+def lloydkit_stopping_rules() -> dict[str, object]:
     return {"few_moved": few_moved}

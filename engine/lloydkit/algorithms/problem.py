@@ -1,0 +1,121 @@
+"""What every entry point opens first: the data, k, the generator and the control."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..aliases import Labels, Points, Seed
+from ..assign.trimmed import Trimming, as_trimming
+from ..assign.tuning import nearest
+from ..centers.catalogue import rule_type
+from ..contract.lookup import MetricLike, as_metric
+from ..data import capabilities
+from ..data.containers import read
+from ..data.inputs import whole_number
+from ..data.opening import open_table
+from ..data.scaling import Scale
+from ..data.table import Table
+from .assembly import assemble
+from .control import Control
+from .lloyd import Run, iterate, lloyd
+from .partition import Partition
+
+
+class Needs(NamedTuple):
+    """What an algorithm asks of the container and the metric."""
+
+    job: str  # what refusals call it
+    local: bool = False
+    dense: bool = False
+    reducible: bool = False  # a centre rule that is
+    uses_rule: bool = True  # whether it applies the metric's centre rule at all
+
+    def check_container(self, kind: type[Table]) -> None:
+        if self.dense:
+            capabilities.require_dense(self.job, kind)
+        elif self.local:
+            capabilities.require_local(self.job, kind)
+
+
+class Problem(NamedTuple):
+    table: Table
+    k: int
+    rng: np.random.Generator
+    control: Control
+    trimming: Trimming | None = None
+
+    def on(self, table: Table) -> "Problem":
+        return Problem(table, self.k, self.rng, self.control, self.trimming)
+
+    def on_sample(self, table: Table) -> "Problem":
+        trimming = self.trimming.on_sample() if self.trimming else None
+        return Problem(table, self.k, self.rng, self.control, trimming)
+
+    def partition(self, centers: Points, *, repeats: bool = True) -> Partition:
+        return assemble(self.table, centers, self.trimming, self.control.deadline, repeats=repeats)
+
+    def solve(self, centers: Points, control: Control | None = None) -> Run[Partition]:
+        """A run of k-means from these centres, under the fit's own control or another."""
+        return lloyd(self.partition(centers), control or self.control)
+
+    # The rest is what drawing rows needs.
+
+    def nearest(self, centers: Points) -> Labels:
+        return nearest(self.table, centers)
+
+    def cutoff(self, costs: Points) -> float:
+        return self.trimming.cutoff(costs, self.table.weights) if self.trimming else math.inf
+
+    def improve(self, centers: Points, iterations: int) -> Points:
+        state = self.partition(centers)
+        for _ in range(iterations):
+            if self.is_late():
+                break
+            iterate(state)
+            if state.moved == 0:
+                break
+        return state.centers
+
+    def is_late(self) -> bool:
+        return self.control.deadline.has_passed()
+
+
+def open_problem(
+    needs: Needs,
+    X: object,
+    k: int,
+    control: Control,
+    *,
+    metric: MetricLike,
+    weights: object,
+    rng: Seed,
+    threads: int | None,
+    scale: Scale | None = None,
+    trim: float = 0.0,
+) -> Problem:
+    """Check the arguments, refuse what cannot be done, and pass over the data once."""
+    generator, chosen, trimming = as_generator(rng), as_metric(metric), as_trimming(trim)
+    rows, rule = read("X", X), rule_type(chosen)
+    needs.check_container(rows.kind)
+    if needs.reducible:
+        capabilities.require_reducible(needs.job, chosen, rule)
+    capabilities.require_rule_suits(rows.kind, chosen, rule)
+    if trimming:
+        capabilities.require_local("trim", rows.kind)
+    table = open_table(rows, chosen, weights, threads, scale, rule if needs.uses_rule else None)
+    table.origin = X
+    return Problem(table, cluster_count(k, table.n), generator, control, trimming)
+
+
+def cluster_count(k: object, n: int) -> int:
+    if (count := whole_number("k", k)) > n:
+        raise ValueError(f"k is {count}, but X has only {n} rows")
+    return count
+
+
+def as_generator(rng: Seed) -> np.random.Generator:
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"rng must be a seed or a numpy.random.Generator: {error}") from None

@@ -1,0 +1,1 @@
+"""Searches beyond the local minimum that Lloyd's iteration ends in."""

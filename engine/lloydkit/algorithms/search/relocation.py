@@ -1,0 +1,84 @@
+"""Moves centres from where they are least useful to where the error is greatest."""
+
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ... import thresholds
+from ...aliases import Points
+from ..partition import Partition
+from ..problem import Problem
+from .appraisal import Appraisal, Splits
+
+
+class Move(NamedTuple):
+    away: int  # the centre that leaves its cluster
+    split: int  # the cluster that it goes to share
+
+
+def relocate(problem: Problem, state: Partition, *, has_converged: bool) -> Points | None:
+    """Better centres than the state's, or None."""
+    control, best = problem.control.for_trials(*thresholds.RELOCATION_TRIAL), state
+    # The cost to beat is that of these centres after they have had the same rows to adapt to. But
+    # a centre with no row in a sample is spare, and a trial would gain by refilling that alone.
+    cost = state.cost() if has_converged or state.n_occupied < len(state.centers) else None
+    has_gained = True
+    while has_gained and not control.out_of_budget:
+        has_gained = False
+        proposals = _proposals(best, problem.rng)
+        for centers in itertools.islice(proposals, 1 + thresholds.FAILED_MOVES):
+            if cost is None:
+                cost = problem.solve(state.centers, control).state.cost()
+            trial = problem.solve(centers, control).state
+            if has_gained := trial.cost() < cost * (1 - thresholds.WORTHWHILE_GAIN):
+                best, cost = trial, trial.cost()
+            if has_gained or control.out_of_budget:
+                break
+    return None if best is state else best.centers
+
+
+def _proposals(state: Partition, rng: np.random.Generator) -> Iterator[Points]:
+    """Centres after all the moves that are sure to gain, and then after each likely one alone."""
+    appraisal = Appraisal(state)
+    errors, mergers = appraisal.errors.tolist(), appraisal.mergers()
+    losses, least_gain = mergers.losses.tolist(), thresholds.WORTHWHILE_GAIN * sum(errors)
+    recovered = thresholds.RECOVERED_LOSS * min(
+        1, (len(losses) - 2) / thresholds.RECOVERING_CENTERS
+    )
+    lasting = (mergers.losses * (1 - recovered)).tolist()
+    if max(errors) <= min(lasting):
+        return
+    splits = appraisal.splits(rng)
+    gains = splits.gains.tolist()
+    moves = list(_pairings(gains, lasting, mergers.merge_targets))
+    sure = [move for move in moves if gains[move.split] > losses[move.away]]
+    batches = [[move] for move in moves]
+    if len(sure) > 1:
+        batches.insert(0, sure)
+    for batch in batches:
+        if sum(gains[move.split] - lasting[move.away] for move in batch) > least_gain:
+            yield _moved(state.centers, batch, splits)
+
+
+def _pairings(gains: list[float], losses: list[float], merge_targets: list[int]) -> Iterator[Move]:
+    """Pair the cheapest centres to lose with the best clusters to split, while that pays."""
+    busy: set[int] = set()
+    by_gain = sorted(range(len(gains)), key=gains.__getitem__, reverse=True)
+    for away in sorted(range(len(losses)), key=losses.__getitem__):
+        if away in busy:
+            continue
+        involved = {away, merge_targets[away]}
+        split = next((c for c in by_gain if c not in busy and c not in involved), None)
+        if split is None or gains[split] <= losses[away]:
+            return
+        busy |= involved | {split}
+        yield Move(away, split)
+
+
+def _moved(centers: Points, moves: list[Move], splits: Splits) -> Points:
+    centers = centers.copy()
+    for away, split in moves:
+        centers[away], centers[split] = splits.halves[0, split], splits.halves[1, split]
+    return centers

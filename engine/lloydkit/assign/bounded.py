@@ -1,0 +1,64 @@
+"""What the strategies that prune have in common: bounds that follow the centres' moves."""
+
+import math
+
+from ..aliases import Labels, Points
+from ..data.table import LocalTable
+from ..data.triangle import rounding_margin
+from ..kernels.arrays import Operands, Rows, aligned_zeros, padded
+from ..kernels.bounds import Bounds, Groups, Search, measure_neighbours
+from .brute_force import BruteForce, note_moves
+
+
+class Bounded(BruteForce):
+    """Each row has an upper bound to its own centre, and a lower bound for each group of centres.
+
+    With `uses_neighbours`, a lower bound falls only by what nearby centres moved (Ryšavý and
+    Hamerly, "Geometric methods to accelerate k-means algorithms", 2016).
+    """
+
+    prunes = True
+
+    def __init__(
+        self, table: LocalTable, centers: Points, groups: Groups, *, uses_neighbours: bool = False
+    ) -> None:
+        super().__init__(table, centers)
+        self.groups, self.uses_neighbours = groups, uses_neighbours
+        self.is_direct = not uses_neighbours
+        self.margin = rounding_margin(table.space, centers)
+        self._bounds: dict[int, Bounds] = {}  # by each block's first row
+        self._moves_since_assign = math.inf  # bounds can follow exactly one
+
+    def assign(self) -> Labels:
+        labels = super().assign()
+        self._moves_since_assign = 0
+        return labels
+
+    def search(self, span: slice) -> Search:
+        bounds = self._bounds.get(span.start) or self._new_bounds(span)
+        is_fresh = not self.prunes or self._moves_since_assign != 1
+        return Search(self.margin, self.groups, bounds, is_fresh)
+
+    def _new_bounds(self, span: slice) -> Bounds:
+        shape = 1 + len(self.groups.drifts), padded(span.stop - span.start)
+        memory = aligned_zeros(shape, self.centers.dtype)
+        bounds = Bounds(memory[0], memory[1:])
+        if self.prunes:
+            self._bounds[span.start] = bounds
+        return bounds
+
+    def move_to(self, centers: Points) -> float:
+        space, old = self.table.space, self.centers
+        self.centers = centers
+        self._moves_since_assign += 1
+        largest = note_moves(space, old, centers, self.margin, self.groups)
+        if self.uses_neighbours:
+            among = Operands(space.routines, Rows(centers), centers)
+            space.run(measure_neighbours, among, self.margin, self.groups.moves)
+        return largest
+
+    def hear_of_iteration(self, centers: Points) -> None:
+        self.centers, self._moves_since_assign = centers, 1
+
+    def forget(self) -> None:
+        self._bounds, self._moves_since_assign = {}, math.inf

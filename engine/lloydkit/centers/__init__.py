@@ -1,0 +1,1 @@
+"""How a centre is found. Each rule has a file, and a line in `catalogue.py`."""

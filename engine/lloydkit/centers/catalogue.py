@@ -1,0 +1,27 @@
+"""From a metric's `center` to its rule. Nothing else looks at that field's value."""
+
+from ..contract.metric import Metric
+from ..data.space import Space
+from .custom import Custom
+from .guard import Guarded
+from .mean import Mean
+from .median import Median
+from .medoid import Medoid
+from .rule import CenterRule
+
+RULES: dict[str, type[CenterRule]] = {
+    "mean": Mean,
+    "median": Median,
+    "medoid": Medoid,
+}
+
+
+def rule_type(metric: Metric) -> type[CenterRule]:
+    return RULES[metric.center] if isinstance(metric.center, str) else Custom
+
+
+def rule_for(space: Space) -> CenterRule:
+    """The rule for one run: guarded, unless the term proves that it cannot raise the cost."""
+    rule = rule_type(space.metric)(space)
+    is_proven = space.degree is not None and space.degree == rule.minimises
+    return rule if is_proven and not space.metric.prepare else Guarded(rule)

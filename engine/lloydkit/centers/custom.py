@@ -1,0 +1,37 @@
+"""A metric's own function of one cluster's rows and weights."""
+
+import numpy as np
+
+from ..aliases import Points, RowNumbers
+from ..data.inputs import FLOAT64
+from ..data.table import local
+from ..errors import PluginError
+from .clusters import Clusters
+from .rule import MemberRule, column_blocks, gather
+
+
+class Custom(MemberRule):
+    def center_of(self, clusters: Clusters, members: RowNumbers) -> Points:
+        table, metric = local(clusters.table), self.space.metric
+        assert callable(metric.center)
+        center, blocks = np.empty(self.space.width, self.space.dtype), [slice(0, self.space.width)]
+        if metric._center_takes_columns:
+            blocks = list(column_blocks(table, len(members)))
+        for columns in blocks:
+            keywords = dict(columns=columns) if metric._center_takes_columns else {}
+            points = gather(table, members, columns, FLOAT64)
+            result = metric.center(points, table.all_weights[members], **keywords)
+            center[columns] = self._checked(result, points.shape[1])
+        return center
+
+    def _checked(self, result: object, width: int) -> Points:
+        values = np.asarray(result)
+        if values.dtype.kind in "biuf" and values.size == width:
+            with np.errstate(over="ignore"):
+                center = values.astype(self.space.dtype).ravel()
+            if np.isfinite(center).all():
+                return center
+        raise PluginError(
+            f"the centre rule of metric {self.space.metric.name!r} must return {width} finite "
+            f"numbers, but gave {result!r:.80}"
+        )

@@ -1,0 +1,116 @@
+"""Wraps a centre rule that is not known to be right, and never lets it raise the cost."""
+
+import numpy as np
+
+from ..aliases import Counts, Doubles, Labels, Mask, Points
+from ..data.costs import PAIR_EFFORT
+from ..data.space import Space
+from ..data.table import LocalTable
+from ..kernels import tables
+from ..kernels.arrays import parts_for
+from ..kernels.tables import KnownCosts
+from ..thresholds import ROWS_PER_TOTAL
+from .clusters import Clusters
+from .rule import CenterRule
+
+
+class Guarded(CenterRule):
+    def __init__(self, rule: CenterRule) -> None:
+        super().__init__(rule.space)
+        self.rule = rule
+        self._held: set[int] = set()  # clusters whose rule would have raised their cost
+        self._known: KnownCosts | None = None  # each row's cost to the centre last proposed for it
+        self._proposed: Points | None = None
+
+    @property
+    def keeps_sums(self) -> bool:
+        return self.rule.keeps_sums
+
+    def propose(self, clusters: Clusters) -> Points:
+        old, new = clusters.centers, self.rule.propose(clusters)
+        if self.space.is_quadratic and self.rule.minimises == 2:
+            # The cost exceeds its minimum by the cluster's weight times the cost from its mean.
+            before, after = (self.space.paired(clusters.draft, centers) for centers in (old, new))
+        else:
+            before, after = self._costs(clusters, new)
+        if self.rule.gives_rows:  # the medoid of a large cluster is an estimate, and may lose
+            return np.where((after <= before)[:, None], new, old)
+        is_worse = is_higher(self.space, after, before)
+        self._held = {cluster for cluster in self._held if not clusters.changed[cluster]}
+        if is_worse.any():
+            is_to_blame = is_worse & (before > 0) & _can_be_told_apart(self.space, old, new)
+            if is_to_blame.any():
+                warn_of_rule(self.space)
+            self._held |= set(np.flatnonzero(is_to_blame).tolist())
+            new = np.where(is_worse[:, None], old, new)
+        self.is_held_back = bool(self._held)
+        return new
+
+    def _costs(self, clusters: Clusters, new: Points) -> Doubles:
+        """Each changed cluster's cost under its old centre, and under its new one: (2, k)."""
+        table, old, changed = clusters.table, clusters.centers, clusters.changed
+        if not isinstance(table, LocalTable):
+            parts = table.each(_compare, old, new, clusters.labels, changed.copy(), None)
+            return np.sum(parts, axis=0)
+        if self._known is None or self._proposed is None:
+            self._known, self._proposed = _nothing_known(table.n, len(old)), old
+        self._known.is_current[:] = (self._proposed == old).all(axis=1)
+        self._proposed = np.where(changed[:, None], new, self._proposed)
+        return _compare(table, old, new, clusters.labels, changed, self._known)
+
+
+def _nothing_known(n: int, k: int) -> KnownCosts:
+    return KnownCosts(np.empty(n), np.full(n, -1, np.int32), np.zeros(k, np.int64))
+
+
+def _compare(
+    table: LocalTable,
+    old: Points,
+    new: Points,
+    labels: Labels,
+    changed: Counts,
+    known: KnownCosts | None,
+) -> Doubles:
+    known = known or _nothing_known(table.n, len(new))
+    totals = np.zeros((parts_for(table.n, ROWS_PER_TOTAL * len(new)), 2 * len(new)))
+    for span, rows in table.blocks():
+        table.space.run(
+            tables.compare_centers,
+            len(totals),
+            table.team_for(span, 2 * PAIR_EFFORT),
+            table.operands(rows, old),
+            table.operands(rows, new),
+            labels[span],
+            table.weights_of(span),
+            changed,
+            KnownCosts(known.costs[span], known.labels[span], known.is_current),
+            totals,
+        )
+    return totals.sum(axis=0).reshape(-1, 2).T
+
+
+def is_higher(space: Space, after: Doubles | float, before: Doubles | float) -> Mask:
+    """Whether a cost rose by more than rounding."""
+    return np.greater(after, before * (1 + space.limits.epsilon**0.5))
+
+
+def has_moved(space: Space, old: Points, new: Points) -> Mask:
+    """Whether each centre changed in more than its last bits."""
+    return abs(new - old).max(axis=1) > 4 * space.limits.epsilon * abs(old).max(axis=1)
+
+
+def _can_be_told_apart(space: Space, old: Points, new: Points) -> Mask:
+    """By the metric too, under which 365 degrees may be 5."""
+    apart = space.paired(old, np.roll(old, 1, axis=0))
+    spread = np.max(apart, where=np.isfinite(apart), initial=0)
+    least = spread * (64 * space.limits.epsilon) ** space.growth
+    return has_moved(space, old, new) & (space.paired(old, new) > least)
+
+
+def warn_of_rule(space: Space) -> None:
+    rule = space.metric.center
+    space.warn_once(
+        f"the centre rule {getattr(rule, '__name__', rule)!r} raised the cost under metric "
+        f"{space.metric.name!r}, so such centres were not moved; give the metric a rule that "
+        'minimises its cost, or center="medoid"'
+    )

@@ -1,0 +1,88 @@
+"""What every way of finding a centre offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import ClassVar
+
+import numpy as np
+
+from ..aliases import Counts, Doubles, FloatType, Mask, Points, RowNumbers
+from ..data.space import Space
+from ..data.table import LocalTable, local
+from ..thresholds import CONVERT_VALUES, MEMBER_BLOCK_SHARE, MEMBER_BLOCK_VALUES
+from .clusters import Clusters, members_by_cluster
+
+
+class CenterRule(ABC):
+    """Gives the next centres for one run."""
+
+    is_reducible: ClassVar[bool] = (
+        False  # whether it follows from sums, which the ledger then keeps
+    )
+    does_arithmetic: ClassVar[bool] = False  # whether it is known to average or to order values
+    gives_rows: ClassVar[bool] = False  # whether each centre is one of the rows
+    minimises: ClassVar[int | None] = None  # the p for which it is best under abs(x - c) ** p
+
+    is_held_back = False  # whether a centre stays only because the rule would raise its cost
+
+    def __init__(self, space: Space) -> None:
+        self.space = space
+
+    @property
+    def keeps_sums(self) -> bool:
+        return self.is_reducible
+
+    @abstractmethod
+    def propose(self, clusters: Clusters) -> Points:
+        """A centre for each cluster. One that has not changed keeps its own."""
+
+    def _reachable(self, new: Points, old: Points, changed: Counts | Doubles | Mask) -> Points:
+        """Centres that rows could map to. One that has none, as a zero under cosine, stays."""
+        if self.gives_rows or not self.space.metric.prepare:
+            return new
+        images = self.space.project(new)
+        return np.where(((changed > 0) & np.isfinite(images).all(axis=1))[:, None], images, old)
+
+
+class MemberRule(CenterRule):
+    """One that needs all of a cluster's rows at once."""
+
+    def propose(self, clusters: Clusters) -> Points:
+        table = local(clusters.table)
+        order, edges = members_by_cluster(table, clusters.labels, clusters.sizes)
+        self._fill(clusters, order, edges)
+        return self._reachable(clusters.draft, clusters.centers, clusters.changed)
+
+    def _fill(self, clusters: Clusters, order: Counts, edges: Counts) -> None:
+        """Write the changed clusters' centres to the draft."""
+        for cluster in np.flatnonzero(clusters.changed):
+            if clusters.deadline.has_passed():
+                return
+            members = order[edges[cluster] : edges[cluster + 1]]
+            clusters.draft[cluster] = self.center_of(clusters, members)
+
+    @abstractmethod
+    def center_of(self, clusters: Clusters, members: RowNumbers) -> Points:
+        """The centre of these rows, of shape (width,)."""
+
+
+def column_blocks(table: LocalTable, members: int) -> Iterator[slice]:
+    """As few columns at a time as keep a copy of so many rows small."""
+    width = table.space.width
+    size = max(max(MEMBER_BLOCK_VALUES, table.n * width // MEMBER_BLOCK_SHARE) // members, 1)
+    return (slice(first, min(first + size, width)) for first in range(0, width, size))
+
+
+def gather(table: LocalTable, rows: RowNumbers, columns: slice, dtype: FloatType) -> Points:
+    """Some columns of some points, with no other copy of them on the way."""
+    matrix, width = table.matrix, columns.stop - columns.start
+    if matrix is not None and width == table.space.width and dtype == table.space.dtype:
+        return table.points(rows)
+    out = np.empty((len(rows), width), dtype)
+    size = 1 + CONVERT_VALUES // (table.space.width if matrix is None else width)
+    for at in range(0, len(rows), size):
+        some = rows[at : at + size]
+        out[at : at + size] = (
+            table.points(some)[:, columns] if matrix is None else matrix[some, columns]
+        )
+    return out

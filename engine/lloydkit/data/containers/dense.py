@@ -1,0 +1,133 @@
+"""An array, a memory map, or a list of them."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from ...aliases import Columns, Doubles, Labels, Points, RowNumbers, Values
+from ...kernels.arrays import Rows, aligned_copy
+from ...thresholds import CONVERT_VALUES, JOIN_LEAST_PIECES, JOIN_MOST_VALUES, JOIN_PIECE_VALUES
+from .. import magnitudes
+from ..inputs import as_rows, numeric_array
+from ..memory import require_memory
+from ..source import Arrays
+from ..space import Space
+from ..table import Block, Input, LocalTable, Table
+
+
+class DenseTable(LocalTable):
+    """It uses arrays in place, or converts one in memory once, or else converts on each pass."""
+
+    noun, is_dense = "an array", True
+
+    def _open(self) -> None:
+        source, space = self._arrays, self.space
+        self._held: list[Block] | None = None
+        self.n_pieces = len(source.pieces)
+        if self.n_pieces == 1 and space.takes_as_is(source.pieces[0]) and not space.metric.domain:
+            self._hold(source.pieces[0])
+        elif all(map(space.takes_as_is, source.pieces)):
+            for start, chunk in source.chunks(CONVERT_VALUES) if space.metric.domain else ():
+                self._embed(start, chunk)
+            spans = map(slice, source.edges, source.edges[1:])
+            self._held = [
+                (span, Rows(piece)) for span, piece in zip(spans, source.pieces, strict=True)
+            ]
+            if self.n_pieces == 1:
+                self._hold(source.pieces[0])
+        elif source.in_memory is not None:
+            require_memory(f"{source.name} as {space.dtype}", (self.n, space.width), space.dtype)
+            points = np.empty((self.n, space.width), space.dtype)
+            for start, chunk in source.chunks(CONVERT_VALUES):
+                points[start : start + len(chunk)] = self._embed(start, chunk)
+            self._hold(points)
+
+    @property
+    def _arrays(self) -> Arrays:
+        assert isinstance(self.source, Arrays)  # a subset holds its points, which are checked
+        return self.source
+
+    def _embed(self, start: int, chunk: Values) -> Points:
+        return self.space.embed(self.source.name, chunk, self.source.first_row + start)
+
+    def _hold(self, points: Values) -> None:
+        self.matrix, self.n_pieces = points, 1  # type: ignore[assignment]  # of the working type
+        self._held = [(slice(0, len(points)), Rows(points))]
+
+    def _hold_subset(self, indices: RowNumbers) -> None:
+        self._hold(self.points(indices))
+
+    def _hold_after(self, points: Points) -> None:
+        self._hold(np.concatenate([points, *(rows.values for _, rows in self.blocks())]))
+
+    @classmethod
+    def checks_in_passing(cls, space: Space) -> bool:
+        return space.degree is not None
+
+    def _locate_bad_value(self) -> None:
+        source, space = self.source, self.space
+        for start, chunk in source.chunks() if isinstance(source, Arrays) else ():
+            points, first = self._embed(start, chunk), source.first_row + start
+            magnitudes.locate_bad_value(space, source.name, chunk, points, first, space.anchor)
+
+    def blocks(self) -> Iterable[Block]:
+        return self._converted() if self._held is None else self._held
+
+    def _converted(self) -> Iterator[Block]:
+        for start, chunk in self._arrays.chunks():
+            yield slice(start, start + len(chunk)), Rows(self._embed(start, chunk))
+
+    def blocks_that_differ(
+        self, before: Labels, after: Labels
+    ) -> Iterable[tuple[slice | RowNumbers, Rows]]:
+        """Where few rows have moved, this spares converting the rest."""
+        if self._held is not None:
+            return self._held
+        rows, size = np.flatnonzero(before != after), 1 + CONVERT_VALUES // self.space.width
+        if 2 * len(rows) > self.n:
+            return self._converted()
+        parts = np.split(rows, range(size, len(rows), size))
+        return ((part, Rows(self.points(part))) for part in parts if len(part))
+
+    def points(self, indices: RowNumbers) -> Points:
+        if self.matrix is not None:
+            return self.matrix.take(indices, axis=0)
+        return self.space.embed(self.source.name, self.source.take(indices))
+
+
+def table_like(other: Table, rows: Values, weights: Doubles | None = None) -> DenseTable:
+    """Rows in the user's coordinates, in the space of another table."""
+    return DenseTable(Arrays("X", [rows]), other.space, weights, other.threads)
+
+
+def embed_centers(space: Space, name: str, centers: object) -> Points:
+    """Centres from a user or a plugin, checked and copied into the space."""
+    given = numeric_array(name, centers)
+    rows, width = as_rows(name, given), space.n_columns
+    if rows.shape[1] != width or not len(rows):
+        raise ValueError(f"{name} must have shape (centres, {width}), not {given.shape}")
+    table = DenseTable(Arrays(name, [rows]), space)
+    return aligned_copy(table.points(np.arange(table.n)) if table.matrix is None else table.matrix)
+
+
+def read_array(name: str, X: object, columns: Columns | None = None) -> Input:
+    return Input(Arrays(name, [as_rows(name, numeric_array(name, X))], columns), DenseTable)
+
+
+def read_pieces(name: str, X: object, columns: Columns | None) -> Input | None:
+    """A list of arrays, such as one for each file. Empty ones are skipped."""
+    if not isinstance(X, list | tuple) or not X or not isinstance(X[0], np.ndarray):
+        return None
+    if not any(np.ndim(item) == 2 or np.size(item) == 0 for item in X):
+        return None  # a list of rows, which are one-dimensional and never empty
+    pieces = [as_rows(name, numeric_array(f"{name}[{i}]", array)) for i, array in enumerate(X)]
+    filled = [piece for piece in pieces if len(piece)] or pieces[:1]
+    for i, piece in enumerate(pieces):
+        if len(piece) and piece.shape[1] != filled[0].shape[1]:
+            raise ValueError(
+                f"{name}[{i}] has {piece.shape[1]} columns, not {filled[0].shape[1]} as before"
+            )
+    size, most = sum(piece.size for piece in filled), JOIN_PIECE_VALUES * len(filled)
+    if len(filled) > JOIN_LEAST_PIECES and size < min(most, JOIN_MOST_VALUES):
+        filled = [np.concatenate(filled, dtype=Arrays(name, filled).dtype)]
+    return Input(Arrays(name, filled), DenseTable)

@@ -1,0 +1,116 @@
+"""Rows in the user's own units and types, read a chunk at a time and never copied whole."""
+
+import mmap
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+import numpy as np
+
+from ..aliases import Columns, Doubles, FloatType, RowNumbers, Values
+from ..thresholds import CHUNK_VALUES
+from .inputs import as_weights, require_finite, working_type
+
+T = TypeVar("T")
+ChunkFunction = Callable[[int, Values, Doubles | None], T]  # of its first row, it and its weights
+
+
+class Source(ABC):
+    name: str  # what messages call it
+    shape: tuple[int, int]
+    dtype: FloatType  # the working type
+    columns: Columns | None = None
+    categorical: Columns = ()  # the columns whose numbers stand for categories
+    first_row = 0  # its number in the whole, if this is one chunk of a Dask array
+
+    @abstractmethod
+    def take(self, indices: RowNumbers) -> Values:
+        """Dense copies of these rows."""
+
+    def as_weights(self, weights: object) -> Doubles | None:
+        return as_weights(weights, self.shape[0])
+
+    def bounds(self, weights: Doubles | None) -> tuple[Doubles, Doubles]:
+        """The lowest and highest value in each column, over the rows of positive weight."""
+        return bounds_of(_chunk_bounds(0, self.take(np.arange(self.shape[0])), weights))
+
+
+class DenseSource(Source):
+    """One that can be gone through as dense chunks."""
+
+    @property
+    def in_memory(self) -> Values | None:
+        """The rows, if they are one array in memory, of which a converted copy would fit too."""
+        return None
+
+    @abstractmethod
+    def map_chunks(self, function: ChunkFunction[T], weights: Doubles | None) -> list[T]: ...
+
+    def bounds(self, weights: Doubles | None) -> tuple[Doubles, Doubles]:
+        return bounds_of(*self.map_chunks(_chunk_bounds, weights))
+
+
+def _chunk_bounds(start: int, chunk: Values, weights: Doubles | None) -> tuple[Doubles, Doubles]:
+    require_finite("X", chunk, start)
+    rows = np.asarray(chunk if weights is None else chunk[weights > 0], np.float64)
+    return rows.min(axis=0, initial=np.inf), rows.max(axis=0, initial=-np.inf)
+
+
+def bounds_of(*parts: tuple[Doubles, Doubles]) -> tuple[Doubles, Doubles]:
+    lows, highs = zip(*parts, strict=True)
+    return np.min(lows, axis=0), np.max(highs, axis=0)
+
+
+class Arrays(DenseSource):
+    """One or more arrays laid end to end, in memory or mapped from files."""
+
+    def __init__(self, name: str, pieces: list[Values], columns: Columns | None = None) -> None:
+        self.name, self.pieces, self.columns = name, pieces, columns
+        self.edges, self.dtype = [0], working_type(pieces[0].dtype)
+        for piece in pieces:
+            self.edges.append(self.edges[-1] + len(piece))
+            if piece.dtype != self.dtype:
+                self.dtype = max(self.dtype, working_type(piece.dtype))
+        self.shape = self.edges[-1], pieces[0].shape[1]
+
+    @property
+    def in_memory(self) -> Values | None:
+        base: object = self.pieces[0]
+        while isinstance(base, np.ndarray):
+            base = base.base
+        return None if len(self.pieces) > 1 or isinstance(base, mmap.mmap) else self.pieces[0]
+
+    def chunks(self, values: int = CHUNK_VALUES) -> Iterator[tuple[int, Values]]:
+        """Each with the number of its first row."""
+        size = max(values // self.shape[1], 1)
+        for first, piece in zip(self.edges, self.pieces, strict=False):
+            for start in range(0, len(piece), size):
+                yield first + start, piece[start : start + size]
+
+    def map_chunks(self, function: ChunkFunction[T], weights: Doubles | None) -> list[T]:
+        return [
+            function(start, chunk, None if weights is None else weights[start : start + len(chunk)])
+            for start, chunk in self.chunks()
+        ]
+
+    def take(self, indices: RowNumbers) -> Values:
+        if len(self.pieces) == 1:
+            return self.pieces[0][indices]
+        dtype = np.result_type(*{piece.dtype for piece in self.pieces})
+        rows = np.empty((len(indices), self.shape[1]), dtype)
+        owners = np.searchsorted(self.edges, indices, side="right") - 1
+        for owner in np.unique(owners):
+            rows[owners == owner] = self.pieces[owner][indices[owners == owner] - self.edges[owner]]
+        return rows
+
+
+class Subset(Source):
+    """Some rows of another source, which are fetched only if they are asked for."""
+
+    def __init__(self, whole: Source, indices: RowNumbers) -> None:
+        self.name, self.columns, self.dtype = whole.name, whole.columns, whole.dtype
+        self.whole, self.indices = whole, indices
+        self.shape = len(indices), whole.shape[1]
+
+    def take(self, indices: RowNumbers) -> Values:
+        return self.whole.take(self.indices[indices])

@@ -1,0 +1,1 @@
+"""Weighted draws of rows, and the `Data` and `Cover` that initialisers see."""

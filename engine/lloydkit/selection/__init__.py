@@ -1,0 +1,1 @@
+"""Choosing k: the sweep over it, the criteria, and silhouettes."""

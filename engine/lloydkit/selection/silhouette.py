@@ -1,0 +1,133 @@
+"""Silhouettes (Rousseeuw, "Silhouettes: a graphical aid to cluster analysis", 1987)."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..aliases import Doubles, TableLike
+from ..contract.lookup import MetricLike, as_metric
+from ..data.capabilities import require_dense, require_symmetric
+from ..data.containers import read
+from ..data.opening import open_table
+from ..data.scaling import Scale
+from ..data.table import LocalTable, local
+from ..kernels import silhouettes as kernel
+from ..kernels.arrays import BATCH, Operands, Rows, tasks_for
+from ..thresholds import SILHOUETTE_WORK_PER_CALL
+
+JOB = "the silhouette"
+
+
+def silhouette_samples(
+    X: TableLike,
+    labels: ArrayLike,
+    metric: MetricLike = "euclidean",
+    *,
+    weights: ArrayLike | None = None,
+    scale: Scale | None = None,
+    threads: int | None = None,
+) -> Doubles:
+    """How much nearer each row is to its own cluster than to the next, from -1 to 1.
+
+    It is exact, so its time grows with n squared, but its memory grows only with n.
+
+    Parameters
+    ----------
+    X : array-like of shape (n, d)
+    labels : array-like of shape (n,)
+        Of any type. Rows labelled -1, the outliers of a trimmed fit, are left out and get NaN.
+    metric, weights, scale, threads
+        As in `kmeans`. The metric must be symmetric.
+
+    Returns
+    -------
+    ndarray of shape (n,)
+        0 for a row that is alone in its cluster.
+
+    Examples
+    --------
+    >>> import lloydkit as lk
+    >>> lk.silhouette_samples([0, 1, 10, 11], [0, 0, 1, 1]).round(2)
+    array([0.9 , 0.89, 0.89, 0.9 ])
+    """
+    return _scores(X, labels, metric, weights, scale, threads)[0]
+
+
+def silhouette(
+    X: TableLike,
+    labels: ArrayLike,
+    metric: MetricLike = "euclidean",
+    *,
+    weights: ArrayLike | None = None,
+    scale: Scale | None = None,
+    threads: int | None = None,
+) -> float:
+    """The weighted mean of `silhouette_samples`, over all rows but the outliers.
+
+    Examples
+    --------
+    >>> import lloydkit as lk
+    >>> round(lk.silhouette([0, 1, 10, 11], [0, 0, 1, 1]), 2)
+    0.9
+    """
+    return mean_score(*_scores(X, labels, metric, weights, scale, threads))
+
+
+def mean_score(scores: Doubles, weights: Doubles | None) -> float:
+    kept = ~np.isnan(scores)
+    return float(np.average(scores[kept], weights=None if weights is None else weights[kept]))
+
+
+def _scores(
+    X: TableLike,
+    labels: ArrayLike,
+    metric: MetricLike,
+    weights: ArrayLike | None,
+    scale: Scale | None,
+    threads: int | None,
+) -> tuple[Doubles, Doubles | None]:
+    """Each row's silhouette, and the checked weights."""
+    rows = read("X", X)
+    require_dense(JOB, rows.kind)
+    table = local(open_table(rows, as_metric(metric), weights, threads, scale))
+    require_symmetric(JOB, table)
+    labels = np.asarray(labels)
+    if labels.shape != (table.n,):
+        raise ValueError(f"labels must have shape ({table.n},), not {labels.shape}")
+    if labels.dtype.kind == "f" and np.isnan(labels).any():
+        raise ValueError(f"labels has NaN at row {np.isnan(labels).argmax()}")
+    names = labels.astype(str) if labels.dtype == object else labels  # mixed types have no order
+    numbers = np.where(labels == -1, -1, np.unique(names, return_inverse=True)[1])
+    counted = numbers if table.weights is None else numbers[table.weights > 0]
+    if (clusters := len(np.unique(counted[counted >= 0]))) < 2:
+        raise ValueError(f"the silhouette needs at least 2 clusters, but labels has {clusters}")
+    return without_outliers(table, numbers), table.weights
+
+
+def without_outliers(table: LocalTable, labels: NDArray[np.integer]) -> Doubles:
+    kept, scores = np.flatnonzero(labels >= 0), np.full(table.n, np.nan)
+    if len(kept) < table.n:
+        table = table.subset(kept, None if table.weights is None else table.weights[kept])
+    scores[kept] = silhouettes(table, labels[kept, None])[:, 0]
+    return scores
+
+
+def silhouettes(table: LocalTable, labelings: NDArray[np.integer]) -> Doubles:
+    """The silhouette of each row in each labeling; both have shape (rows, labelings).
+
+    Labels are from 0. Rows are sorted by them, so that distances are summed in long runs.
+    """
+    order = np.lexsort(labelings.T[::-1])
+    points, labels, weights = table.points(order), labelings[order], table.all_weights[order]
+    edges = np.cumsum([0, *labels.max(axis=0) + 1]).astype(np.int32)
+    clusters = np.ascontiguousarray(labels + edges[:-1], np.int32)
+    ends_run = np.append((labels[1:] != labels[:-1]).any(axis=1), True).astype(np.int32)
+    totals = np.bincount(clusters.ravel(), np.repeat(weights, labels.shape[1]))
+    packed = kernel.Labelings(clusters, edges, ends_run, weights, totals)
+    scratch, scores = np.empty((table.threads.most, len(totals) * BATCH)), np.empty(labels.shape)
+    operands = Operands(table.space.routines, Rows(points), points)
+    tasks, team = tasks_for(table.n, BATCH), table.team_for(slice(0, table.n), table.n)
+    step = max(8 * team.working, SILHOUETTE_WORK_PER_CALL // table.work_of(BATCH, table.n))
+    for first in range(0, tasks, step):
+        count = min(step, tasks - first)
+        table.space.run(kernel.silhouettes, count, team, first, operands, packed, scratch, scores)
+    return scores[np.argsort(order)]

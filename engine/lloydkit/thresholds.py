@@ -1,0 +1,134 @@
+"""Every size at which the engine changes its method, and the size of every sample.
+
+"Case" names the benchmark that a number serves, as docs/performance.md labels it: rerun that, and a
+shape on either side of it, after a change. Sizes that are compiled in are in `kernels/arrays.py`.
+"""
+
+# Threads. Work is counted in multiplications. These change no result.
+
+WORK_PER_THREAD = 400_000  # 10 microseconds or so. Case: small:5 is quickest on one thread
+# The workqueue layer wakes sleeping threads for each launch, where the others keep theirs ready.
+WORKQUEUE_FACTOR = 40  # Case: at 16, 100000x16:32 still lost more to launches than it gained
+TOLERATED_STALLS = 0.1  # the share of their time that launches may lose. Case: pool
+MOST_STALL_CREDIT = 0.005  # seconds: about a time slice, so that one chance stall changes nothing
+FIRST_STALL_CREDIT = 0.0005  # seconds: enough to wake sleeping threads
+PAUSES = (2, 8, 32)  # times what was lost, as one try of more threads after another fails
+LONGEST_PAUSE = 1.0  # seconds
+ROW_OVERHEAD = 8  # centres' worth of work that a row costs before any is measured
+DISTANCE_OVERHEAD = 4  # columns' worth of work that a distance costs beside its columns
+SCALAR_SLOWDOWN = 8  # of a metric that is not SIMD. Case: own-distance
+
+# Which assignment. These change no label.
+
+SCREEN_LEAST_CENTERS = 48  # to repay packing a row. Case: fpca50:100 gains, fashion:10 would not
+SCREEN_LEAST_COLUMNS = 32  # Case: fpca50:100 gains, table:64 would not
+SCREEN_LEAST_ROWS = 256  # to repay packing the centres. Case: one-row
+SCREEN_MOST_MISSES = 6  # it is dropped if one distance in so many must still be measured
+SCREEN_FRAME_CENTERS = 15  # the centres whose spread sets the scale of its bytes
+ELKAN_LEAST_ROW_BYTES = 2048  # such rows take longer to fetch than to measure. Case: fashion:10
+ELKAN_LEAST_ROWS = 256
+YINYANG_LEAST_DISTANCES = 1 << 18  # in a pass; fewer do not repay the grouping. Case: tiny-fit
+YINYANG_LEAST_ROW_BYTES = 12_000  # of centres that a row meets. Case: table:64 is better without
+GROUP_BYTES = 3000  # of centres, to outweigh the fixed price of a visit. Case: 100000x33:300
+SCREENED_GROUP_COLUMNS = 4096  # the same under the screen. Case: patches:256
+LEAST_GROUP = 16  # centres
+# All distances between centres must be cheap beside a pass over the rows. Case: plane:100
+NEIGHBOURS_LEAST_ROWS = 4096
+NEIGHBOURS_RANKING_COLUMNS = 60  # what it costs to rank a pair of centres, as columns
+NEIGHBOURS_WORK_PER_ROW = 100
+
+# Memory. Case for all: the study of ten times the rows, and the tests of the budget.
+
+BYTES_PER_ROW = 128  # the lean promise: this, or a quarter of the data
+BYTES_BESIDE_BOUNDS = 40  # of those, for labels and costs
+HISTORY_BYTES = 1 << 24  # of centres that a run's records keep; they recompute the rest
+CHUNK_VALUES = 1 << 19  # read from a file at a time
+CONVERT_VALUES = 1 << 16  # few enough for a plugin's temporary arrays to stay in cache
+TABLE_VALUES = 1 << 18  # in a temporary table of costs, or a temporary copy of rows
+MEMBER_BLOCK_VALUES = 1 << 17  # of one cluster that a centre rule may always be given at once
+MEMBER_BLOCK_SHARE = 64  # on large data it is given one part in so many
+ROWS_PER_LEDGER = 512  # so that the clusters' partial sums stay far smaller than the data
+ROWS_PER_TOTAL = 64  # the same for other partial sums
+# A pass over a short array costs less than the call that starts it, so many such are joined.
+JOIN_LEAST_PIECES, JOIN_PIECE_VALUES, JOIN_MOST_VALUES = 16, 4096, 1 << 22  # Case: 100 arrays
+LEAST_CHECKED_BYTES = 1 << 26  # smaller results are made without asking the machine
+DASK_FAN_IN = 8  # partial sums that one task adds. Case: 100 chunks of almost no rows
+
+# Samples. These do change results.
+
+DASK_SEEDING_ROWS = 16_384  # come to the client for a cover
+QUARTILE_VALUES = 1 << 22  # from which data that is not in memory gives its quartiles
+QUARTILE_LEAST_ROWS = 1000
+FAR_COST = 256  # times the mean. Case: one row at 1e9, beside five groups of five at 1e4
+TRIM_ON_SAMPLE = 1.25  # times the share, as a sample may hold more than its share of outliers
+ACTIVITY_ROWS = 512  # whose costs show how many rows are idle
+ON_CENTER_COST = 1e-3  # of the mean. Case: 1,000 rows beside 200,000 that differ by 1e-4
+EQUAL_ROWS_SHARE = 0.25  # of rows with one and the same cost, which are then taken to be equal
+ACTIVITY_LEAST_ROWS = 32_768  # in a trial on no more, counting would cost more than it gains
+SPREAD_ROWS, SPREAD_VALUES = 4096, 1 << 17  # for the estimators' `tol`. Case: estimator
+
+# Checks of a metric on the data. Case: other metrics on 700 x 5, where a fit takes a millisecond.
+
+PYTHON_PAIRS = 16  # the most that are compared with the metric's Python
+PYTHON_TERMS, PYTHON_TERM_COLUMNS = 96, 24
+PYTHON_DISTANCE_COLUMNS = 512  # in all the pairs together
+TRIANGLE_ROWS = 16  # whose every triple is tried
+SYMMETRY_ROWS = 32
+
+# Seeds that lack a column under a divergence. Case: digits under "kullback_leibler".
+
+FIRST_STEP_TO_MEAN = 0.25
+KEPT_SHARE_OF_MEAN = 0.05
+SOFTENED_ITERATIONS = 30
+SOFTENED_ROWS, SOFTENED_ROWS_PER_CENTER = 4096, 64
+
+# The search for better minima. Case: the ten labelled sets, and thorough.
+
+SEARCH_ROWS, SEARCH_ROWS_PER_CENTER = 8192, 256
+THOROUGH_FACTOR = 8  # times those rows
+SAMPLE_LEAST_ROWS, SAMPLE_MOST_SHARE = 4096, 6  # a sample is a copy, so one row in so many at most
+WORTHWHILE_GAIN = 0.001  # of the cost; less does not pay for another run
+# After a move the other centres adapt, and if there are a dozen they win back up to this much of
+# the loss that was estimated.
+RECOVERED_LOSS, RECOVERING_CENTERS = 0.7, 12
+FAILED_MOVES = 2  # that may come before the one that ends the search
+SPLIT_ITERATIONS = 2
+# A trial ends when this share of the rows moves, or after this many iterations.
+RELOCATION_TRIAL = 0.005, 20
+INHALE_TRIAL, EXHALE_TRIAL = (0.005, 30), (0.001, 100)
+# How many centres are added and removed. Each breath that gains nothing moves on to the next.
+BREATH_DEPTHS = (16, 12, 12, 9, 9, 7, 7, 5, 5, 4, 4, 3, 3, 3, 2, 2, 2, 2, 1, 1, 1)
+BREATH_LEAST_GAIN = 1e-4
+
+# Mini-batches and streams. Case: mini-batch, and faiss-default.
+
+BATCH_ROWS, BATCH_ROWS_PER_CENTER = 1024, 4
+SEEN_PER_CENTER, SEEN_PER_CENTER_UNPOLISHED = 16, 1024  # rows, before "auto" stops
+SEED_WEIGHT = 8.0  # rows that a seed counts as, so that the few in one batch do not displace it
+POLISH_ROWS, POLISH_ROWS_PER_CENTER = 16_384, 512
+POLISH_TRIAL, STREAM_TRIAL = (0.003, 100), (0.01, 10)
+
+# Fuzzy c-means. Case: digits, whose centres merge above m = 1.25.
+
+FUZZINESS = tuple(1 + 0.5**halvings for halvings in range(8))
+MERGED_COST = 1e-3  # between two centres, over the mean cost of their own rows
+FUZZY_TOLERANCE = 1e-12  # of the cost; centres go on moving long after labels stop
+
+# Medoids. Case: k-medoids; and 4,000 x 500 under "jensenshannon".
+
+MEDOID_EXACT_PAIRS = 1 << 18  # a cluster of 512 rows
+MEDOID_FINALISTS = MEDOID_FIRST_JURY = 32
+SWAP_MOST_ROWS = 16_384
+SWAP_PASS_WORK = 3e10  # operations in one pass of swaps
+SWAP_LEAST_ROWS, SWAP_LEAST_ROWS_PER_MEDOID = 512, 48
+EXHAUSTIVE_ROWS, EXHAUSTIVE_LOOKUPS = 1024, 1 << 21  # below both, every set of medoids is tried
+
+# Choosing k. Case: choose-k.
+
+EXTENSION_ROWS, EXTENSION_ROWS_PER_CENTER, EXTENSION_TRIALS = 4096, 16, 8
+GAP_REFERENCES = 10
+GAP_ROWS, GAP_ROWS_PER_CENTER = 5000, 100
+# The rate at which the cost falls after a bend, over that before it. Separate blobs give about 0.5
+# or less, iris 0.5 and wine 0.64; data with no bend gives 1 or more.
+ELBOW_BEND = 0.75
+SILHOUETTE_WORK_PER_CALL = 1 << 33  # between chances for Ctrl-C
