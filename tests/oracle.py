@@ -12,16 +12,20 @@ def squared(X, centers):
     return ((X[:, None] - centers) ** 2).sum(axis=2)
 
 
-def lloyd(X, centers, max_iter=300, weights=None):
+def mean(rows, weights):
+    return np.average(rows, axis=0, weights=weights)
+
+
+def lloyd(X, centers, max_iter=300, weights=None, costs=squared, center=mean):
     """Centres, labels and iterations, for data with no ties and no empty clusters."""
     weights, labels = np.ones(len(X)) if weights is None else weights, None
     for number in range(1, max_iter + 1):  # noqa: B007
-        previous, labels = labels, squared(X, centers).argmin(axis=1)
+        previous, labels = labels, costs(X, centers).argmin(axis=1)
         members = [labels == c for c in range(len(centers))]
-        centers = np.array([np.average(X[m], axis=0, weights=weights[m]) for m in members])
+        centers = np.array([center(X[m], weights[m]) for m in members])
         if np.array_equal(previous, labels):
             break
-    return centers, squared(X, centers).argmin(axis=1), number
+    return centers, costs(X, centers).argmin(axis=1), number
 
 
 def blobs(n, d, count, seed=0, spread=3.0):

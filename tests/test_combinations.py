@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import lloydkit as lk
+from lloydkit.errors import UnsupportedError
 
 X = oracle.grid(2, 30)[0] + [5, 20]
 METRICS = {
@@ -53,7 +54,7 @@ def test_a_combination(algorithm, metric, container):
     ):
         options = dict(metric=METRICS[metric], scale=scale) | (dict(trim=trim) if trim else {})
         if is_refused(algorithm, metric, container, scale, trim):
-            with pytest.raises((TypeError, ValueError), match=r"needs|cannot|would|shifts"):
+            with pytest.raises(UnsupportedError, match=r"^.+ cannot take .+: .+; .+$"):
                 function(data, 3, weights=weights, **options)
             continue
         fit = function(data, 3, weights=weights, rng=0, **options)

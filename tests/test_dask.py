@@ -99,7 +99,7 @@ def test_a_dask_frame_is_clustered_by_name():
     assert model.score(lazy) == pytest.approx(-expected.cost)
     with pytest.raises(ValueError, match="column 'e' must hold real numbers"):
         lk.kmeans(lazy.assign(e="text"), 2)
-    with pytest.raises(TypeError, match="not a Dask array"):
+    with pytest.raises(TypeError, match="cannot take a Dask array"):
         lk.FuzzyCMeans(2).fit(X[:100]).score(da.from_array(X))
 
 

@@ -1,5 +1,6 @@
 """The manual's code runs, its links resolve, and its reference is up to date."""
 
+import doctest
 import re
 import runpy
 import subprocess
@@ -7,6 +8,8 @@ import sys
 from pathlib import Path
 
 import pytest
+
+import lloydkit as lk
 
 ROOT = Path(__file__).parent.parent
 PAGES = {
@@ -46,3 +49,15 @@ def test_links_resolve(name):
 
 def test_the_api_reference_matches_the_docstrings():
     assert runpy.run_path(ROOT / "docs/make_api.py")["page"]() == PAGES["api.md"]
+
+
+def test_the_examples_of_the_public_classes_run():
+    """They pickle as `lloydkit.NAME`, so pytest does not find them in their own modules."""
+    names = [*lk.__all__, "KMeans", "MiniBatchKMeans", "KMedoids", "FuzzyCMeans"]
+    runner = doctest.DocTestRunner()
+    for name in names:
+        if getattr(lk, name).__module__ == "lloydkit":
+            for example in doctest.DocTestFinder().find(getattr(lk, name), name, module=False):
+                runner.run(example)
+    assert runner.tries > 10
+    assert runner.failures == 0

@@ -1,5 +1,6 @@
 """The catalogue, against SciPy and against brute force."""
 
+import dataclasses
 import pickle
 
 import numpy as np
@@ -62,16 +63,17 @@ def test_every_metric_keeps_the_laws(name, parameters, power, scipy):
     check_metric(lk.get_metric(name, **parameters))
 
 
-@catalogue
-def test_pruning_is_exact(name, parameters, power, scipy):
-    import dataclasses
-
+@pytest.mark.parametrize(
+    ("name", "parameters"), [c[:2] for c in CATALOGUE if lk.get_metric(c[0], **c[1]).triangle]
+)
+def test_pruning_is_exact(name, parameters):
     X, metric = np.round(abs(oracle.blobs(5000, 5, 9)) + 0.1, 1), lk.get_metric(name, **parameters)
     pruned, plain = (
         lk.kmeans(X, 9, init=X[:9], metric=m, max_iter=12)
         for m in (metric, dataclasses.replace(metric, triangle=False))
     )
     assert_array_equal(pruned.labels, plain.labels)
+    assert pruned.n_distances != plain.n_distances
 
 
 def test_the_catalogue_is_all_tested():

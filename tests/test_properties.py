@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 import oracle
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import lloydkit as lk
-from lloydkit.data import fused
+from lloydkit.algorithms import assembly
+from lloydkit.assign import tuning
 
 pytestmark = pytest.mark.filterwarnings("ignore::lloydkit.ClusteringWarning")
 
@@ -87,12 +88,10 @@ def _plain(metric):
 
 @given(problems(), st.sampled_from(["euclidean", "manhattan", "chebyshev"]))
 def test_pruning_changes_no_label_and_the_cost_never_rises(problem, name):
-    from lloydkit.data import strategy
-
     pruned, plain = [], []
     run(problem, metric=name, callback=lambda step: pruned.append((step.labels, step.cost)))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(strategy, "wants_screen", lambda *_: False)
+        patch.setattr(tuning, "_wants_screen", lambda *_: False)
         run(
             problem,
             metric=_plain(lk.get_metric(name)),
@@ -110,6 +109,13 @@ def test_pruning_is_exact_for_a_metric_that_the_engine_cannot_analyse(problem, f
     assert_array_equal(run(problem, metric=metric).labels, run(problem, metric=unpruned).labels)
 
 
+def leaves_none_empty(X, centers, metric):
+    if len(np.unique(centers, axis=0)) < len(centers):
+        return False
+    labels = lk.kmeans(centers, len(centers), init=centers, metric=metric).predict(X)
+    return len(np.unique(labels)) == len(centers)
+
+
 @given(problems(), st.sampled_from(["euclidean", "manhattan"]))
 def test_integer_weights_equal_repeated_rows(problem, metric):
     X, k, _, _ = problem
@@ -117,18 +123,14 @@ def test_integer_weights_equal_repeated_rows(problem, metric):
     start = np.unique(X, axis=0)[:: max(len(X) // k, 1)][:k]
     weighted = lk.kmeans(X, len(start), init=start, weights=counts, metric=metric, max_iter=3)
     centers = [start, *(step.centers for step in weighted.history)]
-    if all(
-        len(np.unique(lk.kmeans(c, len(c), init=c, metric=metric).predict(X)))
-        == len(c)
-        == len(np.unique(c, axis=0))
-        for c in centers
-    ):  # no refill
-        repeated = lk.kmeans(
-            X.repeat(counts, axis=0), len(start), init=start, metric=metric, max_iter=3
-        )
-        assert_array_equal(weighted.labels.repeat(counts), repeated.labels)
-        assert_allclose(weighted.centers, repeated.centers, rtol=1e-15, atol=1e-15 * abs(X).max())
-        assert weighted.cost == pytest.approx(repeated.cost)
+    # A refill takes a weighted row whole, but only one of its copies.
+    assume(all(leaves_none_empty(X, some, metric) for some in centers))
+    repeated = lk.kmeans(
+        X.repeat(counts, axis=0), len(start), init=start, metric=metric, max_iter=3
+    )
+    assert_array_equal(weighted.labels.repeat(counts), repeated.labels)
+    assert_allclose(weighted.centers, repeated.centers, rtol=1e-15, atol=1e-15 * abs(X).max())
+    assert weighted.cost == pytest.approx(repeated.cost)
 
 
 @given(problems(), st.sampled_from(list(oracle.ALGORITHMS.values())))
@@ -136,7 +138,7 @@ def test_the_thread_count_changes_no_bit(problem, algorithm):
     options = dict(rng=1, max_iter=3) | (
         {} if algorithm is lk.kmedoids else dict(weights=problem.weights)
     )
-    one, many = (algorithm(problem.X, problem.k, threads=t, **options) for t in (1, 64))
+    one, many = (algorithm(problem.X, problem.k, threads=t, **options) for t in (1, None))
     assert one.centers.tobytes() == many.centers.tobytes()
     assert one.point_costs.tobytes() == many.point_costs.tobytes()
     assert_array_equal(one.labels, many.labels)
@@ -156,7 +158,35 @@ def test_refinement_never_raises_the_cost(problem, trim):
 def test_an_iteration_in_one_call_equals_one_in_stages(problem):
     whole = run(problem)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(fused, "suits", lambda table, k: False)
+        patch.setattr(assembly, "can_fuse", lambda assignment, rule: False)
         staged = run(problem)
     assert steps(whole) == steps(staged)
     assert_array_equal(whole.labels, staged.labels)
+
+
+def test_sixteen_threads_give_the_bits_of_one_however_few_the_cores(python):
+    code = """
+    from lloydkit.compiler import contention, kernel, threads
+    contention.Throttle.limit = lambda self, now: 16
+    sizes = set()
+    def launch(fan_out, team, *rest):
+        sizes.add(team.size)
+        return threads.launch(fan_out, team, *rest)
+    kernel.launch = launch
+
+    rng = np.random.default_rng(0)
+    cases = [(lk.kmeans, shape) for shape in [(70_000, 3, 60), (20_000, 64, 100), (17_000, 300, 9)]]
+    cases += [(f, (20_000, 24, 20)) for f in (lk.kmedoids, lk.fuzzy_cmeans, lk.minibatch_kmeans)]
+    for algorithm, (n, d, k) in cases:
+        X, weights = rng.normal(size=(n, d)), rng.random(n)
+        options = dict(sample_size=600) if algorithm is lk.kmedoids else {}
+        one, many = (
+            algorithm(X, k, weights=weights, rng=1, max_iter=3, threads=t, **options)
+            for t in (1, 16)
+        )
+        assert one.centers.tobytes() == many.centers.tobytes()
+        assert one.point_costs.tobytes() == many.point_costs.tobytes()
+        assert 16 in sizes, (algorithm, n, d, k, sizes)
+        sizes.clear()
+    """
+    python(code, NUMBA_NUM_THREADS=16, OMP_NUM_THREADS=16, OMP_WAIT_POLICY="passive")

@@ -2,6 +2,7 @@ import dataclasses
 import json
 import os
 import pickle
+import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -164,3 +165,16 @@ def test_one_iteration_of_a_long_run_pickles_alone():
     copy = pickle.loads(pickle.dumps(step))
     assert (copy.number, copy.cost, copy.previous_cost) == (3000, *costs)
     assert_array_equal(copy.centers, step.centers)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_a_pickle_names_nothing_inside_the_engine(metric):
+    X = oracle.blobs(200, 3, 4)
+    stream = lk.Stream(3, metric=metric, rng=0)
+    stream.update(X)
+    things = [algorithm(X, 3, metric=metric, rng=0) for algorithm in oracle.ALGORITHMS.values()]
+    things += [kind(3, metric=metric).fit(X) for kind in (lk.KMeans, lk.KMedoids, lk.FuzzyCMeans)]
+    things += [lk.MiniBatchKMeans(3, metric=metric).partial_fit(X), stream, lk.get_metric(metric)]
+    things += [lk.choose_k(X, range(2, 5), metric=metric), things[0].history[0]]
+    for thing in things:
+        assert not re.findall(rb"lloydkit[._][\w.]+", pickle.dumps(thing)), thing

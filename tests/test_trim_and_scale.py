@@ -68,5 +68,5 @@ def test_constant_and_tiny_columns():
     ids=str,
 )
 def test_scaling_is_refused_where_it_breaks_the_metric(metric):
-    with pytest.raises(ValueError, match="scale cannot be used with metric"):
+    with pytest.raises(ValueError, match="scale cannot take metric"):
         lk.kmeans([[1, 2], [3, 4]], 1, metric=metric, scale="standard")
