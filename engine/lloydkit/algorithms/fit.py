@@ -93,7 +93,8 @@ class Fit:
                 "other centres, use kmeans(X, k, init=centers)"
             )
         for value in vars(self).values():
-            read_only(value)
+            if isinstance(value, np.ndarray):
+                value.setflags(write=False)
 
     @classmethod
     def _saved_fields(cls) -> list[str]:

@@ -12,6 +12,7 @@ from ..centers.rule import CenterRule
 from ..compiler.kernel import plain
 from ..deadline import Deadline
 from ..kernels import assign, bounds, sums
+from ..kernels.arrays import Operands
 from ..kernels.iteration import Stages, iterate
 from ..thresholds import WORK_PER_THREAD
 from .partition import Partition
@@ -52,7 +53,7 @@ class FusedPartition(Partition):
         moved = assignment.table.run(
             iterate,
             self._stages,
-            assignment.table.operands(self._rows, self.centers),
+            Operands(self.table.space.routines, self._rows, self.centers),
             assignment.search(self._span),
             assignment.nearest,
             self._weights,

@@ -24,7 +24,7 @@ _RECENT = 3  # iterations beyond the budget whose centres are at hand: the last 
 
 def read_only(array: T) -> T:
     if isinstance(array, np.ndarray):
-        array.flags.writeable = False
+        array.setflags(write=False)
     return array
 
 

@@ -101,7 +101,7 @@ def kmeans(
         trim=trim,
     )
 
-    def attempt() -> Run[Partition]:
+    def attempt() -> "Run[Partition]":
         return problem.solve(start(problem, init))
 
     with control.progress:

@@ -26,7 +26,7 @@ class Bounded(BruteForce):
         self.groups, self.uses_neighbours = groups, uses_neighbours
         self.is_direct = not uses_neighbours
         self.margin = rounding_margin(table.space, centers)
-        self._bounds: dict[int, Bounds] = {}  # by each block's first row
+        self._searches: dict[int, Search] = {}  # by each block's first row
         self._moves_since_assign = math.inf  # bounds can follow exactly one
 
     def assign(self) -> Labels:
@@ -35,17 +35,18 @@ class Bounded(BruteForce):
         return labels
 
     def search(self, span: slice) -> Search:
-        bounds = self._bounds.get(span.start) or self._new_bounds(span)
-        is_fresh = not self.prunes or self._moves_since_assign != 1
-        return Search(self.margin, self.groups, bounds, is_fresh)
+        known = self._searches.get(span.start)
+        if known and self._moves_since_assign == 1:
+            return known
+        bounds = known.bounds if known else self._new_bounds(span)
+        if self.prunes:
+            self._searches[span.start] = Search(self.margin, self.groups, bounds, is_fresh=False)
+        return Search(self.margin, self.groups, bounds, is_fresh=True)
 
     def _new_bounds(self, span: slice) -> Bounds:
         shape = 1 + len(self.groups.drifts), padded(span.stop - span.start)
         memory = aligned_zeros(shape, self.centers.dtype)
-        bounds = Bounds(memory[0], memory[1:])
-        if self.prunes:
-            self._bounds[span.start] = bounds
-        return bounds
+        return Bounds(memory[0], memory[1:])
 
     def move_to(self, centers: Points) -> float:
         space, old = self.table.space, self.centers
@@ -61,4 +62,4 @@ class Bounded(BruteForce):
         self.centers, self._moves_since_assign = centers, 1
 
     def forget(self) -> None:
-        self._bounds, self._moves_since_assign = {}, math.inf
+        self._searches, self._moves_since_assign = {}, math.inf

@@ -8,7 +8,6 @@ from ..data.space import Space
 from ..data.table import LocalTable
 from ..kernels import tables
 from ..kernels.arrays import parts_for
-from ..kernels.tables import KnownCosts
 from ..thresholds import ROWS_PER_TOTAL
 from .clusters import Clusters
 from .rule import CenterRule
@@ -19,8 +18,6 @@ class Guarded(CenterRule):
         super().__init__(rule.space)
         self.rule = rule
         self._held: set[int] = set()  # clusters whose rule would have raised their cost
-        self._known: KnownCosts | None = None  # each row's cost to the centre last proposed for it
-        self._proposed: Points | None = None
 
     @property
     def keeps_sums(self) -> bool:
@@ -32,7 +29,10 @@ class Guarded(CenterRule):
             # The cost exceeds its minimum by the cluster's weight times the cost from its mean.
             before, after = (self.space.paired(clusters.draft, centers) for centers in (old, new))
         else:
-            before, after = self._costs(clusters, new)
+            parts = clusters.table.each(
+                _compare, old, new, clusters.labels, clusters.changed.copy()
+            )
+            before, after = np.sum(parts, axis=0)
         if self.rule.gives_rows:  # the medoid of a large cluster is an estimate, and may lose
             return np.where((after <= before)[:, None], new, old)
         is_worse = is_higher(self.space, after, before)
@@ -46,32 +46,11 @@ class Guarded(CenterRule):
         self.is_held_back = bool(self._held)
         return new
 
-    def _costs(self, clusters: Clusters, new: Points) -> Doubles:
-        """Each changed cluster's cost under its old centre, and under its new one: (2, k)."""
-        table, old, changed = clusters.table, clusters.centers, clusters.changed
-        if not isinstance(table, LocalTable):
-            parts = table.each(_compare, old, new, clusters.labels, changed.copy(), None)
-            return np.sum(parts, axis=0)
-        if self._known is None or self._proposed is None:
-            self._known, self._proposed = _nothing_known(table.n, len(old)), old
-        self._known.is_current[:] = (self._proposed == old).all(axis=1)
-        self._proposed = np.where(changed[:, None], new, self._proposed)
-        return _compare(table, old, new, clusters.labels, changed, self._known)
-
-
-def _nothing_known(n: int, k: int) -> KnownCosts:
-    return KnownCosts(np.empty(n), np.full(n, -1, np.int32), np.zeros(k, np.int64))
-
 
 def _compare(
-    table: LocalTable,
-    old: Points,
-    new: Points,
-    labels: Labels,
-    changed: Counts,
-    known: KnownCosts | None,
+    table: LocalTable, old: Points, new: Points, labels: Labels, changed: Counts
 ) -> Doubles:
-    known = known or _nothing_known(table.n, len(new))
+    """Each changed cluster's cost under its old centre, and under its new one: (2, k)."""
     totals = np.zeros((parts_for(table.n, ROWS_PER_TOTAL * len(new)), 2 * len(new)))
     for span, rows in table.blocks():
         table.space.run(
@@ -83,7 +62,6 @@ def _compare(
             labels[span],
             table.weights_of(span),
             changed,
-            KnownCosts(known.costs[span], known.labels[span], known.is_current),
             totals,
         )
     return totals.sum(axis=0).reshape(-1, 2).T

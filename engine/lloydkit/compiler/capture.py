@@ -90,11 +90,11 @@ def _constants(code: CodeType) -> list[Any]:
 
 def globals_of(function: FunctionType) -> dict[str, Any]:
     scope = function.__globals__
-    found = {
-        name: scope.get(name, getattr(builtins, name, _MISSING))
+    return {
+        name: value
         for name in read_code(function.__code__).loaded
+        if (value := scope.get(name, getattr(builtins, name, _MISSING))) is not _MISSING
     }
-    return {name: value for name, value in found.items() if value is not _MISSING}
 
 
 def attributes_of(module: ModuleType, names: tuple[str, ...]) -> dict[str, Any]:

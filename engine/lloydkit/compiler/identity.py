@@ -70,9 +70,12 @@ def _is_own_module(value: Any) -> bool:
 
 def _identify_function(function: Any, source: FunctionType, seen: tuple[Any, ...]) -> Any:
     reading = read_code(source.__code__)
-    cells = zip(source.__code__.co_freevars, source.__closure__ or (), strict=True)
-    outside = globals_of(source) | {name: cell.cell_contents for name, cell in cells}
-    if reading.form is None or any(_is_own_module(outside.get(name)) for name in reading.passed_on):
+    outside = globals_of(source) if reading.loaded else {}
+    for name, cell in zip(source.__code__.co_freevars, source.__closure__ or (), strict=True):
+        outside[name] = cell.cell_contents
+    if reading.form is None:
+        raise UnknownValueError
+    if outside and any(_is_own_module(outside.get(name)) for name in reading.passed_on):
         raise UnknownValueError
     defaults = source.__defaults__, tuple((source.__kwdefaults__ or {}).items())
     read = (*outside.values(), *filter(None, defaults))

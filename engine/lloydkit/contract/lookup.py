@@ -121,9 +121,7 @@ def get_stopping_rule(name: str, /, **parameters: object) -> StoppingRule:
     """
     rule = _configured("stopping rule", name, 1, parameters)
     if isinstance(rule, StoppingRule):
-        named = object.__new__(StoppingRule)
-        vars(named).update(vars(rule), name=name)
-        return named
+        return rule if rule.name == name else dataclasses.replace(rule, name=name)
     return StoppingRule(rule, name=name)
 
 

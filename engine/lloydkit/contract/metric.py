@@ -151,7 +151,7 @@ class Metric:
 
     @property
     def _param_ndims(self) -> tuple[int, ...]:
-        return tuple([value.ndim for value in self._values])
+        return tuple(value.ndim for value in self._values) if self.params else ()
 
     @functools.cached_property
     def _center_takes_columns(self) -> bool:

@@ -62,7 +62,8 @@ class Space(Coordinates):
         super().__init__(metric, dtype, example, scaling, order, is_center)
         self.kernels, self.limits = plain(dtype), limits_of(dtype)
         self._has_warned = False
-        self._check_params()
+        if metric.params:
+            self._check_params()
         self.compiled = compiled_for(metric, dtype, tier)
         # With a degree p, the cost is the sum of gains * abs(x - c) ** p, and cannot go wrong.
         self.gains, self.degree = self._homogeneous_form()

@@ -1,18 +1,17 @@
 """Costs and distances with no pruning: each row to its own centre, or to every centre."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ..compiler.kernel import LANES, parallel, real, serial
 from ..simd.calls import call
-from ..simd.lanes import lesser, where
-from ..simd.memory import load, load_clipped, store, store_clipped, transpose
+from ..simd.lanes import greater, iota, lesser, where
+from ..simd.memory import append_lanes, gather, load, load_clipped, store, store_clipped, transpose
 from ..simd.spans import as_matrix, stack
 from .arrays import (
     BATCH,
     BLOCK,
     CHUNK,
+    ROW_LIST,
     TILE,
     Counts,
     DoubleMatrix,
@@ -23,7 +22,13 @@ from .arrays import (
     Reals,
     weight_of,
 )
-from .measure import count_from, measure_and_fetch, measure_pairs, require_in_range, to_distances
+from .measure import (
+    count_from,
+    measure_and_fetch,
+    measure_pairs,
+    require_in_range,
+    to_distances,
+)
 
 TABLE_BLOCK = 256
 
@@ -57,14 +62,6 @@ def pick_halves(
     return 0
 
 
-class KnownCosts(NamedTuple):
-    """What one comparison of centres leaves for the next, whose old centres are mostly its new."""
-
-    costs: Doubles  # each row's, to the new centre of the cluster that it was in
-    labels: Indices  # that cluster; -1 for none
-    is_current: Counts  # whether each cluster's old centre is the one that was new then
-
-
 @parallel
 def compare_centers(
     task: int,
@@ -74,37 +71,46 @@ def compare_centers(
     labels: Indices,
     weights: Doubles,
     changed: Counts,
-    known: KnownCosts,
     totals: DoubleMatrix,
 ) -> int:
     """Add one part's cost in each changed cluster to `totals[task]`: old and new by turns."""
-    rows, owners = stack(np.int32, BATCH), stack(np.int32, BATCH)
-    unknown, their_owners = stack(np.int32, BATCH), stack(np.int32, BATCH)
-    costs = stack(np.float64, BATCH)
-    row, stop = len(labels) * task // len(totals), len(labels) * (task + 1) // len(totals)
-    while row < stop:
-        count = missing = 0
-        while count < BATCH and row < stop:
-            label = labels[row]
-            if label >= 0 and weight_of(weights, row) > 0 and changed[label]:
-                rows[count], owners[count] = row, label
-                unknown[missing], their_owners[missing] = row, label
-                missing += (known.labels[row] != label) | (known.is_current[label] == 0)
-                count += 1
-                known.labels[row] = label
-            elif label < 0:
-                known.labels[row] = -1
-            row += 1
-        measure_pairs(old, unknown[:missing], their_owners, costs)
-        for i in range(missing):
-            known.costs[unknown[i]] = costs[i]
-        measure_pairs(new, rows[:count], owners, costs)
-        for i in range(count):
-            weight = weight_of(weights, rows[i])
-            totals[task][2 * owners[i]] += weight * known.costs[rows[i]]
-            totals[task][2 * owners[i] + 1] += weight * costs[i]
-            known.costs[rows[i]] = costs[i]
+    listed, owners = stack(np.int32, ROW_LIST), stack(np.int32, BATCH)
+    before, after = stack(np.float64, BATCH), stack(np.float64, BATCH)
+    first, stop = len(labels) * task // len(totals), len(labels) * (task + 1) // len(totals)
+    for start in range(first, stop, BLOCK):
+        members = _members_of_changed(labels[: min(start + BLOCK, stop)], start, changed, listed)
+        if len(weights):
+            members = _with_weight(members, weights)
+        for at in range(0, len(members), BATCH):
+            rows = members[at : at + BATCH]
+            for i in range(len(rows)):
+                owners[i] = labels[rows[i]]
+            measure_pairs(old, rows, owners, before)
+            measure_pairs(new, rows, owners, after)
+            for i in range(len(rows)):
+                weight = weight_of(weights, rows[i])
+                totals[task][2 * owners[i]] += weight * before[i]
+                totals[task][2 * owners[i] + 1] += weight * after[i]
     return 0
+
+
+def _members_of_changed(labels: Indices, start: int, changed: Counts, out: Indices) -> Indices:
+    count = 0
+    for at in range(start, len(labels), BATCH):
+        own = load_clipped(labels, at, BATCH)
+        has_changed = gather(changed, greater(own, 0)) > 0
+        is_row = iota(BATCH) < len(labels) - at
+        count = append_lanes(out, count, at, has_changed & (own >= 0) & is_row)
+    return out[:count]
+
+
+def _with_weight(rows: Indices, weights: Doubles) -> Indices:
+    """In place. A row of no weight may have an infinite cost, and 0 times that is NaN."""
+    count = 0
+    for i in range(len(rows)):
+        rows[count] = rows[i]
+        count += weights[rows[i]] > 0
+    return rows[:count]
 
 
 @parallel
