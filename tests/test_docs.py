@@ -61,3 +61,10 @@ def test_the_examples_of_the_public_classes_run():
                 runner.run(example)
     assert runner.tries > 10
     assert runner.failures == 0
+
+
+def test_the_architecture_page_quotes_the_code_as_it_is():
+    code = "".join(path.read_text("utf-8") for path in ROOT.glob("engine/**/*.py"))
+    excerpts = re.findall(r"(?s)```py\n(.*?)```", PAGES["architecture.md"])
+    assert len(excerpts) >= 8
+    assert [excerpt for excerpt in excerpts if excerpt not in code] == []

@@ -1,10 +1,9 @@
 """A default fit on a machine whose cores are taken, as a multiple of its time on one thread."""
 
-import multiprocessing
 import subprocess
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import lloydkit as lk
 
@@ -44,6 +43,12 @@ class Contention:
         return self._beside_busy_processes(4, case)
 
     def track_in_a_pool(self, case):
-        with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
-            default, alone = (sum(pool.map(mean_seconds, [case] * 2, [n] * 2)) for n in (None, 1))
-        return default / alone
+        return _in_two_workers(case, None) / _in_two_workers(case, 1)
+
+
+def _in_two_workers(case, threads):
+    """Plain processes, as a pool's workers could not import this module under asv."""
+    code = f"import benchmarks.contention as c; print(c.mean_seconds({case!r}, {threads}))"
+    command, folder = [sys.executable, "-c", code], Path(__file__).parent.parent
+    workers = [subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE) for _ in range(2)]
+    return sum(float(worker.communicate()[0]) for worker in workers)

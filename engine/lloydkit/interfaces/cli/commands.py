@@ -129,4 +129,5 @@ def plugins(as_json: bool) -> None:
     if as_json:
         print(json.dumps([info._asdict() for info in list_plugins()], indent=2))
     for info in () if as_json else list_plugins():
-        print(f"{info.kind:15}{info.name:20}{info.origin}" + f": {info.error}" * bool(info.error))
+        origin = f"{info.origin}: {info.error}" if info.error else info.origin
+        print(f"{info.kind:15}{info.name:20}{origin}")

@@ -68,8 +68,10 @@ class Sheet:
         self._load(self.db.sql("SELECT nullif(COLUMNS(*)::VARCHAR, '') FROM typed"))
         self.has_header, self.delimiter = table.header is not None, table.delimiter
         self.header = [name or None for name in table.header or ()]
-        self.notes += [f"skipped {table.titles} title lines"] * bool(table.titles)
-        self.notes += ["no header (pass --header if there is one)"] * (not self.has_header)
+        if table.titles:
+            self.notes.append(f"skipped {table.titles} title lines")
+        if not self.has_header:
+            self.notes.append("no header (pass --header if there is one)")
 
     def _filled_rows(self) -> Mask:
         """Whether each row has anything in it. One that has not stays, but gets no cluster."""
@@ -109,7 +111,8 @@ class Sheet:
             for j, name in enumerate(self.names)
             if re.fullmatch(r"Unnamed: 0|__index_level_\d+__", name)
         ]
-        index += [0] * (self.has_header and not self.header[0])
+        if self.has_header and not self.header[0]:
+            index.append(0)
         columns = [j for j in self._number_columns() if j not in index]
         lists = self._lists(columns)
         return [j for j in columns if j not in lists]
@@ -187,7 +190,8 @@ class Sheet:
         if not np.isfinite(X).all():
             row, at = np.argwhere(~np.isfinite(X))[0]
             raise ValueError(self._complaint(int(np.flatnonzero(self.is_filled)[row]), columns[at]))
-        self.notes += ["decimal commas"] * (mark == "," and "decimal commas" not in self.notes)
+        if mark == "," and "decimal commas" not in self.notes:
+            self.notes.append("decimal commas")
         return X.astype(np.float32) if {self.types[j] for j in columns} == {"FLOAT"} else X
 
     def spread(self, values: NDArray[Scalar], fill: float) -> NDArray[Scalar]:
@@ -223,7 +227,7 @@ class Sheet:
         return "; ".join(
             [
                 f"columns used: {listed(used)}",
-                *[f"not used: {listed(unused)}"] * bool(unused),
+                *([f"not used: {listed(unused)}"] if unused else []),
                 *self.notes,
             ]
         )
