@@ -16,6 +16,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 os.environ.setdefault("MPLBACKEND", "agg")
+ENVIRONMENT = dict(os.environ)  # before a Dask cluster writes its workers' settings to it
 
 
 @pytest.fixture
@@ -25,7 +26,7 @@ def python(tmp_path):
     def run(code, **env):
         script = tmp_path / "script.py"
         script.write_text("import numpy as np, lloydkit as lk\n" + textwrap.dedent(code))
-        env = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"} | {k: str(v) for k, v in env.items()}
+        env = ENVIRONMENT | {"PYTHONDONTWRITEBYTECODE": "1"} | {k: str(v) for k, v in env.items()}
         command = [sys.executable, str(script)]
         done = subprocess.run(
             command, env=env, cwd=tmp_path, capture_output=True, text=True, timeout=500

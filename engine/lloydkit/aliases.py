@@ -1,7 +1,7 @@
 """Names for the kinds of array that pass between the layers."""
 
 from collections.abc import Hashable, Sequence
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,6 +14,7 @@ Counts = NDArray[np.int64]
 RowNumbers = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
+Scalar = TypeVar("Scalar", bound=np.generic)
 FloatType = np.dtype[np.floating]
 Columns = tuple[Hashable, ...]
 

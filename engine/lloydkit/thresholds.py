@@ -57,8 +57,8 @@ DASK_FAN_IN = 8  # partial sums that one task adds. Case: 100 chunks of almost n
 # Samples. These do change results.
 
 DASK_SEEDING_ROWS = 16_384  # come to the client for a cover
-QUARTILE_VALUES = 1 << 22  # from which data that is not in memory gives its quartiles
-QUARTILE_LEAST_ROWS = 1000
+OVERVIEW_VALUES = 1 << 22  # from which data that is not in memory gives quartiles, or is learned
+OVERVIEW_LEAST_ROWS = 1000
 FAR_COST = 256  # times the mean. Case: one row at 1e9, beside five groups of five at 1e4
 TRIM_ON_SAMPLE = 1.25  # times the share, as a sample may hold more than its share of outliers
 ACTIVITY_ROWS = 512  # whose costs show how many rows are idle
@@ -72,6 +72,7 @@ SPREAD_ROWS, SPREAD_VALUES = 4096, 1 << 17  # for the estimators' `tol`. Case: e
 PYTHON_PAIRS = 16  # the most that are compared with the metric's Python
 PYTHON_TERMS, PYTHON_TERM_COLUMNS = 96, 24
 PYTHON_DISTANCE_COLUMNS = 512  # in all the pairs together
+PYTHON_PULLS = 2  # rows whose pull is compared with its Python
 TRIANGLE_ROWS = 16  # whose every triple is tried
 SYMMETRY_ROWS = 32
 
@@ -99,6 +100,14 @@ INHALE_TRIAL, EXHALE_TRIAL = (0.005, 30), (0.001, 100)
 # How many centres are added and removed. Each breath that gains nothing moves on to the next.
 BREATH_DEPTHS = (16, 12, 12, 9, 9, 7, 7, 5, 5, 4, 4, 3, 3, 3, 2, 2, 2, 2, 1, 1, 1)
 BREATH_LEAST_GAIN = 1e-4
+
+# Centre rules that pull. Case: dtw and rmsd.
+
+PULL_ROWS_PER_PART = 32  # for each centre, so that partial sums stay far smaller than the data
+PULL_EFFORT = 16  # centres' worth of work that a row's pull costs
+PULL_HALVINGS = 4  # of a step that would raise the cost
+PULL_LEAST_GAIN = 512  # times the working type's precision, of the cost: less is rounding
+PULL_MOST_STEPS = 500  # towards one set of labels' centres
 
 # Mini-batches and streams. Case: mini-batch, and faiss-default.
 

@@ -22,6 +22,7 @@ from .history import Iteration, Trail
 
 VERSION = 2
 ARRAY_FIELDS = ("centers", "labels", "point_costs", "medoids")
+LEARNED = "learned_"  # before the name of a parameter that the metric learned
 PROBES = 8  # centres whose costs are saved, to recognise the metric by
 
 
@@ -32,7 +33,8 @@ class Contents(NamedTuple):
 
 def laws_of(metric: Metric) -> dict[str, object]:
     """What a file records of a metric because no cost would show it."""
-    return dict(power=float(metric.power), prepares=metric.prepare is not None)
+    laws = dict(power=float(metric.power), prepares=metric.prepare is not None)
+    return laws | dict(has_shape=metric.shape is not None)
 
 
 def pack(
@@ -53,6 +55,7 @@ def pack(
     for name, array in ("points", points), ("scaling", space.scaling), ("order", space.order):
         if array is not None:
             arrays[name] = array
+    arrays |= {LEARNED + name: np.asarray(p) for name, p in space.metric._learned_values.items()}
     summaries = [
         (step.moved, step.shift, step.elapsed, step._trail.costs.get(step.number, np.nan))
         for step in history
@@ -71,7 +74,12 @@ def points_of(contents: Contents) -> Points:
 
 def space_of(contents: Contents, metric: Metric) -> Space:
     header, arrays = contents
-    example = arrays["example"] if header["version"] == 1 else arrays["centers"][:1]
+    example = arrays["example"] if header["version"] == 1 else arrays["centers"][:1].reshape(1, -1)
+    learned = {
+        name.removeprefix(LEARNED): p for name, p in arrays.items() if name.startswith(LEARNED)
+    }
+    if metric.shape or learned:
+        metric = metric._fitted(arrays["centers"].shape[1:] if metric.shape else None, learned)
     scaling, order, tier = (
         arrays.get("scaling"),
         arrays.get("order"),

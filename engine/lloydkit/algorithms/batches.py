@@ -10,6 +10,7 @@ import numpy as np
 
 from ..aliases import Doubles, Labels, Points
 from ..assign.tuning import nearest
+from ..centers.rule import Impasse
 from ..data.strata import rows_at
 from ..data.table import LocalTable, Table, local
 from ..thresholds import SEED_WEIGHT
@@ -20,7 +21,9 @@ from .state import State
 
 def with_centers(batch: LocalTable, centers: Points, counts: Doubles) -> Partition:
     """A partition of the batch, and of the centres as rows of these weights."""
-    return assemble(batch.after(centers, counts), centers, repeats=False)
+    partition = assemble(batch.after(centers, counts), centers, repeats=False)
+    partition.rule.absorbs = True
+    return partition
 
 
 def absorbed(state: Partition) -> Doubles:
@@ -89,5 +92,5 @@ class MiniBatches(State):
         return True
 
     @property
-    def is_held_back(self) -> bool:
-        return self._batch.is_held_back
+    def impasse(self) -> Impasse | None:
+        return self._batch.impasse

@@ -23,8 +23,9 @@ class Verdict(NamedTuple):
     reason: str
     converged: bool
 
-
-HELD_BACK = Verdict("held_back", False)
+    def despite(self, impasse: str | None) -> "Verdict":
+        """A run that rests only because a centre was kept from moving has not converged."""
+        return Verdict(impasse, False) if impasse and self.converged else self
 
 
 @dataclasses.dataclass

@@ -10,7 +10,7 @@ import numpy as np
 from ..aliases import Columns, Counts, Doubles, Labels, Points, TableLike
 from ..assign.tuning import nearest
 from ..contract.metric import Metric
-from ..data.containers import read
+from ..data.containers import read_for
 from ..data.costs import LARGEST_FINITE, distances, own_costs, replaced_beyond
 from ..data.opening import open_in
 from ..data.space import Space
@@ -152,7 +152,9 @@ class Fit:
         return distances(self._open(Y), self._points)
 
     def _open(self, Y: object, weights: object = None) -> Table:
-        return open_in(self._space, read("Y", Y, self.columns), self._threads, weights)
+        return open_in(
+            self._space, read_for(self.metric, "Y", Y, self.columns), self._threads, weights
+        )
 
     def _costs_of(self, table: Table) -> Doubles:
         """What each of these rows would add to `cost`, before weights."""
@@ -164,7 +166,7 @@ class Fit:
         archive.write(self._contents(), self._space, path)
 
     def __repr__(self) -> str:
-        (k, width), n = self.centers.shape, len(self.labels)
+        k, n, width = len(self.centers), len(self.labels), self._space.n_columns
         sizes = np.array2string(
             self.sizes, threshold=16, edgeitems=5, separator=", ", max_line_width=999
         )
@@ -218,7 +220,7 @@ def fit_fields(outcome: Outcome, history: tuple[Iteration, ...], verdict: Verdic
     if history:
         history[0]._trail.let_go(space)
     return {
-        "centers": space.restore(outcome.centers),
+        "centers": space.as_centers(outcome.centers),
         "labels": labels,
         "cost": outcome.cost,
         "point_costs": outcome.point_costs,

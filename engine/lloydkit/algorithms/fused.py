@@ -83,7 +83,3 @@ class FusedPartition(Partition):
     def update(self) -> float:
         shift, self._shift = self._shift, None
         return super().update() if shift is None else shift
-
-    def label(self) -> None:
-        super().assign()
-        self.clusters.ledger.commit(self.labels)

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..aliases import Doubles, Seed, TableLike
-from ..contract.lookup import MetricLike, get_stopping_rule
+from ..contract.lookup import MetricLike
+from ..contract.stopping import StoppingRule
 from ..data.capabilities import require_dense
-from ..data.containers import read
+from ..data.containers import read_for
 from ..data.costs import own_costs
 from ..data.inputs import FLOAT64
 from ..data.memory import require_memory
@@ -23,7 +24,7 @@ from ..sampling.draws import weigh_clusters
 from ..thresholds import FUZZINESS, FUZZY_TOLERANCE, MERGED_COST
 from .control import Callback, Control, StopLike
 from .fit import Fit, fit_fields
-from .history import Trail
+from .history import Iteration, Trail
 from .lloyd import Run, best_of, lloyd
 from .problem import Needs, open_problem
 from .soft_partition import SoftPartition
@@ -63,7 +64,7 @@ class FuzzyFit(Fit):
         if Y is None:
             table = (self.history[-1]._trail if self.history else Trail(self._space, 0)).table()
         else:
-            rows = read("Y", Y, self.columns)
+            rows = read_for(self.metric, "Y", Y, self.columns)
             require_dense("memberships", rows.kind)
             table = open_in(self._space, rows, self._threads, at_once=True)
         require_memory("the memberships", (table.n, len(self.centers)), FLOAT64)
@@ -119,7 +120,7 @@ def fuzzy_cmeans(
     """
     if m is not None and (not isinstance(m, numbers.Real) or not 1 < m < np.inf):
         raise ValueError(f"m must be a number above 1, not {m!r}")
-    own_rule = get_stopping_rule("cost", tol=FUZZY_TOLERANCE)
+    own_rule = StoppingRule(_cost_rests, name="cost")
     control = Control.of(stop, max_iter, callback, progress, own_rule)
     problem = open_problem(
         _NEEDS, X, k, control, metric=metric, weights=weights, rng=rng, threads=threads, scale=scale
@@ -150,6 +151,13 @@ def fuzzy_cmeans(
     coefficient = state.squared_memberships / problem.table.total_weight
     fields = fit_fields(state.outcome(), history, verdict)
     return FuzzyFit(**fields, m=state.m, partition_coefficient=coefficient)
+
+
+def _cost_rests(step: Iteration) -> bool:
+    """Under a heuristic rule it may rise, too."""
+    return abs(step.previous_cost - step.cost) <= FUZZY_TOLERANCE * step.cost or (
+        step.cost > step.previous_cost and not step._trail.space.metric.heuristic
+    )
 
 
 def _merged(state: SoftPartition) -> list[tuple[int, int]]:

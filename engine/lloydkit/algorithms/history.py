@@ -151,7 +151,7 @@ class Iteration:
     @property
     def centers(self) -> Points:
         """The centres after the update, of shape (k, d)."""
-        return read_only(self._trail.space.restore(self._trail.points_in(self.number)).view())
+        return read_only(self._trail.space.as_centers(self._trail.points_in(self.number)).view())
 
     @property
     def labels(self) -> Labels:

@@ -6,7 +6,7 @@ For k-means it runs a `Partition`. k-medoids, fuzzy c-means and mini-batches bri
 from collections.abc import Callable
 from typing import Generic, NamedTuple, TypeVar
 
-from .control import HELD_BACK, Control, Verdict
+from .control import Control, Verdict
 from .history import Iteration, Trail
 from .state import State
 
@@ -34,11 +34,9 @@ def lloyd(state: Driven, control: Control) -> Run[Driven]:
         shift = iterate(state)
         history.append(trail.record(state, shift, control.elapsed()))
         verdict = control.test(history[-1])
-    if verdict.converged and state.is_held_back:
-        verdict = HELD_BACK
     trail.end_run()
     state.finish()
-    return Run(state, tuple(history), verdict)
+    return Run(state, tuple(history), verdict.despite(state.impasse))
 
 
 def best_of(

@@ -73,6 +73,8 @@ def _check(contents: Contents) -> None:
     """Kernels trust shapes, types and finite centres, so a file must prove them."""
     header, arrays = contents
     centers, points, labels = arrays["centers"], arrays["points"], arrays["labels"]
+    if header["metric"].get("has_shape") and centers.ndim == 3:
+        centers = centers.reshape(len(centers), -1)
     (k, width), scaling, metric = centers.shape, arrays.get("scaling"), header["metric"]
     is_first, probes = header["version"] == 1, min(k, PROBES)
     example = arrays["example"] if is_first else centers[:1]
@@ -128,6 +130,10 @@ def _confirmed_space(contents: Contents, metric: Metric) -> Space | None:
     (header, arrays), points = contents, archive.points_of(contents)
     is_first = header["version"] == 1
     if not is_first and not archive.laws_of(metric).items() <= header["metric"].items():
+        return None
+    unknown = {archive.LEARNED + name for name, value in metric.params.items() if value is None}
+    saved_names = {name for name in arrays if name.startswith(archive.LEARNED)}
+    if not unknown <= saved_names <= {archive.LEARNED + name for name in metric.params}:
         return None
     space = archive.space_of(contents, metric)
     if points.shape[1] != space.width:

@@ -11,7 +11,7 @@ from ..data.scaling import Scale
 from ..public import formerly_here
 from ..sampling.coresets import guided_sample
 from .batches import MiniBatches
-from .control import HELD_BACK, Callback, Control, StopLike
+from .control import Callback, Control, StopLike
 from .fit import Fit, fit_fields
 from .lloyd import Run, best_of, lloyd
 from .outcome import Outcome
@@ -84,8 +84,7 @@ def minibatch_kmeans(
         if polish and not control.out_of_budget:
             state = _polished(problem, centers)
             centers, distances = state.centers, distances + state.assignment.n_distances
-            if verdict.converged and state.is_held_back:
-                verdict = HELD_BACK
+            verdict = verdict.despite(state.impasse)
         if state is None or state.table is not problem.table:
             state = problem.partition(within_reach(problem, centers), repeats=False)
             state.finish()

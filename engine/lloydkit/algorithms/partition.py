@@ -5,7 +5,7 @@ import numpy as np
 from ..aliases import Doubles, Labels, Points
 from ..assign.assignment import Assignment
 from ..centers.clusters import Clusters
-from ..centers.rule import CenterRule
+from ..centers.rule import CenterRule, Impasse
 from ..data import triangle
 from ..data.costs import LIKE_LABELS
 from ..data.table import LocalTable
@@ -27,6 +27,15 @@ class Partition(State):
         self._cost: float | None = None
 
     def assign(self) -> None:
+        self._relabel()
+        if self.rule.is_rough and self.moved == 0:  # labels rest only if they do at exact centres
+            self._finish_centers()
+            self._relabel()
+
+    def _finish_centers(self) -> None:
+        self._move_to(self.rule.finish(self.clusters, self.centers))
+
+    def _relabel(self) -> None:
         self._note_change()
         self.labels = self.assignment.assign()
         self.moved, self._has_empty = self.clusters.adopt(self.labels, self.centers)
@@ -48,11 +57,13 @@ class Partition(State):
 
     def label(self) -> None:
         """Label each row by its nearest centre, and leave any empty cluster so."""
-        self.assign()
+        self._relabel()
         self.clusters.ledger.commit(self.labels)
 
     def finish(self) -> None:
         """Label the rows, putting each empty cluster's centre on a row."""
+        if self.rule.is_rough:
+            self._finish_centers()
         # Every round lowers the cost; the limit is for a metric under which that is not so.
         for rounds_left in range(2 * len(self.centers), -1, -1):
             if self._is_labelled:
@@ -115,8 +126,8 @@ class Partition(State):
         return self.clusters.deadline.has_cut_short
 
     @property
-    def is_held_back(self) -> bool:
-        return self.rule.is_held_back
+    def impasse(self) -> Impasse | None:
+        return self.rule.impasse
 
     def outcome(self) -> Outcome:
         return Outcome(

@@ -11,7 +11,7 @@ from ..assign.tuning import nearest
 from ..centers.catalogue import rule_type
 from ..contract.lookup import MetricLike, as_metric
 from ..data import capabilities
-from ..data.containers import read
+from ..data.containers import read_for
 from ..data.inputs import whole_number
 from ..data.opening import open_table
 from ..data.scaling import Scale
@@ -96,7 +96,7 @@ def open_problem(
 ) -> Problem:
     """Check the arguments, refuse what cannot be done, and pass over the data once."""
     generator, chosen, trimming = as_generator(rng), as_metric(metric), as_trimming(trim)
-    rows, rule = read("X", X), rule_type(chosen)
+    rows, rule = read_for(chosen, "X", X), rule_type(chosen)
     needs.check_container(rows.kind)
     if needs.reducible:
         capabilities.require_reducible(needs.job, chosen, rule)

@@ -6,12 +6,16 @@ import numpy as np
 
 from ..aliases import Doubles, Points
 from ..centers.guard import has_moved, is_higher, warn_of_rule
+from ..centers.heuristic import Visits
 from ..centers.mean import Mean
+from ..centers.pull import Pull
+from ..centers.pulling import Entries, Pulls, added, sum_block
+from ..centers.rule import Impasse
 from ..data.costs import total
 from ..data.table import LocalTable, Table, local
 from ..kernels import fuzzy
 from ..kernels.arrays import BATCH, padded, parts_for
-from ..thresholds import ROWS_PER_TOTAL
+from ..thresholds import PULL_HALVINGS, ROWS_PER_TOTAL, TABLE_VALUES
 from .outcome import Outcome
 from .state import State
 
@@ -27,10 +31,12 @@ class SoftPartition(State):
         self, table: Table, centers: Points, m: float, memberships: Doubles = _NO_MEMBERSHIPS
     ) -> None:
         """Given `memberships`, it fills them in and can go no further."""
-        self.table, self.m, self.rule = local(table), m, Mean(table.space)
+        self.table, self.m = local(table), m
+        self.rule = Pull(table.space) if table.space.metric.pull else Mean(table.space)
         self.labels, self.point_costs = np.full(table.n, -1, np.int32), np.empty(table.n)
         self.resume = functools.partial(_resume, m)
-        self._n_distances, self._is_held_back = 0, False
+        self._n_distances, self._visits = 0, Visits()
+        self._impasse: Impasse | None = None
         self._visit(centers, memberships)
 
     def _visit(self, centers: Points, memberships: Doubles = _NO_MEMBERSHIPS) -> None:
@@ -63,24 +69,49 @@ class SoftPartition(State):
 
     def update(self) -> float:
         space, old = self.table.space, self.centers
-        new = self.rule.pulled(old, self._pulls, self._weights)
-        before = np.inf if space.degree == self.rule.minimises else self.cost()
+        if isinstance(self.rule, Pull):
+            new = self.rule.target(old, self._pulls_of_rule())
+        else:
+            new = self.rule.pulled(old, self._pulls, self._weights)
+        if space.metric.heuristic and self._visits.is_return(old, new):
+            self._impasse, new = "cycle", old
+        is_trusted = space.metric.heuristic or (self.rule.is_mean and space.degree == 2)
+        before = np.inf if is_trusted else self.cost()
         self._visit(new)
+        for _ in range(PULL_HALVINGS):
+            if isinstance(self.rule, Pull) and is_higher(space, self.cost(), before):
+                new = self.rule.halfway(old, new, np.ones(len(old), bool))
+                self._visit(new)
         if before == np.inf or not is_higher(space, self.cost(), before):
             return space.as_distance(float(space.paired(old, new).max()))
         self._visit(old)
         self.moved = 0
         if before > 0 and has_moved(space, old, new).any():
-            self._is_held_back = True
+            self._impasse = "held_back"
             warn_of_rule(space)
         return 0.0
+
+    def _pulls_of_rule(self) -> Pulls:
+        """Each row pulls on every centre, by its membership to the power m."""
+        table, k, sums = self.table, len(self.centers), list[Doubles]()
+        size, everyone = max(TABLE_VALUES // max(k, table.space.width), 1), np.ones(k, np.int64)
+        for start in range(0, table.n, size):
+            some = table.subset(np.arange(start, min(start + size, table.n)), None)
+            memberships = np.empty((some.n, k))
+            SoftPartition(some, self.centers, self.m, memberships)
+            weights = memberships**self.m * table.all_weights[start : start + size, None]
+            rows, labels = np.indices(weights.shape, np.int32).reshape(2, -1)
+            ((_, points),) = some.blocks()
+            entries = Entries(rows, labels, weights.ravel())
+            sums = [added([*sums, sum_block(some, points, self.centers, entries, everyone)])]
+        return Pulls.of(sums[0], table.space.width)
 
     def cost(self) -> float:
         return total(self.table, self.point_costs)
 
     @property
-    def is_held_back(self) -> bool:
-        return self._is_held_back
+    def impasse(self) -> Impasse | None:
+        return self._impasse
 
     def outcome(self) -> Outcome:
         k = len(self.centers)  # a centre needs no row of its own; merged ones are reported apart

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 from ..aliases import Labels, Points
+from ..centers.rule import Impasse
 from ..data.table import Table
 
 Resume = Callable[[Table, Points, object], "State"]  # from a table, centres and what was carried
@@ -45,6 +46,6 @@ class State(ABC):
         return False
 
     @property
-    def is_held_back(self) -> bool:
-        """Whether a centre stays where it is only because its rule would raise the cost."""
-        return False
+    def impasse(self) -> Impasse | None:
+        """Why a centre stays where its rule would not leave it, if one does."""
+        return None

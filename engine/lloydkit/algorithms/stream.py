@@ -9,7 +9,7 @@ from ..aliases import Columns, Doubles, Points, Seed, TableLike, Values
 from ..centers.catalogue import rule_type
 from ..contract.lookup import MetricLike, as_metric
 from ..data.capabilities import require_reducible
-from ..data.containers import read
+from ..data.containers import read_for
 from ..data.containers.dense import table_like
 from ..data.inputs import whole_number
 from ..data.opening import open_in
@@ -122,7 +122,7 @@ class Stream:
             ).table
             self._space, self._columns = table.space, table.source.columns
         else:
-            rows = read("Y", batch, self._columns)
+            rows = read_for(self._metric, "Y", batch, self._columns)
             _NEEDS.check_container(rows.kind)
             table = open_in(self._space, rows, self._threads, weights, at_once=True)
         return Problem(table, self.k, self._rng, control)

@@ -53,7 +53,8 @@ def _nearest(table: LocalTable, centers: Points, cutoff: float) -> Labels:
 
 
 def _slowdown(space: Space) -> int:
-    return 1 if space.compiled.tier == "simd" else thresholds.SCALAR_SLOWDOWN
+    is_traced = space.compiled.tier == "simd" and space.metric.term
+    return 1 if is_traced else thresholds.SCALAR_SLOWDOWN
 
 
 def _wants_screen(table: LocalTable, k: int) -> bool:

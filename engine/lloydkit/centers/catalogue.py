@@ -4,9 +4,11 @@ from ..contract.metric import Metric
 from ..data.space import Space
 from .custom import Custom
 from .guard import Guarded
+from .heuristic import Heuristic
 from .mean import Mean
 from .median import Median
 from .medoid import Medoid
+from .pull import Pull
 from .rule import CenterRule
 
 RULES: dict[str, type[CenterRule]] = {
@@ -17,11 +19,17 @@ RULES: dict[str, type[CenterRule]] = {
 
 
 def rule_type(metric: Metric) -> type[CenterRule]:
+    if metric.pull:
+        return Pull
     return RULES[metric.center] if isinstance(metric.center, str) else Custom
 
 
 def rule_for(space: Space) -> CenterRule:
     """The rule for one run: guarded, unless the term proves that it cannot raise the cost."""
     rule = rule_type(space.metric)(space)
+    if space.metric.heuristic:
+        return Heuristic(rule)
+    if isinstance(rule, Pull):  # it guards each of its own steps
+        return rule
     is_proven = space.degree is not None and space.degree == rule.minimises
     return rule if is_proven and not space.metric.prepare else Guarded(rule)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..aliases import Counts, Labels, Points
+from ..aliases import Counts, Labels, Mask, Points
 from ..data.table import LocalTable, Table
 from ..deadline import NEVER, Deadline
 from ..kernels import medians
@@ -19,14 +19,17 @@ class Clusters:
         self.table, self.deadline = table, deadline
         self.ledger = ledger_for(table, k, keeps_sums)
         self.sizes = self.ledger.members  # the rows of positive weight in each
-        self.changed = (
-            self.ledger.changed
-        )  # 1 for each that has members, and other ones than before
+        self.changed = self.ledger.changed  # 1 for each that has members, and others than before
 
     def adopt(self, labels: Labels, centers: Points) -> tuple[int, bool]:
         """Take new labels. Say how many differ from those committed, and if a cluster is empty."""
         self.labels, self.centers, self.draft = labels, centers, aligned_copy(centers)
         return self.ledger.enter(labels), self.ledger.merge(labels, self.draft)
+
+    def reopen(self, centers: Points, which: Mask) -> None:
+        """Have a rule go over these clusters again, from these centres."""
+        self.centers, self.draft = centers, aligned_copy(centers)
+        self.changed[:] = which
 
     def impose(self, labels: Labels, centers: Points) -> "Clusters":
         """Adopt the labels, and commit them."""

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..aliases import Points, RowNumbers
 from ..data.inputs import FLOAT64
+from ..data.shapes import for_functions
 from ..data.table import local
 from ..errors import PluginError
 from .clusters import Clusters
@@ -15,12 +16,15 @@ class Custom(MemberRule):
         table, metric = local(clusters.table), self.space.metric
         assert callable(metric.center)
         center, blocks = np.empty(self.space.width, self.space.dtype), [slice(0, self.space.width)]
-        if metric._center_takes_columns:
+        if "columns" in metric._asked["center"] and not metric.shape:
             blocks = list(column_blocks(table, len(members)))
+        present = clusters.centers[clusters.labels[members[0]]]
         for columns in blocks:
-            keywords = dict(columns=columns) if metric._center_takes_columns else {}
+            current = for_functions(metric, present[columns].astype(FLOAT64))
+            keywords = metric._keywords("center", columns=columns, current=current)
             points = gather(table, members, columns, FLOAT64)
-            result = metric.center(points, table.all_weights[members], **keywords)
+            given = for_functions(metric, points)
+            result = metric.center(given, table.all_weights[members], **keywords)
             center[columns] = self._checked(result, points.shape[1])
         return center
 

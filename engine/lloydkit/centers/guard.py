@@ -29,28 +29,30 @@ class Guarded(CenterRule):
             # The cost exceeds its minimum by the cluster's weight times the cost from its mean.
             before, after = (self.space.paired(clusters.draft, centers) for centers in (old, new))
         else:
-            parts = clusters.table.each(
-                _compare, old, new, clusters.labels, clusters.changed.copy()
-            )
-            before, after = np.sum(parts, axis=0)
+            before, after = costs_under(clusters, old, new, clusters.changed > 0)
         if self.rule.gives_rows:  # the medoid of a large cluster is an estimate, and may lose
             return np.where((after <= before)[:, None], new, old)
         is_worse = is_higher(self.space, after, before)
         self._held = {cluster for cluster in self._held if not clusters.changed[cluster]}
         if is_worse.any():
-            is_to_blame = is_worse & (before > 0) & _can_be_told_apart(self.space, old, new)
+            is_to_blame = is_worse & (before > 0) & can_be_told_apart(self.space, old, new)
             if is_to_blame.any():
                 warn_of_rule(self.space)
             self._held |= set(np.flatnonzero(is_to_blame).tolist())
             new = np.where(is_worse[:, None], old, new)
-        self.is_held_back = bool(self._held)
+        self.impasse = "held_back" if self._held else None
         return new
+
+
+def costs_under(clusters: Clusters, old: Points, new: Points, which: Mask) -> Doubles:
+    """The costs of these clusters under their old centres, and under their new ones: (2, k)."""
+    parts = clusters.table.each(_compare, old, new, clusters.labels, which.astype(np.int64))
+    return np.sum(parts, axis=0)
 
 
 def _compare(
     table: LocalTable, old: Points, new: Points, labels: Labels, changed: Counts
 ) -> Doubles:
-    """Each changed cluster's cost under its old centre, and under its new one: (2, k)."""
     totals = np.zeros((parts_for(table.n, ROWS_PER_TOTAL * len(new)), 2 * len(new)))
     for span, rows in table.blocks():
         table.space.run(
@@ -77,7 +79,7 @@ def has_moved(space: Space, old: Points, new: Points) -> Mask:
     return abs(new - old).max(axis=1) > 4 * space.limits.epsilon * abs(old).max(axis=1)
 
 
-def _can_be_told_apart(space: Space, old: Points, new: Points) -> Mask:
+def can_be_told_apart(space: Space, old: Points, new: Points) -> Mask:
     """By the metric too, under which 365 degrees may be 5."""
     apart = space.paired(old, np.roll(old, 1, axis=0))
     spread = np.max(apart, where=np.isfinite(apart), initial=0)
@@ -86,9 +88,13 @@ def _can_be_told_apart(space: Space, old: Points, new: Points) -> Mask:
 
 
 def warn_of_rule(space: Space) -> None:
-    rule = space.metric.center
+    rule = (
+        space.metric.center
+        if callable(space.metric.center)
+        else space.metric.pull or space.metric.center
+    )
     space.warn_once(
         f"the centre rule {getattr(rule, '__name__', rule)!r} raised the cost under metric "
         f"{space.metric.name!r}, so such centres were not moved; give the metric a rule that "
-        'minimises its cost, or center="medoid"'
+        'minimises its cost, or center="medoid"; or declare heuristic=True'
     )

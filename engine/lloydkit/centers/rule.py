@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -12,29 +12,39 @@ from ..data.table import LocalTable, local
 from ..thresholds import CONVERT_VALUES, MEMBER_BLOCK_SHARE, MEMBER_BLOCK_VALUES
 from .clusters import Clusters, members_by_cluster
 
+Impasse = Literal["held_back", "cycle"]
+
 
 class CenterRule(ABC):
     """Gives the next centres for one run."""
 
-    is_reducible: ClassVar[bool] = (
-        False  # whether it follows from sums, which the ledger then keeps
-    )
+    is_reducible: ClassVar[bool] = False  # whether it follows from sums over the rows
+    is_mean: ClassVar[bool] = False  # whether those are the rows' own, which the ledger keeps
     does_arithmetic: ClassVar[bool] = False  # whether it is known to average or to order values
     gives_rows: ClassVar[bool] = False  # whether each centre is one of the rows
     minimises: ClassVar[int | None] = None  # the p for which it is best under abs(x - c) ** p
 
-    is_held_back = False  # whether a centre stays only because the rule would raise its cost
+    impasse: Impasse | None = None  # why a centre stays where the rule would not leave it
+    is_rough = False  # whether some centre has only been stepped towards, and needs `finish`
+    absorbs = False  # whether the rows are a batch, beside the centres as rows for all before it
 
     def __init__(self, space: Space) -> None:
         self.space = space
 
     @property
     def keeps_sums(self) -> bool:
-        return self.is_reducible
+        return self.is_mean
 
     @abstractmethod
     def propose(self, clusters: Clusters) -> Points:
         """A centre for each cluster. One that has not changed keeps its own."""
+
+    def finish(self, clusters: Clusters, centers: Points) -> Points:
+        """From the centres that were last proposed, the exact ones for the same labels."""
+        return centers
+
+    def exact(self, clusters: Clusters) -> Points:
+        return self.finish(clusters, self.propose(clusters))
 
     def _reachable(self, new: Points, old: Points, changed: Counts | Doubles | Mask) -> Points:
         """Centres that rows could map to. One that has none, as a zero under cosine, stays."""

@@ -31,7 +31,7 @@ def _engine_digest() -> str:
     """All that machine code depends on, apart from a plugin's own functions."""
     engine = Path(__file__).parent.parent
     files = sorted(
-        f for part in ("simd", "compiler", "kernels") for f in engine.glob(f"{part}/*.py")
+        f for part in ("simd", "compiler", "kernels") for f in engine.glob(f"{part}/**/*.py")
     )
     versions = sys.version, np.__version__, numba.__version__, internals.LLVMLITE_VERSION
     machine = sys.platform, internals.CPU_NAME, internals.CPU_FEATURES, internals.CODE_SETTINGS

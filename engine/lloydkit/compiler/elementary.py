@@ -13,7 +13,7 @@ _LN2_HIGH = float.fromhex("0x1.62e42fee00000p-1")
 _LN2_LOW = float.fromhex("0x1.a39ef35793c76p-33")
 
 
-def _polynomial(tape: Any, x: Any, coefficients: list[float]) -> Any:
+def polynomial(tape: Any, x: Any, coefficients: list[float]) -> Any:
     result: Any = coefficients[-1]
     for coefficient in coefficients[-2::-1]:
         result = tape.record("fmuladd", result, x, coefficient)
@@ -28,7 +28,7 @@ def log(tape: Any, x: Any) -> Any:
     exponent = tape.record("exponent", shifted * math.sqrt(2))
     mantissa = shifted * tape.record("power_of_two", -exponent)
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
-    series = _polynomial(tape, ratio * ratio, [2 / (2 * n + 1) for n in range(11)])
+    series = polynomial(tape, ratio * ratio, [2 / (2 * n + 1) for n in range(11)])
     result = tape.record("fmuladd", exponent - shift, math.log(2), ratio * series)
     special = tape.record("select", x == 0.0, -math.inf, tape.record("select", x < 0, math.nan, x))
     return tape.record("select", (x > 0.0) & (x < math.inf), result, special)
@@ -45,7 +45,7 @@ def exp(tape: Any, x: Any) -> Any:
     x = tape.record("min", 710.0, tape.record("max", -746.0, x))
     whole = round(x * (1 / math.log(2)))
     rest = tape.record("fmuladd", whole, -_LN2_LOW, tape.record("fmuladd", whole, -_LN2_HIGH, x))
-    series = _polynomial(tape, rest, [1 / math.factorial(n) for n in range(14)])
+    series = polynomial(tape, rest, [1 / math.factorial(n) for n in range(14)])
     half = math.floor(whole * 0.5)  # 2**n alone may be out of range where the result is not
     return series * tape.record("power_of_two", half) * tape.record("power_of_two", whole - half)
 

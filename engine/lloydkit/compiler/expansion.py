@@ -1,4 +1,4 @@
-"""Chooses a form for each logarithm, exponential and power in a traced term.
+"""Chooses a form for each logarithm, exponential, power and angle in a traced term.
 
 The vector forms may be wrong in the last place. That is harmless unless the term then jumps:
 `floor(log10(1000))` must be 3. So a value that is rounded or compared comes from the C library, one
@@ -12,6 +12,7 @@ from typing import Any
 from ..simd.programs import LEAVES, Program
 from .elementary import exp, log, log1p, power
 from .symbols import NoVectorFormError, Symbol, Tape
+from .trigonometry import acos, asin, atan, atan2, cos, sin, tan, tanh
 
 _JUMPS = frozenset({"floor", "ceil", "trunc", "rint", "fmod", "<", "<=", "==", "!="})
 _EXACT_POWERS = (-1.0, 0.0, 0.5, 1.0, 2.0)  # one operation, so rounded as the C library rounds
@@ -23,10 +24,11 @@ VECTOR_FORMS: dict[str, Callable[..., Any]] = {
     "log1p": log1p,
     "log2": lambda tape, x: log(tape, x) * (1 / math.log(2)),
     "log10": lambda tape, x: log(tape, x) * (1 / math.log(10)),
+    **{form.__name__: form for form in (sin, cos, tan, asin, acos, atan, atan2, tanh)},
 }
 
 
-def _before_jumps(program: Program) -> set[int]:
+def before_jumps(program: Program) -> set[int]:
     """The steps on whose last bit the result may turn."""
     found: set[int] = set()
     for at in reversed(range(len(program))):
@@ -41,8 +43,9 @@ def constant_at(program: Program, at: int) -> float | None:
     return float.fromhex(program[at][1]) if program[at][0] == "const" else None
 
 
-def expanded(program: Program) -> Program:
-    tape, values, exact = Tape(), list[Symbol](), _before_jumps(program)
+def expanded(program: Program, *, is_before_jump: bool = False) -> Program:
+    tape, values = Tape(), list[Symbol]()
+    exact = range(len(program)) if is_before_jump else before_jumps(program)
     for at, (name, *operands) in enumerate(program):
         if name in LEAVES:
             values.append(tape.leaf(name, *operands))

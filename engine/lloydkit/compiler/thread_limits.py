@@ -11,6 +11,9 @@ from ..simd.internals import CORES, MOST_THREADS
 # A limit from one of these is meant for BLAS alone.
 _BLAS_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS")
 
+# Read once, as OpenMP reads it. Dask changes it later, for the workers that it starts.
+_OUTERMOST = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+
 _watched: list[LibController] | None = None
 
 
@@ -40,7 +43,6 @@ def allowed_threads() -> int:
     """The least of Numba's count, `OMP_NUM_THREADS`, threadpoolctl's limit and the CPU quota."""
     pools = find_pools() if _watched is None else _watched
     limits = [MOST_THREADS, cpu_quota(), *map(_limit_of, pools)]
-    outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    if outermost.isdigit() and int(outermost):
-        limits.append(int(outermost))
+    if _OUTERMOST.isdigit() and int(_OUTERMOST):
+        limits.append(int(_OUTERMOST))
     return math.ceil(min(limits))

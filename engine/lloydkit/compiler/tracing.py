@@ -72,6 +72,17 @@ _SPELLINGS: list[tuple[Any, Any]] = [
     ((math.log2, np.log2), _step("log2")),
     ((math.log10, np.log10), _step("log10")),
     ((math.log1p, np.log1p), _step("log1p")),
+    ((math.sin, np.sin), _step("sin")),
+    ((math.cos, np.cos), _step("cos")),
+    ((math.tan, np.tan), _step("tan")),
+    ((math.asin, np.arcsin), _step("asin")),
+    ((math.acos, np.arccos), _step("acos")),
+    ((math.atan, np.arctan), _step("atan")),
+    ((math.atan2, np.arctan2), _step("atan2", 2)),
+    ((math.tanh, np.tanh), _step("tanh")),
+    ((math.degrees, np.degrees, np.rad2deg), lambda tape, x: x * (180 / math.pi)),
+    ((math.isinf, np.isinf), lambda tape, x: abs(x) == math.inf),
+    ((math.isfinite, np.isfinite), lambda tape, x: abs(x) < math.inf),
 ]
 _FORMS = {function: form for functions, form in _SPELLINGS for function in functions}
 
@@ -85,7 +96,7 @@ _TRANSPARENT = (
 _MAY_RAISE = frozenset({"div", "sqrt", *VECTOR_FORMS})
 
 
-def _symbolic(value: Any) -> Any:
+def symbolic(value: Any) -> Any:
     """Make a library function accept symbols, or say by name that it cannot."""
     if not callable(value):
         return value
@@ -169,7 +180,7 @@ def trace(term: Callable[..., Any], n_params: int) -> Program:
             copy.__code__ = _without_handlers(copy.__code__)
         return copy
 
-    function = rebuild(term, _symbolic, finish, stop_at=changes_types, enter_libraries=True)
+    function = rebuild(term, symbolic, finish, stop_at=changes_types, enter_libraries=True)
     try:
         # A `with` that has lost its handler may not be left, so it gets a context of its own.
         result = contextvars.copy_context().run(_explore, tape, lambda: function(*inputs), {})

@@ -89,7 +89,9 @@ def get_metric(name: str, /, **parameters: object) -> Metric:
 def _pickled_by_name(metric: Metric) -> tuple[Callable[..., Metric], tuple[object, ...]]:
     """An installed plugin's metric is pickled as it is saved, so its functions are free to move."""
     if metric._is_installed:
-        return functools.partial(get_metric, metric.name, **(metric._arguments or {})), ()
+        make = functools.partial(get_metric, metric.name, **(metric._arguments or {}))
+        found = {name: getattr(metric, name) for name in ("_row_shape", "_learned", "params")}
+        return make, (), found if metric._row_shape or metric._learned else None  # type: ignore[return-value]
     return object.__reduce_ex__(metric, 2)  # type: ignore[return-value]
 
 

@@ -6,16 +6,16 @@ import inspect
 import math
 import numbers
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Literal, get_args
+from typing import Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..aliases import Columns, Doubles
+from ..aliases import Columns, Doubles, Values
 from ..errors import PluginError
 from ..public import public
 from .labels import aligned
-from .signatures import asks_for, require_arguments
+from .signatures import accepts, asked_for, require_arguments
 
 CenterName = Literal["mean", "median", "medoid"]
 Fold = Literal["sum", "mean", "max"]
@@ -34,11 +34,20 @@ class Metric:
     term : callable ``(x, c, *params) -> float``
         One column's share of the cost, written for scalars. It is compiled to SIMD.
     distance : callable ``(x, c, *params) -> float``
-        The distance from a row to a centre, both of shape (d,). Numba compiles it.
+        The distance from a row to a centre, both of shape (d,). It is compiled to SIMD too, unless
+        an index in it depends on the values; see `explain`.
     center : "mean", "median", "medoid" or callable ``(points, weights) -> centre``
         A function gets one cluster as float64 arrays of shapes (m, d) and (m,), and may be plain
-        NumPy. One that takes the keyword `columns`, a slice, is given those few columns at a time,
-        which saves memory. The default, the medoid, is valid under every distance.
+        NumPy. It may ask by name for `current`, the present centre; for any of `params`; and for
+        `columns`, a slice, to be given a few columns at a time, which saves memory. The default,
+        the medoid, is valid under every distance.
+    pull : callable ``(x, c, *params) -> (vector, weight)``
+        A centre rule that is compiled, and works in every algorithm: the next centre is the sum of
+        its rows' vectors over the sum of their weights. The weight is one number, or one for each
+        column. Beside a `term` it is written for one column. It is repeated until the centre
+        rests; or, if `center` is a function too, that has the last word.
+    heuristic : bool
+        Apply the centre rule as it stands, even where it raises the cost.
     power : float
         The cost is ``distance ** power``. With `term`, the terms add up to the cost.
     triangle : bool or "sqrt"
@@ -46,11 +55,20 @@ class Metric:
         inequality. It turns pruning on, and a claim that the data refutes is an error.
     params : mapping of str to float or array
         Passed after the two points as float64: by name if the names are the function's own, or else
-        in order. A term sees an array one column at a time. New values do not recompile.
+        in order. A term sees an array one column at a time. New values do not recompile. One that
+        only `center`, `prepare` or `restore` asks for goes to those alone.
+    learn : callable ``(rows, weights) -> mapping of str to float or array``
+        Gives the `params` that are None, from the data of a fit. They are saved with it.
+    shape : (int or None, int or None)
+        Declares that a row is a matrix, such as ``(None, 3)`` for any number of atoms. X then has
+        three dimensions, and every function here gets rows in that shape.
+    compile : bool
+        False runs the functions as plain Python, for one that Numba cannot compile.
     fold : "sum", "mean" or "max"
         How the terms combine.
     prepare : callable ``(rows) -> rows``
         Maps float64 rows, each on its own, to the coordinates that the other functions work in.
+        It and `restore` may ask by name for any of `params`.
     restore : callable ``(rows) -> rows``
         Maps centres back. It is not needed if `prepare` leaves prepared rows as they are.
     finish : callable ``(distance) -> float``
@@ -59,7 +77,7 @@ class Metric:
         Requirements on each row, keyed by words that complete "the row must ...".
     scalable : bool
         Whether `scale=` may rescale the columns first. By default it may, unless the metric has
-        `prepare` or `domain`.
+        `prepare` or `domain`; it never may with `learn` or `shape`.
     name : str
         For messages. A registered metric gets the name that it is registered under.
     columns : sequence of names, or callable ``(names) -> names``
@@ -81,7 +99,7 @@ class Metric:
     center: CenterName | Callable[..., ArrayLike] = "medoid"
     power: float = 1.0
     triangle: bool | Literal["sqrt"] = False
-    params: Mapping[str, ArrayLike] = dataclasses.field(default_factory=dict)
+    params: Mapping[str, ArrayLike | None] = dataclasses.field(default_factory=dict)
     fold: Fold = "sum"
     prepare: Callable[..., ArrayLike] | None = None
     restore: Callable[..., ArrayLike] | None = None
@@ -91,6 +109,14 @@ class Metric:
     name: str = ""
     columns: Sequence[Hashable] | Callable[[Columns], Sequence[Hashable]] | None = None
     axes: Mapping[str, int] | None = None
+    pull: Callable[..., tuple[ArrayLike, ArrayLike]] | None = None
+    heuristic: bool = False
+    learn: Callable[..., Mapping[str, ArrayLike]] | None = None
+    shape: tuple[int | None, int | None] | None = None
+    compile: bool = True
+    # What a fit has found out from its data.
+    _row_shape: tuple[int, ...] | None = dataclasses.field(default=None, init=False)
+    _learned: tuple[str, ...] = dataclasses.field(default=(), init=False)
     # What `get_metric` knows of a metric that it made; `dataclasses.replace` drops these.
     _arguments: Mapping[str, object] | None = dataclasses.field(default=None, init=False)
     _is_installed: bool = dataclasses.field(default=False, init=False)  # so any process has it
@@ -107,12 +133,16 @@ class Metric:
             raise PluginError(f'triangle must be True, False or "sqrt", not {self.triangle!r}')
         if self.fold not in get_args(Fold):
             raise PluginError(f'fold must be "sum", "mean" or "max", not {self.fold!r}')
+        if self.shape is not None and not _is_shape(self.shape):
+            raise PluginError(
+                f"shape must be two lengths, each a number or None, not {self.shape!r}"
+            )
         self._check_functions()
         params, labels = aligned(self.params)
         vars(self).update(
             center=center,
             columns=labels if self.columns is None else self.columns,
-            params={name: _parameter(name, params[name]) for name in self._param_order()},
+            params={name: self._parameter(name, params[name]) for name in self._param_order()},
             name=self.name or getattr(self._function, "__name__", "custom"),
         )
 
@@ -120,42 +150,88 @@ class Metric:
         for name in "params", "domain":
             if not isinstance(value := getattr(self, name), Mapping):
                 raise PluginError(f"{name} must be a dict with text as keys, not {value!r:.60}")
-        require_arguments(
-            "term" if self.term else "distance", self._function, ["x", "c", *self.params]
-        )
+        operands = ["x", "c", *self._passed]
+        require_arguments("term" if self.term else "distance", self._function, operands)
+        if self.pull is not None:
+            require_arguments("pull", self.pull, operands)
+            if self.center in ("mean", "median"):
+                raise PluginError(f"give either pull or center={self.center!r}, and not both")
         if callable(self.center):
-            keywords = ["columns"] if self._center_takes_columns else []
-            require_arguments("center", self.center, ["points", "weights"], keywords)
+            require_arguments("center", self.center, ["points", "weights"], self._asked["center"])
         for name, argument in ("prepare", "rows"), ("restore", "rows"), ("finish", "distance"):
             if (function := getattr(self, name)) is not None:
-                require_arguments(name, function, [argument])
+                require_arguments(name, function, [argument], self._asked.get(name, ()))
+        if self.learn is not None:
+            require_arguments("learn", self.learn, ["rows", "weights"])
+
+    def _parameter(self, name: str, value: object) -> Doubles | None:
+        if value is None and self.learn:
+            return None
+        array = np.array(value)
+        if array.dtype.kind not in "biuf" or array.ndim > 2:
+            raise PluginError(f"parameter {name!r} must be a number, a 1-D array or a matrix")
+        array = array.astype(np.float64)
+        array.flags.writeable = False
+        return array
 
     def _param_order(self) -> list[str]:
-        """By name if the names are the function's own, or else as they were given."""
+        return [*self._passed, *(name for name in self.params if name not in self._passed)]
+
+    @functools.cached_property
+    def _asked(self) -> dict[str, tuple[str, ...]]:
+        """The keywords that each of these functions requires."""
+        return dict(
+            center=asked_for(self.center, 2, ["current", "columns", *self.params]),
+            prepare=asked_for(self.prepare, 1, self.params),
+            restore=asked_for(self.restore, 1, self.params),
+        )
+
+    @functools.cached_property
+    def _passed(self) -> tuple[str, ...]:
+        """The parameters of the term or distance: by name if the names are its own, or in order."""
+        names = list(self.params)
+        if names and not accepts(self._function, 2 + len(names)):
+            named = asked_for(self._function, 2, names)
+            others = {name for asked in self._asked.values() for name in asked}
+            names = [name for name in names if name in named or name not in others]
         code = getattr(inspect.unwrap(self._function), "__code__", None)
-        own = code.co_varnames[2 : 2 + len(self.params)] if code else ()
-        return list(own if set(own) == set(self.params) else self.params)
+        own = code.co_varnames[2 : 2 + len(names)] if code else ()
+        return tuple(own if set(own) == set(names) else names)
+
+    def _keywords(self, role: str, **offered: object) -> dict[str, object]:
+        """What "center", "prepare" or "restore" has asked for."""
+        if not self._asked[role]:
+            return {}
+        known = {name: p if np.ndim(p) else float(p) for name, p in self.params.items()}  # type: ignore[arg-type]
+        return {name: (known | offered)[name] for name in self._asked[role]}
+
+    def _fitted(self, row_shape: Sequence[int] | None, learned: Mapping[str, object]) -> Self:
+        """The same metric, with what a fit has found out."""
+        values = {name: self._parameter(name, value) for name, value in learned.items()}
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), params={**self.params, **values})
+        vars(twin).update(_row_shape=row_shape and tuple(row_shape))
+        vars(twin).update(_learned=tuple(learned) or self._learned)
+        return twin
+
+    @property
+    def _learned_values(self) -> dict[str, ArrayLike | None]:
+        return {name: self.params[name] for name in self._learned}
 
     @property
     def _function(self) -> Callable[..., float]:
         return self.term or self.distance  # type: ignore[return-value]  # one of them is given
 
     @property
-    def _fold(self) -> Fold | None:
-        return self.fold if self.term else None
-
-    @property
     def _values(self) -> list[Doubles]:
         """The parameters, in the function's order."""
-        return list(self.params.values())  # type: ignore[arg-type]  # made arrays above
+        return [self.params[name] for name in self._passed] if self.params else []  # type: ignore[misc]  # made arrays above
 
     @property
-    def _param_ndims(self) -> tuple[int, ...]:
-        return tuple(value.ndim for value in self._values) if self.params else ()
-
-    @functools.cached_property
-    def _center_takes_columns(self) -> bool:
-        return callable(self.center) and asks_for(self.center, "columns")
+    def _form(self) -> tuple[Fold | None, tuple[int, ...], bool]:
+        """Its fold, its parameters' dimensions, and whether its distance takes matrices."""
+        ndims = tuple(map(np.ndim, self._values))
+        return (self.fold, ndims, False) if self.term else (None, ndims, self.shape is not None)
 
     def explain(self) -> str:
         """Say which compiled path the metric takes, and why.
@@ -166,21 +242,29 @@ class Metric:
         >>> print(lk.get_metric("manhattan").explain())
         SIMD: every operation in the term has a vector form. Pruning is on.
         """
-        from ..compiler.planning import plan  # it only traces, but needs Numba's slow import
+        from ..compiler.planning import Form, find_obstacle  # it needs Numba's slow import
 
-        obstacle = plan(self._function, self._fold, self._param_ndims).obstacle
-        path = "SIMD: every operation in the term has a vector form"
-        pruning = "on" if self.triangle else "off, as triangle is not declared"
-        return f"{f'Scalar: {obstacle}' if obstacle else path}. Pruning is {pruning}."
+        pruning = (
+            "Pruning is on." if self.triangle else "Pruning is off, as triangle is not declared."
+        )
+        if not self.compile:
+            return f"Python: compile is False. {pruning}"
+        if any(value is None for value in self._values):
+            return f"Its parameters are yet to be learned; ask the metric of a fit. {pruning}"
+        form, role = Form(*self._form), "term" if self.term else "distance"
+        if obstacle := find_obstacle(self._function, form):
+            verdicts = [f"Scalar: {obstacle}."]
+        else:
+            verdicts = [f"SIMD: every operation in the {role} has a vector form."]
+        if self.pull:
+            obstacle = find_obstacle(self.pull, form, is_pull=True)
+            verdicts.append(f"The pull is scalar: {obstacle}." if obstacle else "The pull is SIMD.")
+        return " ".join([*verdicts, pruning])
 
     def __repr__(self) -> str:
         return f"<Metric {self.name!r}>"
 
 
-def _parameter(name: str, value: object) -> Doubles:
-    array = np.array(value)
-    if array.dtype.kind not in "biuf" or array.ndim > 2:
-        raise PluginError(f"parameter {name!r} must be a number, a 1-D array or a matrix")
-    array = array.astype(np.float64)
-    array.flags.writeable = False
-    return array
+def _is_shape(shape: object) -> bool:
+    is_pair = isinstance(shape, tuple) and len(shape) == 2
+    return is_pair and all(n is None or (isinstance(n, int) and n > 0) for n in shape)  # type: ignore[attr-defined]

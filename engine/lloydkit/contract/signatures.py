@@ -1,7 +1,7 @@
 """Checks that a user's function can be called as it will be, before any work is done."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from ..errors import PluginError
 
@@ -25,12 +25,24 @@ def require_arguments(
         raise PluginError(f"{wanted}, but {found}, and would read {names[-1]} as its axis")
 
 
-def asks_for(function: Callable[..., object], name: str) -> bool:
-    """Whether the function requires a keyword-only argument of this name."""
+def asked_for(function: object, operands: int, offered: Collection[str]) -> tuple[str, ...]:
+    """Which of the offered names the function requires, after so many positional arguments."""
     try:
-        parameter = inspect.signature(function).parameters.get(name)
+        parameters = list(inspect.signature(function).parameters.values())  # type: ignore[arg-type]
     except (TypeError, ValueError):
+        return ()
+    required = (
+        parameter for parameter in parameters[operands:] if parameter.default is parameter.empty
+    )
+    return tuple(parameter.name for parameter in required if parameter.name in offered)
+
+
+def accepts(function: Callable[..., object], count: int) -> bool:
+    """Whether it can be called with so many positional arguments."""
+    try:
+        inspect.signature(function).bind(*[None] * count)
+    except TypeError:
         return False
-    if parameter is None:
-        return False
-    return parameter.kind is parameter.KEYWORD_ONLY and parameter.default is parameter.empty
+    except ValueError:  # some compiled functions have no signature
+        pass
+    return True

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..aliases import Doubles, Points, RowNumbers
+from ..kernels.lanewise import ScratchError
 from ..thresholds import PYTHON_DISTANCE_COLUMNS, PYTHON_PAIRS, PYTHON_TERM_COLUMNS, PYTHON_TERMS
 from .interpreted import python_cost
 from .space import Space
@@ -28,6 +29,8 @@ def agrees_with_python(table: Table) -> bool:
     others = np.roll(points, 1, axis=0)
     try:
         found = space.paired_in(columns, points, others)
+    except ScratchError:
+        return False
     except Exception:  # the fit will meet it again, and say what it is
         return True
     # The copy is quick to run, but only the function itself runs its `@njit` helpers as Numba does.
@@ -59,7 +62,8 @@ def _is_close(
         largest, gaps = expected[known].max(initial=0), abs(found - np.maximum(expected, 0))[known]
         if np.all(gaps <= 1e-6 * largest):
             return True
-        if space.compiled.tier == "simd" or space.dtype == np.float64:
+        is_traced = space.compiled.tier == "simd" and space.metric.term
+        if is_traced or space.dtype == np.float64:
             return False
         # Numba works in a mixture of float32 and float64, so it may lose as much as float32 does.
         rounding = np.nan_to_num(abs(costs(np.float32) - expected), nan=np.inf)[known].max()

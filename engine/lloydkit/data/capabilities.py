@@ -20,6 +20,7 @@ class RuleTraits(Protocol):
     """What matters here of a centre rule."""
 
     is_reducible: ClassVar[bool]  # whether it follows from sums, which can be added in any order
+    is_mean: ClassVar[bool]  # whether those are the sums of the rows themselves
     does_arithmetic: ClassVar[bool]  # whether it may give values that no row has
 
 
@@ -49,7 +50,7 @@ def require_dense(job: str, kind: type[Table]) -> None:
 
 def require_reducible(job: str, metric: Metric, rule: type[RuleTraits]) -> None:
     if not rule.is_reducible:
-        reason = "it adds rows up, so the centre must be the mean"
+        reason = "it adds rows up, so the centre must be the mean or have a pull"
         raise _refuse(job, metric, reason, "use kmeans on an array in memory or a file")
 
 
@@ -67,7 +68,7 @@ def require_symmetric(job: str, table: Table) -> None:
 
 
 def require_variance(job: str, space: Space, rule: type[RuleTraits]) -> None:
-    if not space.is_euclidean or not rule.is_reducible:
+    if not space.is_euclidean or not rule.is_mean:
         reason = "it splits a variance, which needs a Euclidean metric and means"
         raise _refuse(job, space.metric, reason, 'try method="silhouette"')
 
@@ -81,6 +82,8 @@ def require_fair_box(job: str, table: Table) -> None:
 
 
 def _is_scalable(metric: Metric) -> bool:
+    if metric.shape or metric.learn:
+        return False
     return not (metric.prepare or metric.domain) if metric.scalable is None else metric.scalable
 
 
@@ -98,6 +101,14 @@ def require_scalable(metric: Metric, kind: type[Table]) -> None:
 def require_rule_suits(kind: type[Table], metric: Metric, rule: type[RuleTraits]) -> None:
     if not kind.is_local or not kind.is_dense:
         require_reducible(f"a fit of {kind.noun}", metric, rule)
+    if not rule.is_mean:
+        require_dense_for(metric, kind)
+
+
+def require_dense_for(metric: Metric, kind: type[Table]) -> None:
+    if not kind.is_dense:
+        reason = "it would visit every zero"
+        raise _refuse(f"a fit of {kind.noun}", metric, reason, "pass a dense array if one fits")
 
 
 def require_space_suits(kind: type[Table], space: Space) -> None:

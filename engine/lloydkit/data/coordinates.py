@@ -8,11 +8,12 @@ from ..aliases import Doubles, FloatType, Points, RowNumbers, Values
 from ..contract.metric import Metric
 from ..errors import PluginError
 from .inputs import require_finite
+from .shapes import for_functions, for_users
 
 
 def check_domain(metric: Metric, name: str, rows: Doubles, first_row: int) -> None:
     for requirement, holds in metric.domain.items():
-        if not np.all(valid := holds(rows)):
+        if not np.all(valid := holds(for_functions(metric, rows))):
             row = first_row + np.argwhere(~np.atleast_1d(valid).astype(bool))[0, 0]
             raise ValueError(
                 f"{name} row {row} is outside the domain of metric {metric.name!r}: "
@@ -79,7 +80,14 @@ class Coordinates:
     def _mapped(self, role: Literal["prepare", "restore"], rows: Doubles) -> Doubles:
         if (function := getattr(self.metric, role)) is None:
             return rows
-        result = np.asarray(function(rows), np.float64)
+        given = for_functions(self.metric, rows)
+        result = np.asarray(function(given, **self.metric._keywords(role)), np.float64)
+        if self.metric.shape:
+            if result.shape != given.shape:
+                raise PluginError(
+                    f"{role} of metric {self.metric.name!r} must keep the rows' shape"
+                )
+            return result.reshape(rows.shape)
         width = self.width if role == "prepare" else self.n_columns
         if result.ndim != 2 or result.shape != (len(rows), width or result.shape[1] or -1):
             raise PluginError(
@@ -98,6 +106,10 @@ class Coordinates:
             rows = rows * self.scaling[1] + self.scaling[0]
         return rows.astype(self.dtype, order="C")
 
+    def as_centers(self, points: Points) -> Points:
+        """`restore`, and in the shape of the user's rows."""
+        return for_users(self.metric, self.restore(points))
+
     def project(self, points: Points) -> Points:
         """What points become on a round trip through the user's coordinates; NaN if undefined."""
         with np.errstate(all="ignore"):
@@ -106,7 +118,7 @@ class Coordinates:
 
     def leads_to(self, centers: Points, points: Points) -> bool:
         """Whether these centres, in the user's coordinates, are those points but for rounding."""
-        found = self.embed("X", centers, is_center=True)
+        found = self.embed("X", centers.reshape(len(centers), -1), is_center=True)
         expected = self.embed("X", self.restore(points), is_center=True)
         round_trip, noise = abs(expected - points).max(), 1e-3 * abs(points).max()
         return bool(

@@ -2,14 +2,55 @@
 
 import ctypes
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from ..aliases import Doubles, FloatType, Points
+from ..compiler.capture import in_plain_python
 from ..contract.metric import Metric
+from ..errors import PluginError
+from .shapes import for_functions
 
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p, ctypes.c_void_p)
+
+
+def _arguments(metric: Metric, x: Points, c: Points, params: list[Doubles]) -> list[object]:
+    rows = for_functions(metric, x), for_functions(metric, c)
+    return [*rows, *(p if p.ndim else float(p) for p in params)]
+
+
+def _arguments_by_column(
+    x: Points, c: Points, params: list[Doubles]
+) -> Iterator[tuple[object, ...]]:
+    by_column = [list(p.T) if p.ndim == 2 else np.broadcast_to(p, len(x)).tolist() for p in params]
+    points = (x.tolist(), c.tolist()) if x.itemsize == 8 else (x, c)
+    return zip(*points, *by_column, strict=True)
+
+
+def python_pull(metric: Metric, x: Points, c: Points) -> Doubles:
+    """The vector and the weights with which a point pulls on a centre, of shape (2, width)."""
+    assert metric.pull
+    pull, params = in_plain_python(metric.pull), metric._values
+    x, c, result = x.astype(np.float64), c.astype(np.float64), np.empty((2, len(x)))
+    with np.errstate(all="ignore"):
+        if metric.term:  # NumPy's numbers divide by zero as compiled code does
+            columns = _arguments_by_column(x, c, params)
+            parts = [pull(*map(np.float64, values)) for values in columns]  # type: ignore[arg-type]
+        else:
+            parts = [pull(*_arguments(metric, x, c, params))]
+    try:
+        if metric.term:
+            result.T[:] = [(value, weight) for value, weight in parts]
+        else:
+            vector, weight = for_functions(metric, result)
+            vector[:], weight[:] = parts[0]
+    except (TypeError, ValueError):
+        raise PluginError(
+            f"the pull of metric {metric.name!r} must return a vector like the row and its weight, "
+            f"but gave {parts[0]!r:.80}"
+        ) from None
+    return result
 
 
 def python_cost(
@@ -17,11 +58,9 @@ def python_cost(
 ) -> float:
     """`function` is the metric's term or distance. It gets numbers as float64 if the rows are."""
     if metric.distance:
-        value = float(function(x, c, *(p if p.ndim else float(p) for p in params)))
+        value = float(function(*_arguments(metric, x, c, params)))
         return value if value < 0 else value**metric.power
-    by_column = [list(p.T) if p.ndim == 2 else np.broadcast_to(p, len(x)).tolist() for p in params]
-    points = (x.tolist(), c.tolist()) if x.itemsize == 8 else (x, c)
-    terms = [float(function(*values)) for values in zip(*points, *by_column, strict=True)]
+    terms = [float(function(*values)) for values in _arguments_by_column(x, c, params)]
     if metric.fold == "max":
         return float(np.max(terms, initial=0))
     return sum(terms) / (len(x) if metric.fold == "mean" else 1)

@@ -10,12 +10,20 @@ from ..aliases import Columns, Doubles
 from ..compiler.threads import Threads
 from ..contract.metric import Metric
 from .agreement import agrees_with_python
-from .capabilities import RuleTraits, require_no_categories, require_scalable, require_space_suits
+from .capabilities import (
+    RuleTraits,
+    require_dense_for,
+    require_no_categories,
+    require_scalable,
+    require_space_suits,
+)
 from .columns import column_order
-from .containers import read
+from .containers import read_for
 from .containers.dense import read_array
 from .inputs import whole_number
+from .learning import fitted_to
 from .scaling import Scale, as_scale, find_scaling
+from .shapes import require_same_shape
 from .space import Space
 from .table import Input, Table, local
 from .triangle import require_triangle
@@ -44,6 +52,9 @@ def open_table(
     if n > _MOST_ROWS and kind.is_local:
         raise ValueError(f"X has {n} rows; above {_MOST_ROWS}, pass it as a Dask array")
     team, checked_weights, scaling = _as_threads(threads), source.as_weights(weights), None
+    if metric.shape or metric.learn:
+        require_dense_for(metric, kind)
+        metric = fitted_to(metric, source, checked_weights)
     if scale is not None:
         scale = as_scale(scale)
         require_scalable(metric, kind)
@@ -64,6 +75,8 @@ def open_in(
 ) -> Table:
     """New data, in the space of an earlier fit. It is checked `at_once`, or as it is labelled."""
     source, kind = rows
+    if space.metric.shape and source.shape[0]:
+        require_same_shape(space.metric, source.name, source.row_shape or source.shape[1:])
     if source.shape[1] != space.n_columns:
         if source.shape == (0, 1):  # an empty list
             return open_in(space, read_array("Y", np.empty((0, space.n_columns))), threads)
@@ -95,7 +108,7 @@ def _reopen(
     checksum: int | None,
 ) -> Table:
     with contextlib.suppress(ValueError):
-        source, kind = read("X", X, columns)
+        source, kind = read_for(space.metric, "X", X, columns)
         if source.shape[1] == space.n_columns:
             table = kind(source, space, weights, threads)
             if table.checksum == checksum:

@@ -6,9 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from ..aliases import Doubles, Values
-from ..thresholds import QUARTILE_LEAST_ROWS, QUARTILE_VALUES
 from .source import DenseSource, Source
-from .strata import sample_by_weight
 
 Scale = Literal["standard", "minmax", "robust"]
 
@@ -57,22 +55,10 @@ def _merge_moments(parts: list[tuple[float, Doubles, Doubles]]) -> tuple[Doubles
     return mean, np.sqrt((squares.sum(axis=0) + between) / weights.sum())
 
 
-def _chunk_sample(
-    share: float, start: int, chunk: Values, weights: Doubles | None
-) -> tuple[Values, Doubles]:
-    size, rng = int(share * len(chunk)) + 1, np.random.default_rng(start)
-    rows, stands_for = sample_by_weight(weights, len(chunk), size, rng)
-    return chunk[rows], stands_for
-
-
 def _quartiles(source: DenseSource, weights: Doubles | None) -> Doubles:
     """As `numpy.quantile` gives them, with a weight read as that many copies of its row."""
     n, width = source.shape
-    if (rows := source.in_memory) is None:
-        share = max(QUARTILE_VALUES // width, QUARTILE_LEAST_ROWS) / n
-        parts = source.map_chunks(functools.partial(_chunk_sample, share), weights)
-        rows = np.concatenate([sample for sample, _ in parts])
-        weights = np.concatenate([stands_for for _, stands_for in parts])
+    rows, weights = source.overview(weights)
     shares = np.array([0.25, 0.5, 0.75])
     if weights is None:  # sorting first is quicker than the selection that quantile would make
         columns = (np.sort(column).astype(np.float64) for column in rows.T)

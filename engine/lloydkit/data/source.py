@@ -1,5 +1,6 @@
 """Rows in the user's own units and types, read a chunk at a time and never copied whole."""
 
+import functools
 import mmap
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -8,8 +9,9 @@ from typing import TypeVar
 import numpy as np
 
 from ..aliases import Columns, Doubles, FloatType, RowNumbers, Values
-from ..thresholds import CHUNK_VALUES
+from ..thresholds import CHUNK_VALUES, OVERVIEW_LEAST_ROWS, OVERVIEW_VALUES
 from .inputs import as_weights, require_finite, working_type
+from .strata import sample_by_weight
 
 T = TypeVar("T")
 ChunkFunction = Callable[[int, Values, Doubles | None], T]  # of its first row, it and its weights
@@ -21,6 +23,7 @@ class Source(ABC):
     dtype: FloatType  # the working type
     columns: Columns | None = None
     categorical: Columns = ()  # the columns whose numbers stand for categories
+    row_shape: tuple[int, ...] | None = None  # if the rows were matrices before they were made flat
     first_row = 0  # its number in the whole, if this is one chunk of a Dask array
 
     @abstractmethod
@@ -48,6 +51,23 @@ class DenseSource(Source):
 
     def bounds(self, weights: Doubles | None) -> tuple[Doubles, Doubles]:
         return bounds_of(*self.map_chunks(_chunk_bounds, weights))
+
+    def overview(self, weights: Doubles | None) -> tuple[Values, Doubles | None]:
+        """All the rows and their weights if they are in memory, or else a weighted sample."""
+        if (rows := self.in_memory) is not None:
+            return rows, weights
+        share = max(OVERVIEW_VALUES // self.shape[1], OVERVIEW_LEAST_ROWS) / self.shape[0]
+        parts = self.map_chunks(functools.partial(_chunk_sample, share), weights)
+        samples, stands_for = zip(*parts, strict=True)
+        return np.concatenate(samples), np.concatenate(stands_for)
+
+
+def _chunk_sample(
+    share: float, start: int, chunk: Values, weights: Doubles | None
+) -> tuple[Values, Doubles]:
+    size, rng = int(share * len(chunk)) + 1, np.random.default_rng(start)
+    rows, stands_for = sample_by_weight(weights, len(chunk), size, rng)
+    return chunk[rows], stands_for
 
 
 def _chunk_bounds(start: int, chunk: Values, weights: Doubles | None) -> tuple[Doubles, Doubles]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..aliases import Doubles, FloatType, Points, RowNumbers, Values
 from ..compiler.kernel import Kernel, plain
+from ..compiler.planning import Form
 from ..compiler.threads import ALONE
 from ..contract.metric import Metric
 from ..errors import PluginError, PluginWarning, warn
@@ -18,12 +19,11 @@ from ..kernels.measure import NegativeCostError, NotANumberError
 from .coordinates import Coordinates
 from .inputs import FLOAT64
 from .interpreted import Callback
+from .shapes import as_matrix_shape
 
 _NO_PARAMS = np.empty((0, 0))
-_DISTANCE_HINT = (
-    " (A distance maps two rows to one number, and cannot call SciPy. For a function of two "
-    "numbers, use Metric(term=...).)"
-)
+_DISTANCE_HINT = " For a function of two numbers, use Metric(term=...)."
+PYTHON_HINT = " To run it as plain Python, far more slowly, pass Metric(..., compile=False)."
 
 
 class Limits(NamedTuple):
@@ -40,10 +40,11 @@ def limits_of(dtype: FloatType) -> Limits:
 
 def compiled_for(metric: Metric, dtype: FloatType, tier: Tier = "simd") -> Compiled:
     try:
-        return compile_metric(metric._function, metric._fold, metric._param_ndims, dtype, tier)
+        tier = tier if metric.compile else "python"
+        return compile_metric(metric._function, Form(*metric._form), dtype, tier)
     except CompileError as error:
-        hint = "" if metric.term else _DISTANCE_HINT
-        raise PluginError(f"Numba cannot compile metric {metric.name!r}: {error}{hint}") from None
+        hints = PYTHON_HINT + ("" if metric.term else _DISTANCE_HINT)
+        raise PluginError(f"Numba cannot compile metric {metric.name!r}: {error}.{hints}") from None
 
 
 class Space(Coordinates):
@@ -62,6 +63,7 @@ class Space(Coordinates):
         super().__init__(metric, dtype, example, scaling, order, is_center)
         self.kernels, self.limits = plain(dtype), limits_of(dtype)
         self._has_warned = False
+        self.pull_loop: int | None = None  # its address once it has been chosen; 0 for Python
         if metric.params:
             self._check_params()
         self.compiled = compiled_for(metric, dtype, tier)
@@ -190,7 +192,7 @@ class Space(Coordinates):
     def _check_params(self) -> None:
         """Catch in Python what compiled code would not notice."""
         metric = self.metric
-        for name, value in zip(metric.params, metric._values, strict=True) if metric.term else ():
+        for name, value in zip(metric._passed, metric._values, strict=True) if metric.term else ():
             if value.ndim and value.shape[-1] != self.width:
                 raise ValueError(
                     f"parameter {name!r} of metric {metric.name!r} is for {value.shape[-1]} "
@@ -201,7 +203,7 @@ class Space(Coordinates):
         if self.compiled.degree is None:
             return [1.0], None
         term = self.compiled.in_python
-        if self.metric.params:
+        if self.metric._values:
             with np.errstate(all="ignore"):
                 columns = np.broadcast(1.0, 0.0, *self.metric._values)
                 gains = [float(term(*values)) for values in columns]
@@ -212,6 +214,8 @@ class Space(Coordinates):
 
     def _routines(self, values: list[Doubles], width: int) -> Routines:
         tile, pairs, params = self.compiled.tile, self.compiled.pairs, _NO_PARAMS
+        if self.metric._row_shape and self.metric.distance:
+            values = [np.array(float(as_matrix_shape(self.metric._row_shape)[-1])), *values]
         if values:
             params = rowwise.pack_params(values, width if self.metric.term else None)
         if self._callback and width == self.width:

@@ -13,22 +13,26 @@ from ..algorithms.starts import Initializer, start
 from ..aliases import Doubles, Points, Seed, TableLike
 from ..centers.catalogue import rule_type
 from ..centers.clusters import Clusters
+from ..centers.pull import Pull
+from ..centers.pulling import Pulls, sum_clusters
 from ..contract.lookup import MetricLike, as_metric, as_stopping_rules
 from ..contract.metric import Metric
-from ..data.containers import read
+from ..data.containers import read_for
 from ..data.costs import by_center
 from ..data.inputs import FLOAT64
+from ..data.learning import fitted_to
 from ..data.opening import open_table
+from ..data.shapes import for_users
 from ..data.space import compiled_for
 from ..data.table import LocalTable, Table
 from ..data.triangle import counterexample, show
-from ..errors import PluginError
+from ..errors import PluginError, PluginWarning, muting
 
 _TOLERANCE = 1e-6
 
 
 def _open(X: object, metric: Metric) -> Table:
-    return open_table(read("X", X), metric, threads=1)
+    return open_table(read_for(metric, "X", X), metric, threads=1)
 
 
 def _all_points(table: Table) -> Points:
@@ -36,7 +40,7 @@ def _all_points(table: Table) -> Points:
 
 
 def check_metric(metric: MetricLike, X: TableLike | None = None, *, rng: Seed = 0) -> None:
-    """Check a metric's distances, its claim of the triangle inequality, and its centre rule.
+    """Check a metric's distances, its `triangle`, its centre rule and `learn`.
 
     Parameters
     ----------
@@ -59,6 +63,7 @@ def check_metric(metric: MetricLike, X: TableLike | None = None, *, rng: Seed = 
         for table in _samples(metric, rng) if X is None else [_open(X, metric)]:
             chosen = np.sort(rng.permutation(table.n)[:48])
             _check_distances(table.subset(chosen, None))
+            _check_learning(metric, table)
             for size in (2, 3, 5, 12) * 3:
                 rows = rng.choice(chosen, size)
                 _check_center(table.subset(rows, rng.integers(1, 4, size).astype(float)), rng)
@@ -67,10 +72,16 @@ def check_metric(metric: MetricLike, X: TableLike | None = None, *, rng: Seed = 
 
 
 def _samples(metric: Metric, rng: np.random.Generator) -> Iterator[Table]:
-    compiled_for(metric, FLOAT64)
-    fixed = [value.shape[-1] for value in metric._values if value.ndim]
+    if not metric.learn:
+        compiled_for(metric, FLOAT64)
+    fixed = [p.shape[-1] for p in metric._values if p is not None and p.ndim]
     for width in [*fixed[:1], 3, 2, 4, 1, *range(5, 65)]:
-        signed, positive = rng.uniform(-1, 1, (48, width)), rng.uniform(0.01, 1, (48, width))
+        shape = (
+            (48, metric.shape[0] or width + 3, metric.shape[1] or 2)
+            if metric.shape
+            else (48, width)
+        )
+        signed, positive = rng.uniform(-1, 1, shape), rng.uniform(0.01, 1, shape)
         tables = []
         for rows in (signed, 80 * signed, positive, 400 * positive, np.ceil(4 * positive)):
             try:
@@ -96,32 +107,71 @@ def _check_distances(table: LocalTable) -> None:
     slack = _TOLERANCE * np.max(costs, where=np.isfinite(costs), initial=0)
     i = int(np.argmax(costs.diagonal()))
     if not costs[i, i] <= slack:
-        raise AssertionError(f"the cost from {show(rows[i])} to itself is {costs[i, i]:g}")
+        raise AssertionError(
+            f"a row's cost to itself is not 0: for {show(rows[i])} it is {costs[i, i]:g}"
+        )
     if metric.triangle and (finding := counterexample(table, np.arange(table.n), 10 * _TOLERANCE)):
         raise AssertionError(finding)
 
 
-def _check_center(table: LocalTable, rng: np.random.Generator) -> None:
-    """No other centre may be cheaper, or an update that starts there would raise the cost."""
-    space, others = table.space, _all_points(table)
-    rule = rule_type(space.metric)(space)
-    center = rule.propose(
-        Clusters(table, 1, rule.keeps_sums).impose(np.zeros(table.n, np.int32), others[:1])
+def _check_learning(metric: Metric, table: Table) -> None:
+    """A weight must act as that many copies of its row."""
+    if not (names := table.space.metric._learned) or metric._learned:
+        return
+    rows = for_users(table.space.metric, table.source.take(np.arange(min(table.n, 4096))))
+    counts = np.arange(len(rows)) % 3
+    weighted, repeated = (
+        fitted_to(metric, read_for(metric, "X", some).source, weights)
+        for some, weights in ((rows, counts.astype(float)), (rows.repeat(counts, axis=0), None))
     )
+    for name in names:
+        first, second = np.asarray(weighted.params[name]), np.asarray(repeated.params[name])
+        if first.shape != second.shape or not np.allclose(first, second, 1e-4, 1e-8):
+            raise AssertionError(
+                f"learn does not treat a weight as copies of its row: {name!r} is {show(first)} "
+                f"with weights, but {show(second)} with the rows repeated"
+            )
+
+
+def _check_center(table: LocalTable, rng: np.random.Generator) -> None:
+    """No other centre may be cheaper; or none close by, if pulls alone lead to it."""
+    space, others = table.space, _all_points(table)
+    rule, labels = rule_type(space.metric)(space), np.zeros(table.n, np.int32)
+    with muting(PluginWarning):
+        center = rule.exact(Clusters(table, 1, rule.keeps_sums).impose(labels, others[:1]))
+    if space.metric.heuristic:
+        return
+    if space.metric.pull and callable(space.metric.center):
+        _check_pull_rests(table, center)
     if not rule.gives_rows:
         mixtures = rng.dirichlet(np.ones(table.n), 16) @ others
         nearby = [center + step * (mixtures - center) for step in (1, 0.1, 0.01)]
         others = np.concatenate([others, *map(space.project, nearby)])
+        if space.metric.pull and not callable(space.metric.center):
+            others = space.project(center + 1e-4 * (mixtures - center))
     candidates = np.concatenate([center, others[np.isfinite(others).all(axis=1)]])
     costs = by_center(table, candidates) @ table.all_weights
     best, (own, other) = np.argmin(costs), space.restore(candidates[[0, int(np.argmin(costs))]])
     rows = table.source.take(np.arange(table.n))
     tolerance = max(_TOLERANCE, 1000 * float(np.finfo(space.dtype).eps))
-    if not costs[0] <= costs[best] * (1 + tolerance) + 1e-12:
+    if rule.impasse or not costs[0] <= costs[best] * (1 + tolerance) + 1e-12:
         raise AssertionError(
             f"the centre rule raises the cost: for the rows {show(rows)} "
             f"with weights {show(table.all_weights)} it gives {show(own)} at cost {costs[0]:g}, "
             f"but {show(other)} costs {costs[best]:g}"
+        )
+
+
+def _check_pull_rests(table: LocalTable, center: Points) -> None:
+    """Where only the pull can be used, it must lead to a centre as good as the function's."""
+    space, labels = table.space, np.zeros(table.n, np.int32)
+    sums = sum_clusters(table, center, labels, np.ones(1, np.int64))
+    pulled = Pull(space).target(center, Pulls.of(sums, space.width))
+    before, after = by_center(table, np.concatenate([center, pulled])) @ table.all_weights
+    if not abs(after - before) <= 1e-3 * before + 1e-12:
+        raise AssertionError(
+            f"pull and center disagree: center gives {show(space.restore(center)[0])} at cost "
+            f"{before:g}, which the pull moves to {show(space.restore(pulled)[0])} at {after:g}"
         )
 
 

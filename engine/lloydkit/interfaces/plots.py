@@ -131,7 +131,7 @@ def clusters(X: TableLike, fit: Fit, *, spokes: bool = False, ax: Axes | None = 
     """
     ax, (rows, labels), k = _axes(ax), _rows(X, fit), len(fit.centers)
     plane, inside, palette = _Plane(fit, rows[labels >= 0]), labels >= 0, _palette(k)
-    points, centers = plane(rows, labels), plane(fit.centers, np.arange(k))
+    points, centers = plane(rows, labels), plane(fit.centers.reshape(k, -1), np.arange(k))
     if spokes:
         some = np.flatnonzero(inside)[:_MOST_SPOKES]
         lines = np.stack([points[some], centers[labels[some]]], axis=1)
@@ -166,9 +166,9 @@ def paths(X: TableLike, fit: Fit, *, ax: Axes | None = None) -> Axes:
     """
     ax, (rows, labels), k = _axes(ax), _rows(X, fit), len(fit.centers)
     start = _history(fit)[0]._trail.points.get(0)
-    plane, stops = _Plane(fit, rows), [step.centers for step in fit.history]
+    plane, stops = _Plane(fit, rows), [step.centers.reshape(k, -1) for step in fit.history]
     stops = stops if start is None else [fit._space.restore(start), *stops]
-    tracks = plane(np.array([*stops, fit.centers]), np.arange(k)).swapaxes(0, 1)
+    tracks = plane(np.array([*stops, fit.centers.reshape(k, -1)]), np.arange(k)).swapaxes(0, 1)
     _dots(ax, plane(rows, labels), "0.82", 1.0)
     ax.add_collection(LineCollection(list(tracks), colors=_palette(k), linewidths=1.6, zorder=3))
     outlines = _palette(k).tolist()

@@ -14,12 +14,13 @@ from ..compiler.callables import as_function
 from ..compiler.capture import catches_exceptions, in_plain_python, source_of
 from ..compiler.identity import UnknownValueError, identify
 from ..compiler.kernel import Variant
-from ..compiler.planning import plan
+from ..compiler.planning import Form, flat_distance, plan_distance, plan_term
+from ..compiler.symbols import NoVectorFormError
 from ..compiler.tracing import degree, does_arithmetic
 from ..simd.internals import INCOMPATIBLE, IS_JIT_DISABLED
 from ..simd.lanes import maxima, totals
 from ..simd.programs import LEAVES, Program, accumulator
-from . import rowwise, terms
+from . import lanewise, rowwise, terms
 
 # The ways to run a metric, fastest first.
 Tier = Literal["simd", "scalar", "python"]
@@ -62,7 +63,7 @@ class Compiled:
 _known: dict[Any, Any] = {}
 
 
-def _once(make: Callable[..., Any]) -> Callable[..., Any]:
+def once(make: Callable[..., Any]) -> Callable[..., Any]:
     """Reuse a result for as long as the function, and all that it reads, stays the same."""
 
     def remembering(function: Any, *details: Any) -> Any:
@@ -77,17 +78,17 @@ def _once(make: Callable[..., Any]) -> Callable[..., Any]:
     return remembering
 
 
-def _our_fault(error: Exception) -> Exception:
+def our_fault(error: Exception) -> Exception:
     cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
     return RuntimeError(error if IS_JIT_DISABLED else f"{INCOMPATIBLE} ({cause})")
 
 
-def _blame(error: Exception, function: Any) -> Exception:
+def blame(error: Exception, function: Any) -> Exception:
     """The error to raise where a plugin's function did not compile. It may not be at fault."""
     try:
-        _scalar_loops(lambda x, c: abs(x[0] - c[0]), (), None, (), np.dtype(float))
+        _scalar_loops(lambda x, c: abs(x[0] - c[0]), (), Form(None, ()), np.dtype(float))
     except Exception as own_error:
-        return _our_fault(own_error)
+        return our_fault(own_error)
     return CompileError(_summary(str(error), function))
 
 
@@ -130,9 +131,14 @@ def _vector_loops(function: Any, program: Program, fold: str, dtype: Any) -> Com
     )
 
 
-def _scalar_loops(
-    function: Any, identity: Any, fold: str | None, ndims: tuple[int, ...], dtype: Any
-) -> Compiled:
+def _lanewise_loops(function: Any, identity: Any, form: Form, dtype: Any) -> Compiled:
+    to_one, to_own = plan_distance(function, form, dtype)
+    variant = Variant(dtype, identity, to_one=to_one, to_own=to_own)
+    return Compiled(variant, lanewise, "simd", in_python=in_plain_python(function))
+
+
+def _scalar_loops(function: Any, identity: Any, form: Form, dtype: Any) -> Compiled:
+    fold = form.fold
     costs = {
         None: rowwise.distance_cost,
         "sum": rowwise.summed_terms,
@@ -145,52 +151,55 @@ def _scalar_loops(
         identity,
         is_foreign=True,
         raises=catches and fold is not None,  # Python's floats raise, and NumPy's do not
-        function=function,
+        function=flat_distance(function, form),
         cost=costs[fold],
-        arguments=rowwise.params_reader(ndims, by_column=fold is not None),
+        arguments=rowwise.params_reader(form.packed_ndims, by_column=fold is not None),
     )
     plain = in_plain_python(function)
     return Compiled(variant, rowwise, "scalar", asks_python=catches, in_python=plain)
 
 
-@_once
+@once
 def _compile_scalar(function: Any, identity: Any, *details: Any) -> Compiled:
     try:
         return _scalar_loops(function, identity, *details)
     except Exception as error:  # Numba also fails with plain errors, as on `x -= c`
-        raise _blame(error, function) from None
+        raise blame(error, function) from None
 
 
-@_once
-def compile_metric(
-    function: Any, identity: Any, fold: str | None, ndims: tuple[int, ...], dtype: Any, tier: Tier
-) -> Compiled:
-    """Compile a term, which has a `fold`, or a distance, for this tier or else the next.
+_compile_lanewise = once(_lanewise_loops)
 
-    `ndims` are those of its parameters.
-    """
+
+@once
+def compile_metric(function: Any, identity: Any, form: Form, dtype: Any, tier: Tier) -> Compiled:
+    """Compile a term or a distance, for this tier or else the next."""
     if tier == "python":
         return Compiled(_vector_variant(_ALWAYS_NAN, "sum", dtype), terms, tier, asks_python=True)
-    count = 2 + len(ndims)
-    if fold and tier == "simd" and (program := plan(function, fold, ndims).program):
+    if tier == "simd":
         try:
-            return _vector_loops(as_function(function, count), program, fold, dtype)
-        except Exception as error:  # what is compiled from a trace is all our own code
-            raise _our_fault(error) from error
+            if form.fold:
+                return _vector_loops(
+                    form.plain(function), plan_term(function, form), form.fold, dtype
+                )
+            return _compile_lanewise(form.plain(function, frozen=True), form, dtype)
+        except NoVectorFormError:
+            pass
+        except Exception as error:  # what is compiled from a plan is all our own code
+            raise our_fault(error) from error
     try:
-        return _compile_scalar(as_function(function, count, frozen=True), fold, ndims, dtype)
+        return _compile_scalar(form.plain(function, frozen=True), form, dtype)
     except CompileError:
         if tier == "simd":
             raise
-        return compile_metric(function, fold, ndims, dtype, "python")  # it does run there
+        return compile_metric(function, form, dtype, "python")  # it does run there
 
 
-@_once
+@once
 def _compile_finish(function: Any, identity: Any, dtype: Any) -> int:
     try:
         return Variant(dtype, identity, is_foreign=True, function=function)[rowwise.finish]
     except Exception as error:
-        raise _blame(error, function) from None
+        raise blame(error, function) from None
 
 
 def compile_finish(function: Any, dtype: Any) -> int:

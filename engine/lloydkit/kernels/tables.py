@@ -78,7 +78,7 @@ def compare_centers(
     before, after = stack(np.float64, BATCH), stack(np.float64, BATCH)
     first, stop = len(labels) * task // len(totals), len(labels) * (task + 1) // len(totals)
     for start in range(first, stop, BLOCK):
-        members = _members_of_changed(labels[: min(start + BLOCK, stop)], start, changed, listed)
+        members = members_of_changed(labels[: min(start + BLOCK, stop)], start, changed, listed)
         if len(weights):
             members = _with_weight(members, weights)
         for at in range(0, len(members), BATCH):
@@ -94,7 +94,7 @@ def compare_centers(
     return 0
 
 
-def _members_of_changed(labels: Indices, start: int, changed: Counts, out: Indices) -> Indices:
+def members_of_changed(labels: Indices, start: int, changed: Counts, out: Indices) -> Indices:
     count = 0
     for at in range(start, len(labels), BATCH):
         own = load_clipped(labels, at, BATCH)

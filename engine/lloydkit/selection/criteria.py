@@ -66,7 +66,7 @@ def _inlier_weights(state: Partition) -> Doubles:
 def _exact(state: Partition, labels: Labels) -> tuple[Points, Doubles]:
     """The centres of these very labels, and the rows' costs; a run may stop just short of them."""
     rule, k = rule_for(state.table.space), int(labels.max()) + 1
-    centers = rule.propose(
+    centers = rule.exact(
         Clusters(state.table, k, rule.keeps_sums).impose(labels, state.centers[:k])
     )
     return centers, own_costs(state.table, centers, np.maximum(labels, 0))

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..aliases import Doubles, TableLike
 from ..contract.lookup import MetricLike, as_metric
 from ..data.capabilities import require_dense, require_symmetric
-from ..data.containers import read
+from ..data.containers import read_for
 from ..data.opening import open_table
 from ..data.scaling import Scale
 from ..data.table import LocalTable, local
@@ -86,9 +86,10 @@ def _scores(
     threads: int | None,
 ) -> tuple[Doubles, Doubles | None]:
     """Each row's silhouette, and the checked weights."""
-    rows = read("X", X)
+    metric = as_metric(metric)
+    rows = read_for(metric, "X", X)
     require_dense(JOB, rows.kind)
-    table = local(open_table(rows, as_metric(metric), weights, threads, scale))
+    table = local(open_table(rows, metric, weights, threads, scale))
     require_symmetric(JOB, table)
     labels = np.asarray(labels)
     if labels.shape != (table.n,):

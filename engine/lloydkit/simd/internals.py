@@ -22,6 +22,7 @@ INCOMPATIBLE = (
 
 try:
     from numba.core import caching, cgutils, codegen, compiler, config
+    from numba.core import ir as numba_ir
     from numba.core.compiler_lock import global_compiler_lock as compiler_lock
     from numba.core.serialize import dumps
     from numba.core.typing.templates import builtin_registry
@@ -31,7 +32,7 @@ try:
 except ImportError as error:
     raise ImportError(f"{INCOMPATIBLE} ({error})") from error
 
-__all__ = ["cgutils", "compiler_lock", "dumps", "populate_array"]
+__all__ = ["cgutils", "compiler_lock", "dumps", "numba_ir", "populate_array"]
 
 POINTER = ir.PointerType()  # opaque: each access says what it points at
 
@@ -150,6 +151,11 @@ def cache_folder(function: FunctionType) -> Path | None:
 
 def have_threads_started() -> bool:
     return bool(parallel._is_initialized)
+
+
+def blocks_of(function: FunctionType) -> dict[int, Any]:
+    """The function as Numba reads it from any Python's bytecode: basic blocks of `numba_ir`."""
+    return compiler.run_frontend(function).blocks
 
 
 # What an author has told Numba about a function.

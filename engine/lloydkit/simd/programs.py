@@ -1,7 +1,6 @@
 """Turns a traced term, a straight-line program over scalars, into vector instructions."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -45,7 +44,10 @@ def _through(function: Callable[..., Any], name: str) -> Callable[..., Any]:
 
 
 _INSTRUCTIONS = ("fabs", "sqrt", "floor", "ceil", "trunc", "rint", "copysign", "fma", "fmuladd")
-_FROM_C_LIBRARY = ("pow", "exp", "log", "log2", "log10")
+_FROM_C_LIBRARY = (
+    *("pow", "exp", "log", "log2", "log10"),
+    *("sin", "cos", "tan", "asin", "acos", "atan", "atan2", "tanh"),
+)
 
 _OPERATIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(ir.IRBuilder, f"f{name}") for name in ("add", "sub", "mul", "div", "neg")},
@@ -99,20 +101,27 @@ class _Evaluation(dict[int, Any]):
         return result
 
 
-def _evaluate(builder: Any, program: Program, x: Any, c: Any, param: Callable[[int], Any]) -> Any:
-    """The value of every step. Logarithms and exponentials make the whole term float64."""
+def _evaluate(builder: Any, program: Program, like: Any, given: Callable[..., Any]) -> Any:
+    """The value of every step, in the type of `like`. `given` reads a leaf that is no constant.
+
+    Logarithms, exponentials and trigonometry make the whole program float64.
+    """
     wide = any(step[0] in ("exponent", "power_of_two", *_FROM_C_LIBRARY) for step in program)
-    element = _DOUBLE if wide else x.type.element
-    points = {"x": resize(builder, x, element), "c": resize(builder, c, element)}
+    vector = ir.VectorType(_DOUBLE if wide else like.type.element, like.type.count)
 
     def leaf(name: str, detail: Any = None) -> Any:
         if name == "const":
-            return _constant(points["x"].type, float.fromhex(detail))
-        return resize(builder, param(detail), element) if name == "param" else points[name]
+            return _constant(vector, float.fromhex(detail))
+        return resize(builder, given(name, detail), vector.element)
 
     values = _Evaluation(builder, program, leaf)
     values.run(len(program) - 1)
     return values
+
+
+def evaluate(builder: Any, program: Program, params: list[Any]) -> Any:
+    """The result of a program that has no x and no c."""
+    return _evaluate(builder, program, params[0], lambda _, at: params[at])[len(program) - 1]
 
 
 def _fold(builder: Any, program: Program, fold: str, so_far: Any, values: Any) -> Any:
@@ -138,9 +147,14 @@ def accumulator(program: Program, fold: str) -> Any:
             return broadcast(builder, read(context, builder, table, offset, columns), x.width)
 
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            center = broadcast(builder, args[2], x.width)
-            fetch = partial(param, context, builder, args[3], args[4])
-            values = _evaluate(builder, program, args[1], center, fetch)
+            points = dict(x=args[1], c=broadcast(builder, args[2], x.width))
+
+            def given(name: str, number: int) -> Any:
+                if name in points:
+                    return points[name]
+                return param(context, builder, args[3], args[4], number)
+
+            values = _evaluate(builder, program, args[1], given)
             return _fold(builder, program, fold, args[0], values)
 
         return so_far(so_far, x, c, params, types.int64), emit

@@ -1,6 +1,6 @@
 """The catalogue of metrics, each with the centre that minimises its cost."""
 
-from . import angles, divergences, hamming, norms, periodic, quadratic
+from . import angles, axes, divergences, dtw, hamming, norms, periodic, quadratic, ratios, rmsd
 
 METRICS: dict[str, object] = {
     "euclidean": quadratic.euclidean,
@@ -11,9 +11,14 @@ METRICS: dict[str, object] = {
     "minkowski": norms.minkowski,
     "cosine": angles.cosine,
     "correlation": angles.correlation,
+    "absolute_correlation": axes.absolute_correlation,
     "haversine": angles.haversine,
     "periodic": periodic.periodic,
     "hamming": hamming.hamming,
     "kullback_leibler": divergences.kullback_leibler,
     "jensenshannon": divergences.jensen_shannon,
+    "braycurtis": ratios.braycurtis,
+    "canberra": ratios.canberra,
+    "rmsd": rmsd.rmsd,
+    "dtw": dtw.dtw,
 }

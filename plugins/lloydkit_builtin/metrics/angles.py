@@ -1,16 +1,18 @@
 """Metrics on directions. Rows become unit vectors, and the best centre is their mean direction."""
 
+import dataclasses
 import math
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 import lloydkit as lk
 
-from .floats import Floats
-from .quadratic import squared_difference
+from .floats import Floats, column_weights
+from .quadratic import has_columns, squared_difference
 
 
 def _half_square(x: float, c: float) -> float:
@@ -30,15 +32,6 @@ def _is_nonzero(rows: Floats) -> NDArray[np.bool_]:
     return abs(rows).sum(axis=1) > 0
 
 
-cosine = lk.Metric(
-    term=_half_square,
-    center="mean",
-    triangle="sqrt",
-    prepare=_unit,
-    domain={"not be all zeros": _is_nonzero},
-)
-
-
 def _standardised(rows: Floats) -> Floats:
     return _unit(rows - rows.mean(axis=1)[:, None])
 
@@ -47,13 +40,55 @@ def _varies(rows: Floats) -> NDArray[np.bool_]:
     return rows.max(axis=1) > rows.min(axis=1)
 
 
-correlation = lk.Metric(
+_cosine = lk.Metric(
     term=_half_square,
     center="mean",
     triangle="sqrt",
-    prepare=_standardised,
-    domain={"not be constant": _varies},
+    prepare=_unit,
+    domain={"not be all zeros": _is_nonzero},
 )
+standardised = _standardised  # pickles of format version 1 have the first name
+VARIES = {"not be constant": _varies}
+_correlation = dataclasses.replace(_cosine, prepare=_standardised, domain=VARIES)
+
+
+def _weighted_half_square(x: float, c: float, w: float) -> float:
+    return 0.5 * w * (x - c) * (x - c)
+
+
+def _weighted_unit(rows: Floats, *, w: Floats) -> Floats:
+    rows = _unit(rows)
+    return rows * (1 / np.sqrt(((rows * rows) * w).sum(axis=1)))[:, None]
+
+
+def _weighted_standardised(rows: Floats, *, w: Floats) -> Floats:
+    return _weighted_unit(rows - np.einsum("ij,j", rows, w / w.sum())[:, None], w=w)
+
+
+def _where_weighted(w: Floats, holds: Callable[[Floats], ArrayLike], rows: Floats) -> ArrayLike:
+    return holds(rows[:, np.flatnonzero(w)])
+
+
+def _weighted(metric: lk.Metric, prepare: Callable[..., Floats], w: ArrayLike) -> lk.Metric:
+    if (weights := column_weights(w)).ndim == 0 or not weights.any():
+        raise ValueError("w must have a weight for each column, and not all 0")
+    domain: dict[str, Callable[[Floats], ArrayLike]]
+    domain = {f"have {len(weights)} columns, as w does": partial(has_columns, len(weights))}
+    for words, holds in metric.domain.items():
+        domain[f"{words} where w is not 0"] = partial(_where_weighted, weights, holds)
+    return dataclasses.replace(
+        metric, term=_weighted_half_square, params={"w": w}, prepare=prepare, domain=domain
+    )
+
+
+def cosine(*, w: ArrayLike | None = None) -> lk.Metric:
+    """`w` has a weight for each column, as in SciPy."""
+    return _cosine if w is None else _weighted(_cosine, _weighted_unit, w)
+
+
+def correlation(*, w: ArrayLike | None = None) -> lk.Metric:
+    """`w` has a weight for each column, as in SciPy."""
+    return _correlation if w is None else _weighted(_correlation, _weighted_standardised, w)
 
 
 def _to_sphere(places: Floats) -> Floats:

@@ -35,6 +35,11 @@ def _to_midpoint(x: float, c: float) -> float:
     return 0.5 * (_relative_entropy(x, middle) + _relative_entropy(c, middle))
 
 
+def _towards(x: float, c: float) -> tuple[float, float]:
+    """A step to where the mean of log(1 + x / c) is the same in every column. It stays above 0."""
+    return c * (1 + 1.4 * math.log(0.5 + 0.5 * x / c)) if c > 0 else 0.5 * x, 1.0
+
+
 def _center(points: Floats, weights: Floats) -> Floats:
     """At the best centre, the mean of log(1 + x / c) is the same in every column.
 
@@ -60,5 +65,11 @@ def _center(points: Floats, weights: Floats) -> Floats:
 
 
 jensen_shannon = lk.Metric(
-    term=_to_midpoint, power=2, center=_center, triangle=True, prepare=_shares, domain=_DOMAIN
+    term=_to_midpoint,
+    power=2,
+    center=_center,
+    pull=_towards,
+    triangle=True,
+    prepare=_shares,
+    domain=_DOMAIN,
 )

@@ -26,6 +26,13 @@ def _powered(x: float, c: float, p: float) -> float:
     return abs(x - c) ** p
 
 
+def _towards(x: float, c: float, p: float) -> tuple[float, float]:
+    """Newton's step for p above 2. Below, that would overshoot, so it is a reweighted mean."""
+    curvature = max(abs(x - c), 1e-9 * abs(c), 1e-100) ** abs(p - 2)
+    weight = curvature if p > 2 else 1 / curvature
+    return weight * (c + (x - c) / max(p - 1, 1.0)), weight
+
+
 def _least_powers(p: float, points: Floats, weights: Floats, *, columns: slice) -> Floats:
     """The cost is convex in each column: Newton's method, which bisects where that is slow."""
     scaled = np.array(points.T, np.float64, order="C")
@@ -63,4 +70,6 @@ def minkowski(*, p: float = 2.0) -> lk.Metric:
     if p in (1, 2, math.inf):
         return {1: manhattan, 2: euclidean, math.inf: chebyshev}[p]
     center = partial(_least_powers, p)
-    return lk.Metric(term=_powered, params={"p": p}, power=p, center=center, triangle=True)
+    return lk.Metric(
+        term=_powered, params={"p": p}, power=p, center=center, pull=_towards, triangle=True
+    )

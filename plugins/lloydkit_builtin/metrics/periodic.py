@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 import lloydkit as lk
 
-from .floats import Floats
+from .floats import Floats, column_weights
 
 
 def _wrapped_square(x: float, c: float, period: float, frequency: float) -> float:
@@ -56,17 +56,35 @@ def _center(periods: Floats, points: Floats, weights: Floats, *, columns: slice)
     return center
 
 
-def periodic(*, period: float | Sequence[float | None] | ArrayLike) -> lk.Metric:
-    """`period` is one number or one for each column; None, 0 or infinity is not periodic."""
+def _weighted_square(x: float, c: float, period: float, frequency: float, w: float) -> float:
+    return w * _wrapped_square(x, c, period, frequency)
+
+
+def _unwrapped(
+    x: float, c: float, period: float, frequency: float, w: float = 1
+) -> tuple[float, float]:
+    """The row's image that is nearest to the centre."""
+    return x - period * round((x - c) * frequency), 1.0
+
+
+def periodic(
+    *, period: float | Sequence[float | None] | ArrayLike, w: ArrayLike | None = None
+) -> lk.Metric:
+    """`period` is one number or one for each column; None, 0 or infinity is not periodic.
+
+    `w` has a weight for each column's squared difference.
+    """
     periods = np.nan_to_num(np.array(period, float), posinf=0, neginf=-1)
     if np.any(periods < 0):
         raise ValueError(f"period must not be negative, but is {period!r}")
     frequencies = np.divide(1, periods, out=np.zeros_like(periods), where=periods > 0)
+    params = {"period": periods, "frequency": frequencies}
     return lk.Metric(
-        term=_wrapped_square,
-        params={"period": periods, "frequency": frequencies},
+        term=_wrapped_square if w is None else _weighted_square,
+        params=params if w is None else params | {"w": column_weights(w)},
         power=2,
         center=partial(_center, periods),
+        pull=_unwrapped,
         triangle=True,
         scalable=False,
     )

@@ -5,6 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from ...aliases import Columns
+from ...contract.metric import Metric
+from ..shapes import flattened
 from ..table import Input
 from . import dense, frames, sparse
 
@@ -47,3 +49,13 @@ def read(name: str, X: object, columns: Columns | None = None) -> Input:
             if found := reader(name, X, columns):
                 return found
     return dense.read_array(name, X)
+
+
+def read_for(metric: Metric, name: str, X: object, columns: Columns | None = None) -> Input:
+    """Rows that may be matrices, if the metric says so."""
+    if metric.shape is None or isinstance(X, Input):
+        return read(name, X, columns)
+    flat, row_shape = flattened(name, X)
+    rows = read(name, flat, columns)
+    rows.source.row_shape = row_shape
+    return rows

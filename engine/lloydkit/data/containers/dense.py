@@ -10,6 +10,7 @@ from ...thresholds import CONVERT_VALUES, JOIN_LEAST_PIECES, JOIN_MOST_VALUES, J
 from .. import magnitudes
 from ..inputs import as_rows, numeric_array
 from ..memory import require_memory
+from ..shapes import require_same_shape
 from ..source import Arrays
 from ..space import Space
 from ..table import Block, Input, LocalTable, Table
@@ -102,8 +103,11 @@ def table_like(other: Table, rows: Values, weights: Doubles | None = None) -> De
 
 def embed_centers(space: Space, name: str, centers: object) -> Points:
     """Centres from a user or a plugin, checked and copied into the space."""
-    given = numeric_array(name, centers)
-    rows, width = as_rows(name, given), space.n_columns
+    given, width = numeric_array(name, centers), space.n_columns
+    if space.metric.shape and given.ndim > 2:
+        require_same_shape(space.metric, name, given.shape[1:])
+        given = given.reshape(len(given), width)
+    rows = as_rows(name, given)
     if rows.shape[1] != width or not len(rows):
         raise ValueError(f"{name} must have shape (centres, {width}), not {given.shape}")
     table = DenseTable(Arrays(name, [rows]), space)

@@ -22,8 +22,8 @@ from ...algorithms.fit import Fit
 from ...algorithms.search.refinement import Refine
 from ...algorithms.starts import InitLike, is_given
 from ...aliases import Columns, HasShape, Labels, Points, Seed, TableLike, Values
-from ...contract.lookup import MetricLike
-from ...data.containers import frames, is_lazy, read
+from ...contract.lookup import MetricLike, as_metric
+from ...data.containers import frames, is_lazy, read_for
 from ...data.containers.dense import embed_centers, read_array
 from ...data.costs import total
 from ...data.inputs import numeric_array, whole_number
@@ -87,7 +87,11 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
                 return X
         if isinstance(X, np.ma.MaskedArray):
             X = numeric_array("X", X)
-        options = dict(accept_sparse=self._takes_sparse and "csr", ensure_all_finite=False)
+        options: dict[str, object] = dict(accept_sparse=self._takes_sparse and "csr", ensure_all_finite=False)
+        if len(getattr(X, "shape", ())) == 3:
+            options["allow_nd"] = self.metric != "precomputed" and bool(
+                as_metric(self.metric).shape
+            )
         return validate_data(self, X, reset=reset, skip_check_array=is_lazy(X), **options)
 
     def _training(self, X: TableLike) -> Training:
@@ -96,7 +100,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
             return Training(given, given)
         columns = frames.column_names(X)
         if is_lazy(X):
-            return Training(given, read("X", X), columns)
+            return Training(given, read_for(as_metric(self.metric), "X", X), columns)
         if columns is None:
             return Training(given, given)
         data = read_array("X", given, columns if hasattr(self, "feature_names_in_") else None)
@@ -210,6 +214,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         self, X: TableLike, y: object = None, sample_weight: ArrayLike | None = None
     ) -> float:
         """The negated cost of these rows under the fitted centres."""
-        fit, rows = self._model(), read("Y", self._validated(X, reset=False))
+        fit = self._model()
+        rows = read_for(fit.metric, "Y", self._validated(X, reset=False))
         table = fit._open(rows, self._weights(rows.shape[0], sample_weight))
         return -total(table, fit._costs_of(table))
