@@ -50,15 +50,18 @@ def renamed(function: FunctionType, tag: str) -> FunctionType:
     return function
 
 
+def cache_file(function: FunctionType, name: str) -> Path | None:
+    folder = internals.cache_folder(function)
+    return folder and folder / f"{Path(function.__code__.co_filename).stem}.{name}.nbc"
+
+
 def build(
     function: FunctionType, signature: Any, *, cache: bool = True, **options: Any
 ) -> MachineCode:
     """The function's machine code. The cache may save time, but never causes failure."""
     if internals.IS_JIT_DISABLED:
         raise RuntimeError("NUMBA_DISABLE_JIT is set, but lloydkit runs only compiled; unset it")
-    folder = internals.cache_folder(function) if cache else None
-    module = Path(function.__code__.co_filename).stem
-    path = folder and folder / f"{module}.{function.__name__}.nbc"
+    path = cache_file(function, function.__name__) if cache else None
     with internals.compiler_lock, _deferring_interrupts():
         dispatcher = numba.njit(**(OPTIONS | options))(function)
         code = _read(path, dispatcher) if path else None

@@ -17,7 +17,7 @@ from ..simd.calls import fan_out
 from ..simd.cpu import CHECKED, VECTOR_BYTES
 from ..simd.internals import MachineCode, compiler_lock, declaration_of
 from ..simd.spans import Span
-from .cache import OPTIONS, build, digest, renamed
+from .cache import OPTIONS, build, cache_file, digest, renamed
 from .capture import rebuild
 from .identity import outlasts_process
 from .threads import Team, launch
@@ -118,6 +118,10 @@ class Variant(dict["Kernel", Any]):
         result = build(copy, signature, cache=self.cache, **(self.options | options))
         self.addresses[function] = result.address
         return result
+
+    def has_cached(self, kernel: "Kernel") -> bool:
+        path = self.cache and cache_file(kernel.function, f"{kernel.function.__name__}_{self.tag}")
+        return bool(path and path.exists())
 
     def address(self, kernel: "Kernel") -> int:
         """Where another kernel can call this one; or one task of it, if it is parallel."""

@@ -8,7 +8,7 @@ import numpy as np
 from ..simd.programs import Program
 from ..simd.values import Kind, Storage
 from .callables import as_function
-from .lanewise.entry import in_lanes
+from .lanewise.entry import InLanes
 from .symbols import NoVectorFormError
 from .tracing import trace
 
@@ -83,14 +83,14 @@ def _kind(dtype: Any) -> Kind:
 
 
 def plan_term(term: Any, form: Form) -> Program:
-    """This and the other plans raise `NoVectorFormError` with what stands in the way."""
+    """Or raise `NoVectorFormError`, with what stands in the way."""
     if 2 in form.ndims:
         raise NoVectorFormError("one of its parameters is a matrix")
     return trace(form.plain(term), len(form.ndims))
 
 
-def plan_distance(distance: Any, form: Form, dtype: Any) -> tuple[Any, Any]:
-    """Two intrinsics of (x, c, params, results): for one centre, and for one in each lane."""
+def plan_distance(distance: Any, form: Form, dtype: Any) -> tuple[InLanes, InLanes]:
+    """Two functions of (x, c, params, results): for one centre, and for one in each lane."""
     function = flat_distance(form.plain(distance, frozen=True), form)
     read = _params_reader(form.packed_ndims)
 
@@ -98,8 +98,8 @@ def plan_distance(distance: Any, form: Form, dtype: Any) -> tuple[Any, Any]:
         results[0] = float(function(x, c, *read(table)))
 
     rows, center = Storage(_kind(dtype), varies=True), Storage(_kind(dtype))
-    to_own = in_lanes(measure, (rows, rows, _PARAMS, _RESULTS))
-    return in_lanes(measure, (rows, center, _PARAMS, _RESULTS)), to_own
+    to_own = InLanes(measure, (rows, rows, _PARAMS, _RESULTS))
+    return InLanes(measure, (rows, center, _PARAMS, _RESULTS)), to_own
 
 
 def plan_term_pull(pull: Any, form: Form) -> tuple[Program, Program]:
@@ -109,8 +109,8 @@ def plan_term_pull(pull: Any, form: Form) -> tuple[Program, Program]:
     return value, plan_term(lambda *arguments: function(*arguments)[1], form)
 
 
-def plan_pull(pull: Any, form: Form, dtype: Any) -> Any:
-    """An intrinsic of (x, c, params, vector, weight), which gives the function float64."""
+def plan_pull(pull: Any, form: Form, dtype: Any) -> InLanes:
+    """A function of (x, c, params, vector, weight), which gives the function float64."""
     fill = filling_pull(form.plain(pull, frozen=True), form)
     read = _params_reader(form.packed_ndims)
 
@@ -118,7 +118,7 @@ def plan_pull(pull: Any, form: Form, dtype: Any) -> Any:
         fill(x, c, vector, weight, *read(table))
 
     rows = Storage(_kind(dtype), varies=True, read_as="float64")
-    return in_lanes(run, (rows, rows, _PARAMS, _RESULTS, _RESULTS))
+    return InLanes(run, (rows, rows, _PARAMS, _RESULTS, _RESULTS))
 
 
 def find_obstacle(function: Any, form: Form, *, is_pull: bool = False) -> str | None:
@@ -126,8 +126,10 @@ def find_obstacle(function: Any, form: Form, *, is_pull: bool = False) -> str | 
     try:
         if form.fold:
             (plan_term_pull if is_pull else plan_term)(function, form)
+        elif is_pull:
+            plan_pull(function, form, np.float64).plan()
         else:
-            (plan_pull if is_pull else plan_distance)(function, form, np.float64)
+            plan_distance(function, form, np.float64)[1].plan()
     except NoVectorFormError as error:
         return str(error)
     return None

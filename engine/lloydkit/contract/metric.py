@@ -11,7 +11,7 @@ from typing import Literal, Self, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..aliases import Columns, Doubles, Values
+from ..aliases import Columns, Doubles
 from ..errors import PluginError
 from ..public import public
 from .labels import aligned

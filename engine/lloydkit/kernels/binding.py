@@ -133,7 +133,9 @@ def _vector_loops(function: Any, program: Program, fold: str, dtype: Any) -> Com
 
 def _lanewise_loops(function: Any, identity: Any, form: Form, dtype: Any) -> Compiled:
     to_one, to_own = plan_distance(function, form, dtype)
-    variant = Variant(dtype, identity, to_one=to_one, to_own=to_own)
+    variant = Variant(dtype, identity, to_one=to_one.run, to_own=to_own.run)
+    if not variant.has_cached(lanewise.pairs):
+        to_own.plan()  # whatever runs with a centre in each lane also runs with one for all
     return Compiled(variant, lanewise, "simd", in_python=in_plain_python(function))
 
 

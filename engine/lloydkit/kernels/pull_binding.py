@@ -14,7 +14,11 @@ from .binding import blame, once, our_fault
 def _compile_simd(pull: Any, identity: Any, form: Form, dtype: Any) -> int | None:
     try:
         if not form.fold:
-            return Variant(dtype, identity, in_lanes=plan_pull(pull, form, dtype))[pulls.by_lanes]
+            in_lanes = plan_pull(pull, form, dtype)
+            variant = Variant(dtype, identity, in_lanes=in_lanes.run)
+            if not variant.has_cached(pulls.by_lanes):
+                in_lanes.plan()
+            return variant[pulls.by_lanes]
         programs = plan_term_pull(pull, form)
         value, strength = (accumulator(program, "sum") for program in programs)
         return Variant(dtype, programs, value_of=value, strength_of=strength)[pulls.by_columns]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -31,6 +32,7 @@ class Status(enum.IntEnum):
     OUT_OF_SCRATCH = 2
 
 
+@functools.cache
 def _type_of(kind: Kind, varies: bool) -> Any:
     """Floats and truths are always vectors, of one lane if they are the same for all rows."""
     if kind == "pointer" or (kind == "int" and not varies):
@@ -74,12 +76,19 @@ class Emitter:
         kind = ir.FunctionType(INDEX, [_SPAN] * n_spans)
         self.function = ir.Function(module, kind, module.get_unique_name("in_lanes"))
         self.function.linkage = "internal"
-        self._builder = ir.IRBuilder(self.new_block())
+        self._allocas = ir.IRBuilder(self.new_block())  # the first block holds only these
+        self._start = self.new_block()
+        self._builder = ir.IRBuilder(self._start)
         self._cells: dict[Any, Any] = {}
         self._exit = self.new_block()
-        self._status = cgutils.alloca_once_value(self._builder, INDEX(Status.DONE))
-        self._newest = cgutils.alloca_once_value(self._builder, POINTER(None))  # allocation
-        self._allocated = cgutils.alloca_once_value(self._builder, INDEX(0))
+        self._status = self._variable(INDEX(Status.DONE))
+        self._newest = self._variable(POINTER(None))  # allocation
+        self._allocated = self._variable(INDEX(0))
+
+    def _variable(self, first: Any) -> Any:
+        cell = self._allocas.alloca(first.type)
+        self._builder.store(first, cell)
+        return cell
 
     def span(self, number: int) -> tuple[Number, Number, Number]:
         """That argument's data, length and width."""
@@ -90,6 +99,7 @@ class Emitter:
     def finish(self) -> None:
         """Free every allocation, however the function ends."""
         builder, free, done = self._builder, self.new_block(), self.new_block()
+        self._allocas.branch(self._start)
         self.jump(self._exit)
         self.enter(self._exit)
         newest = builder.load(self._newest)
@@ -132,7 +142,9 @@ class Emitter:
     def convert(self, number: Number, kind: Kind, varies: bool) -> Number:
         """To a kind that can hold it, or to a truth; or from a whole float to a whole number."""
         builder, code, target = self._builder, number.code, _type_of(kind, varies)
-        if code.type != target:
+        if number.constant is not None and kind == number.kind and code.type != target:
+            code = _filled(target, number.constant)
+        elif code.type != target:
             if code.type == INDEX:
                 code = broadcast(builder, builder.sitofp(code, ir.DoubleType()), 1)
             element = getattr(target, "element", ir.DoubleType())
@@ -180,11 +192,12 @@ class Emitter:
     def _cell(self, name: Any, number: Number) -> Any:
         key = name, number.kind, number.varies
         if key not in self._cells:
-            kind = _type_of(number.kind, number.varies)
-            self._cells[key] = cgutils.alloca_once(self._builder, kind, zfill=False)
+            self._cells[key] = self._allocas.alloca(_type_of(number.kind, number.varies))
         return self._cells[key]
 
     def recall(self, name: Any, like: Number) -> Number:
+        if like.constant is not None and not like.varies:
+            return self.constant(like.constant, like.kind)
         return dataclasses.replace(like, code=self._builder.load(self._cell(name, like)))
 
     def remember(self, name: Any, number: Number, mask: Number | None = None) -> None:

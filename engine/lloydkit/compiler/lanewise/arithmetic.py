@@ -30,6 +30,7 @@ _CASTS: dict[Any, Kind] = {
 }
 _GIVE_WHOLE = (int, round, math.floor, math.ceil, math.trunc)
 _KEEP_WHOLE = (*WHOLE_OPERATIONS, "pow", "absolute", "minimum", "maximum", "where", "sign")
+_NEUTRAL = dict(add=0, sub=0, mul=1)
 _FOLDED = ("_operator", "builtins")  # whose functions may be called on constants
 
 
@@ -70,6 +71,12 @@ def calculate(context: Context, function: Any, *operands: Number) -> Number:
     if kind in ("bool", "int") and not varies and name in (*WHOLE_OPERATIONS, *COMPARISONS):
         if len(operands) > 2:
             return functools.reduce(functools.partial(calculate, context, function), operands)
+        if (
+            name in _NEUTRAL
+            and operands[1].constant == _NEUTRAL[name]
+            and operands[0].kind == "int"
+        ):
+            return operands[0]
         return emitter.whole(name, *operands)
     if name in ("pow", "power") and operands[1].kind == "int":
         kind = operands[0].kind

@@ -174,17 +174,28 @@ def _view(context: Context, array: Any, index: Any) -> Any:
     return array
 
 
+def count_steps(context: Context, start: Number, stop: Number, step: Number) -> Number:
+    if step.constant == 1:
+        return context.call(max, context.call(operator.sub, stop, start), context.whole(0))
+    return context.call(library.count_steps, start, stop, step)
+
+
 def _sliced(context: Context, array: Any, axis: int, key: Slice) -> Any:
     step = context.whole(1) if key.step == NONE else shared(key.step, "a slice")
     if not step.constant:
         raise NoVectorFormError("the step of a slice is not a constant")
-    beyond = 2**62 if step.constant > 0 else -(2**62)
-    ends = [
-        context.whole(default) if end == NONE else shared(end, "a slice")
-        for end, default in ((key.start, -beyond), (key.stop, beyond))
-    ]
-    start, stop = (context.call(library.clip_end, end, array.shape[axis], step) for end in ends)
-    count = context.call(library.count_steps, start, stop, step)
+    extent, last = (
+        array.shape[axis],
+        context.call(operator.sub, array.shape[axis], context.whole(1)),
+    )
+    defaults = (context.whole(0), extent) if step.constant > 0 else (last, context.whole(-1))
+    start, stop = (
+        default
+        if end == NONE
+        else context.call(library.clip_end, shared(end, "a slice"), extent, step)
+        for end, default in zip(key[:2], defaults, strict=True)
+    )
+    count = count_steps(context, start, stop, step)
     return _select(context, array, axis, start, (count, step))
 
 

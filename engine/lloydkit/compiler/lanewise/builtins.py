@@ -84,7 +84,7 @@ def _range(context: Context, *ends: Number) -> Range:
     given = [shared(end, "the range of a loop") for end in ends]
     start, stop = (context.whole(0), given[0]) if len(given) == 1 else given[:2]
     step = given[2] if len(given) == 3 else context.whole(1)
-    return Range(start, step, context.call(library.count_steps, start, stop, step))
+    return Range(start, step, arrays.count_steps(context, start, stop, step))
 
 
 def _zip(context: Context, *sequences: Any, strict: Any = None) -> Zipped:

@@ -14,18 +14,26 @@ from ...simd.emitter import Emitter
 from ...simd.values import Number
 from .flow import Flow
 
-Site = tuple[Any, ...]  # a statement, and those whose calls led to it
+Site = tuple[int, ...]  # a statement: the number of its call, its block, and its place there
 
 
 @dataclasses.dataclass
 class Findings:
     flows: dict[FunctionType, Flow] = dataclasses.field(default_factory=dict)
-    types: dict[tuple[Site, str], Any] = dataclasses.field(default_factory=dict)  # of variables
+    types: dict[tuple[int, str], Any] = dataclasses.field(default_factory=dict)  # of variables
     # For each block that is reached, the later ones at which other lanes may wait while it runs.
-    waiting: dict[tuple[Site, int], set[int]] = dataclasses.field(default_factory=dict)
+    waiting: dict[tuple[int, int], set[int]] = dataclasses.field(default_factory=dict)
     # "exact": calls whose result is rounded or compared. "stored": those that reach any array.
     calls: dict[str, set[Site]] = dataclasses.field(default_factory=lambda: defaultdict(set))
+    masked: dict[int, set[int]] = dataclasses.field(
+        default_factory=dict
+    )  # blocks that lanes part for
+    _numbers: dict[Any, int] = dataclasses.field(default_factory=dict)
     has_grown: bool = False
+
+    def number_of(self, call: Any) -> int:
+        """Each call of a function is emitted afresh, and has variables of its own."""
+        return self._numbers.setdefault(call, len(self._numbers))
 
     def extend(self, known: set[Any], more: set[Any] | frozenset[Any]) -> None:
         self.has_grown |= not more <= known

@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from ...simd.emitter import Emitter, as_intrinsic
 from ...simd.values import WIDTH, Storage
@@ -12,30 +11,38 @@ from .context import Findings
 from .frames import Pass
 
 
-def in_lanes(function: Callable[..., None], storages: Sequence[Storage]) -> Any:
-    """Make `run(spans)`, which gives a `Status`; or raise `NoVectorFormError`.
+class InLanes:
+    """The function gets an array for each span. A varying element is `WIDTH` consecutive values.
 
-    The function gets an array for each span. A varying element is `WIDTH` consecutive values.
+    A kernel calls `run(spans)`, which gives a `Status`.
     """
-    findings = Findings()
 
-    def write(emitter: Emitter) -> None:
-        context, arguments = Pass(emitter, findings), []
-        for number, storage in enumerate(storages):
+    def __init__(self, function: Callable[..., None], storages: Sequence[Storage]) -> None:
+        self._function, self._storages = function, storages
+        self._findings = Findings(has_grown=True)
+        self.run = as_intrinsic(self._write)
+
+    def plan(self) -> None:
+        """Raise `NoVectorFormError` if it cannot run in lanes. A cached kernel needs no plan."""
+        while self._findings.has_grown:
+            self._findings.has_grown = False
+            try:
+                self._pass_over(Emitter(len(self._storages)))
+            except NoVectorFormError:
+                if not self._findings.has_grown:  # or else it may rest on too narrow a type
+                    raise
+
+    def _write(self, emitter: Emitter) -> None:
+        self.plan()
+        self._pass_over(emitter)
+
+    def _pass_over(self, emitter: Emitter) -> None:
+        context, arguments = Pass(emitter, self._findings), []
+        for number, storage in enumerate(self._storages):
             data, length, width = emitter.span(number)
             if storage.varies:
                 length = context.call(operator.floordiv, length, context.whole(WIDTH))
             shape = (length, width) if storage.is_matrix else (length,)
             arguments.append(contiguous(context, data, shape, storage))
-        context.call(function, *arguments)
+        context.call(self._function, *arguments)
         emitter.finish()
-
-    findings.has_grown = True
-    while findings.has_grown:
-        findings.has_grown = False
-        try:
-            write(Emitter(len(storages)))
-        except NoVectorFormError:
-            if not findings.has_grown:  # or else it may rest on a type that is still too narrow
-                raise
-    return as_intrinsic(write)

@@ -19,7 +19,7 @@ from .flow import Flow
 from .statements import EXIT, RESULT, Statement
 
 _ENGINE = str(Path(__file__).parents[2])
-_DEEPEST = 40  # calls within calls
+_DEEPEST = 24  # calls within calls
 _MASK = Number("bool", varies=True)
 
 
@@ -28,6 +28,8 @@ class PlacedError(NoVectorFormError):
 
 
 class Pass(Context):
+    depth = 0
+
     def call(self, function: Any, *arguments: Any, **keywords: Any) -> Any:
         if function in builtins.DIRECT:
             return builtins.DIRECT[function](self, *arguments, **keywords)
@@ -38,11 +40,20 @@ class Pass(Context):
             raise NoVectorFormError(f"it calls {source.__name__}(), which declares its own types")
         if has_handler(source.__code__):
             raise NoVectorFormError(f"{source.__name__}() has a try or a with")
-        if len(self.site) > _DEEPEST:
+        if self.depth > _DEEPEST:
             raise NoVectorFormError("it calls itself")
-        return _Frame(self, source).run(self._bound(source, arguments, keywords))
+        self.depth += 1
+        result = _Frame(self, source).run(self._bound(source, arguments, keywords))
+        self.depth -= 1
+        return result
 
     def _bound(self, function: FunctionType, arguments: Any, keywords: Any) -> list[Any]:
+        if (
+            not keywords
+            and len(arguments) == function.__code__.co_argcount
+            and not function.__code__.co_flags & inspect.CO_VARARGS
+        ):
+            return list(arguments)
         signature = inspect.signature(function, follow_wrapped=False)
         given = signature.bind(*arguments, **keywords).arguments
         values = []
@@ -78,7 +89,7 @@ class _Frame:
             self.findings.flows[function] = Flow(function)
         self.flow = self.findings.flows[function]
         context.calls_made += 1
-        self.site = (*context.site, (function, context.calls_made))
+        self.site = self.findings.number_of((context.site, function, context.calls_made))
         self.entry_mask = context.mask
         self.code: dict[int, Any] = {}  # where each block that is reached starts
         self.local: dict[str, Any] = {}  # the values that the present block has set or read
@@ -86,10 +97,10 @@ class _Frame:
     def run(self, arguments: list[Any]) -> Any:
         context, self.arguments = self.context, arguments
         before = context.site, context.calls_made
-        self.all_lanes = self.entry_mask or self._lanes(self.emitter.constant(True, "bool"))
-        for label in self.flow.order:
-            self._set_lanes(label, self._lanes(self.emitter.constant(False, "bool")))
-        self._set_lanes(0, self.all_lanes)
+        self.masked = self.findings.masked.setdefault(self.site, set())
+        for label in self.masked:
+            self._set_lanes(label, self._lanes(False))
+        self._send(None, 0)
         self._go_on({0}, known=0)
         for label in self.flow.order:
             if label in self.code and label != EXIT:
@@ -103,8 +114,8 @@ class _Frame:
 
     # Which lanes are where.
 
-    def _lanes(self, test: Number) -> Number:
-        return self.emitter.convert(test, "bool", True)
+    def _lanes(self, everyone: bool) -> Number:
+        return self.emitter.convert(self.emitter.constant(everyone, "bool"), "bool", True)
 
     def _lanes_at(self, label: int) -> Number:
         return self.emitter.recall((self.site, label), _MASK)
@@ -112,8 +123,12 @@ class _Frame:
     def _set_lanes(self, label: int, lanes: Number) -> None:
         self.emitter.remember((self.site, label), lanes)
 
-    def _send(self, lanes: Number, label: int) -> None:
-        self._set_lanes(label, self.emitter.logic("or_", self._lanes_at(label), lanes))
+    def _send(self, lanes: Number | None, label: int, test: Number | None = None) -> None:
+        """Have these lanes, or all of the call's, wait at a block; those that pass the test."""
+        if label in self.masked:
+            lanes = lanes or self.entry_mask or self._lanes(True)
+            lanes = self.emitter.logic("and_", lanes, test) if test else lanes
+            self._set_lanes(label, self.emitter.logic("or_", self._lanes_at(label), lanes))
 
     def _waiting(self, label: int) -> set[int]:
         return self.findings.waiting.setdefault((self.site, label), set())
@@ -126,6 +141,8 @@ class _Frame:
     def _go_on(self, labels: set[int], known: int | None) -> None:
         """Go to the earliest of these blocks that any lane is at. Some are at the `known` one."""
         ordered = sorted(labels, key=self.flow.place.__getitem__)
+        if len(labels) > 1:
+            self.findings.extend(self.masked, labels)
         for at, label in enumerate(ordered):
             self.findings.extend(self._waiting(label), set(ordered[at + 1 :]))
             if label in (ordered[-1], known) or label in self.flow.harmless:
@@ -139,19 +156,18 @@ class _Frame:
         emitter, block, waiting = self.emitter, self.flow.blocks[label], set(self._waiting(label))
         emitter.enter(self.code[label])
         self.local = {}
-        lanes = self._lanes_at(label) if waiting else self.all_lanes
-        self._set_lanes(label, self._lanes(emitter.constant(False, "bool")))
+        lanes = self._lanes_at(label) if waiting else None
+        if label in self.masked:
+            self._set_lanes(label, self._lanes(False))
         for number, statement in enumerate(block.statements):
-            self.context.mask = lanes if waiting else self.entry_mask
-            self.context.site, self.context.calls_made = (*self.site, (label, number)), 0
+            self.context.mask = lanes or self.entry_mask
+            self.context.site, self.context.calls_made = (self.site, label, number), 0
             self._step(statement)
         test = self._read(block.test) if block.test else None
         self._keep_variables(label, lanes, waiting)
         if test and test.varies:
-            self._send(emitter.logic("and_", lanes, test), block.successors[0])
-            self._send(
-                emitter.logic("and_", lanes, emitter.logic("not_", test)), block.successors[1]
-            )
+            self._send(lanes, block.successors[0], test)
+            self._send(lanes, block.successors[1], emitter.logic("not_", test))
             self._go_on(waiting | set(block.successors), known=None)
             return
         sides: list[tuple[int, Any]] = [(block.successors[0], None)]
@@ -182,7 +198,7 @@ class _Frame:
             self.local[name] = builtins.element(self.context, *value) if is_upcoming else value
         return self.local[name]
 
-    def _keep_variables(self, label: int, lanes: Number, waiting: set[int]) -> None:
+    def _keep_variables(self, label: int, lanes: Number | None, waiting: set[int]) -> None:
         """A variable that waiting lanes will read keeps their values, and so must vary."""
         block, needs = self.flow.blocks[label], self.flow.needs
         for name, statement in {line.target: line for line in block.statements}.items():
@@ -200,6 +216,8 @@ class _Frame:
         for place, (number, wanted) in enumerate(
             zip(numbers_in(value), numbers_in(kind), strict=True)
         ):
+            if wanted.constant is not None and not wanted.varies:
+                continue
             converted = self.emitter.convert(number, wanted.kind, wanted.varies)
             self.emitter.remember(
                 (self.site, name, place), converted, mask if wanted.varies else None

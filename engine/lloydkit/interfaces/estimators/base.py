@@ -87,7 +87,9 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
                 return X
         if isinstance(X, np.ma.MaskedArray):
             X = numeric_array("X", X)
-        options: dict[str, object] = dict(accept_sparse=self._takes_sparse and "csr", ensure_all_finite=False)
+        options: dict[str, object] = dict(
+            accept_sparse=self._takes_sparse and "csr", ensure_all_finite=False
+        )
         if len(getattr(X, "shape", ())) == 3:
             options["allow_nd"] = self.metric != "precomputed" and bool(
                 as_metric(self.metric).shape
