@@ -58,6 +58,38 @@ def text(n=100_000, d=50_000, topics=50, words=130):
     return sparse.csr_matrix(X.multiply(1 / np.sqrt(X.multiply(X).sum(axis=1))))
 
 
+def series(n, length):
+    """Twelve smooth shapes, each stretched unevenly in time, with noise."""
+    rng, times = np.random.default_rng(0), np.linspace(0, 1, length)
+    amplitudes = rng.normal(size=(12, 6))[rng.integers(12, size=n)]
+    warped = times + rng.normal(scale=0.05, size=(n, 1)) * np.sin(np.pi * times)
+    waves = sum(amplitudes[:, [h]] * np.sin(np.pi * (h + 1) * warped) for h in range(6))
+    return waves + rng.normal(scale=0.3, size=(n, length))
+
+
+def frames(n, atoms):
+    """A chain in thirty folds that share a course, with noise, turned and moved at random."""
+    from scipy.spatial.transform import Rotation
+
+    rng = np.random.default_rng(0)
+    steps = rng.normal(size=(atoms, 3)) + 0.4 * rng.normal(size=(30, atoms, 3))
+    X = steps.cumsum(axis=1)[rng.integers(30, size=n)] + rng.normal(size=(n, atoms, 3))
+    X = X @ Rotation.random(n, rng).as_matrix() + rng.normal(size=(n, 1, 3))
+    return X.astype(np.float32)
+
+
+def eeg(n, channels):
+    """Five scalp maps of either sign and any strength, with noise, against the average."""
+    rng = np.random.default_rng(0)
+    maps = rng.normal(size=(5, channels)).cumsum(axis=1)
+    maps = (maps - maps.mean(axis=1, keepdims=True)) / maps.std(axis=1, keepdims=True)
+    X = maps[rng.integers(5, size=n)] * rng.normal(size=(n, 1)) + 0.5 * rng.normal(
+        size=(n, channels)
+    )
+    return X - X.mean(axis=1, keepdims=True)
+
+
+SIMULATED = {maker.__name__: maker for maker in (series, frames, eeg)}
 MAKERS = {
     "small": lambda: blobs(1000, 4, 5, 2.0),
     "plane": lambda: blobs(1_000_000, 2, 100, 20.0),
@@ -79,8 +111,12 @@ WORKLOADS = [
 def load(name):
     """A named set, or blobs by their shape, such as 20000x6, 20000x6f (float32) or 20000x6u.
 
-    With u they are uniform instead, and so have no clusters.
+    With u they are uniform instead, and so have no clusters. A simulated kind goes before its
+    shape, as in series-2000x128.
     """
+    if "-" in name:
+        kind, shape = name.split("-")
+        return SIMULATED[kind](*map(int, shape.split("x")))
     if name == "text":
         return text()
     if name not in MAKERS:

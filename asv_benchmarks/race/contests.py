@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 from ..benchmarks.workloads import WORKLOADS
 from . import entrants as e
+from . import specialists as s
 
 
 class Contest(NamedTuple):
     workloads: list
     ours: object
     peers: dict  # by name; the first is the one whose cost ours is compared with
-    cost: str = "sqeuclidean"  # the SciPy distance that the printed cost sums
+    cost: object = "sqeuclidean"  # the SciPy distance that the cost sums, or (X, centres) -> cost
     to_cost: object = None  # makes ours from a max_iter: the least that reaches the peer's cost
 
 
@@ -93,6 +94,21 @@ CONTESTS = {
         cost="cityblock",
     ),
     "own-distance": Contest(["100000x16:32"], _to_convergence, {"plain Numba": e.plain_numba}),
+    "dtw": Contest(
+        ["series-200x64:4", "series-2000x128:8"],
+        s.our_dtw,
+        {"dtaidistance": s.dtaidistance(True), "dtaidistance, 1 process": s.dtaidistance(False)},
+        cost=s.dtw_cost,
+    ),
+    "rmsd": Contest(
+        ["frames-1000x22:10", "frames-20000x100:50"], s.our_rmsd, {"mdtraj": s.mdtraj_passes}
+    ),
+    "microstates": Contest(
+        ["eeg-2000x32:4", "eeg-50000x64:5"],
+        s.our_microstates,
+        {"pycrostates": s.pycrostates(1), "pycrostates, 2 jobs": s.pycrostates(2)},
+        cost=s.unexplained_variance,
+    ),
     "thorough": Contest(
         ["10000x2u:100", "10000x8u:100", "20000x16:100"],
         e.ours(refine="thorough"),

@@ -19,6 +19,8 @@ def full_cost(X, centers, name):
     """In float64 over all rows, whatever the library itself reports."""
     if np.ndim(centers) != 2:
         return centers  # a score, or nothing
+    if callable(name):
+        return name(X, np.asarray(centers))
     centers, total = np.asarray(centers, np.float64), 0.0
     for start in range(0, X.shape[0], 4096):
         rows = X[start : start + 4096].astype(np.float64)

@@ -2,9 +2,11 @@
 
 import math
 
+import numpy as np
+
 from .. import thresholds
 from ..aliases import Labels, Points
-from ..data.costs import LIKE_LABELS, own_costs, replaced_beyond
+from ..data.costs import LARGEST_FINITE, LIKE_LABELS, cluster_costs, own_costs, replaced_beyond
 from ..data.space import Space
 from ..data.table import LocalTable, Table
 from ..kernels.arrays import BATCH
@@ -49,6 +51,13 @@ def _nearest(table: LocalTable, centers: Points, cutoff: float) -> Labels:
     labels = pick_assignment(table, centers, repeats=False).assign()
     if cutoff == math.inf:
         return labels
+    if cutoff == LARGEST_FINITE:  # a row that is infinitely far from all ties, and so gets label 0
+        is_first = (np.arange(len(centers)) == 0).astype(np.int64)
+        if (
+            table.weights is None
+            and cluster_costs(table, centers[:0], centers, labels, is_first)[1, 0] < math.inf
+        ):
+            return labels
     return replaced_beyond(table, labels, own_costs(table, centers, labels), cutoff, -1)
 
 

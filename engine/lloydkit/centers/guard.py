@@ -2,13 +2,9 @@
 
 import numpy as np
 
-from ..aliases import Counts, Doubles, Labels, Mask, Points
-from ..data.costs import PAIR_EFFORT
+from ..aliases import Doubles, Mask, Points
+from ..data.costs import cluster_costs
 from ..data.space import Space
-from ..data.table import LocalTable
-from ..kernels import tables
-from ..kernels.arrays import parts_for
-from ..thresholds import ROWS_PER_TOTAL
 from .clusters import Clusters
 from .rule import CenterRule
 
@@ -46,27 +42,8 @@ class Guarded(CenterRule):
 
 def costs_under(clusters: Clusters, old: Points, new: Points, which: Mask) -> Doubles:
     """The costs of these clusters under their old centres, and under their new ones: (2, k)."""
-    parts = clusters.table.each(_compare, old, new, clusters.labels, which.astype(np.int64))
+    parts = clusters.table.each(cluster_costs, old, new, clusters.labels, which.astype(np.int64))
     return np.sum(parts, axis=0)
-
-
-def _compare(
-    table: LocalTable, old: Points, new: Points, labels: Labels, changed: Counts
-) -> Doubles:
-    totals = np.zeros((parts_for(table.n, ROWS_PER_TOTAL * len(new)), 2 * len(new)))
-    for span, rows in table.blocks():
-        table.space.run(
-            tables.compare_centers,
-            len(totals),
-            table.team_for(span, 2 * PAIR_EFFORT),
-            table.operands(rows, old),
-            table.operands(rows, new),
-            labels[span],
-            table.weights_of(span),
-            changed,
-            totals,
-        )
-    return totals.sum(axis=0).reshape(-1, 2).T
 
 
 def is_higher(space: Space, after: Doubles | float, before: Doubles | float) -> Mask:

@@ -6,7 +6,7 @@ out of date anyway. Once they rest, or the run ends, the steps go on until the c
 
 import numpy as np
 
-from ..aliases import Mask, Points
+from ..aliases import Doubles, Mask, Points
 from ..data.space import Space
 from ..errors import PluginError
 from ..thresholds import PULL_HALVINGS, PULL_LEAST_GAIN, PULL_MOST_STEPS
@@ -24,12 +24,14 @@ class Pull(CenterRule):
         super().__init__(space)
         self._moving: Mask | np.bool_ = np.False_  # clusters whose last step gained something
         self._inexact: Mask | np.bool_ = np.False_  # those that have changed since `finish`
+        self._costs: Doubles | None = None  # after the last step, while the labels stay
         self._held: Mask | np.bool_ = np.False_
 
     def propose(self, clusters: Clusters) -> Points:
         active = ((clusters.changed > 0) | self._moving) & (clusters.sizes > 0)
         if not active.any():
             return clusters.centers
+        self._costs = None
         self._inexact, self.is_rough = self._inexact | active, True
         return self._step(clusters, clusters.centers, active)
 
@@ -74,12 +76,18 @@ class Pull(CenterRule):
         self._moving = has_moved(space, old, new)
         if self.absorbs or space.metric.heuristic or not self._moving.any():
             return new
-        before, after = costs_under(clusters, old, new, self._moving)
+        if self._costs is None:
+            before, after = costs_under(clusters, old, new, self._moving)
+        else:
+            before, after = (
+                np.where(self._moving, self._costs, 0),
+                costs_under(clusters, old[:0], new, self._moving)[1],
+            )
         for _ in range(PULL_HALVINGS):
             if (is_worse := is_higher(space, after, before)).any():
                 new = self.halfway(old, new, is_worse)
-                after[is_worse] = costs_under(clusters, old, new, is_worse)[1, is_worse]
-        is_worse = is_higher(space, after, before)
+                after[is_worse] = costs_under(clusters, old[:0], new, is_worse)[1, is_worse]
+        is_worse, self._costs = is_higher(space, after, before), after
         self._moving &= after < before * (1 - PULL_LEAST_GAIN * space.limits.epsilon)
         self._held = self._held & ~active
         if is_worse.any() and not callable(space.metric.center):

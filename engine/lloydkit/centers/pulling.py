@@ -77,15 +77,20 @@ def _python_sums(space: Space, operands: Operands, entries: Entries, active: Cou
 def _find_loop(space: Space, points: Points, centers: Points) -> int:
     """The fastest loop that agrees with the pull's Python on a few rows; 0 for Python itself."""
     metric, count = space.metric, len(points)
-    pairs = centers[np.arange(count) % len(centers)]
+    pairs = centers[
+        np.arange(-1, count - 1) % len(centers)
+    ]  # the first row is often the first centre
     operands, active = Operands(space.routines, Rows(points), pairs), np.ones(count, np.int64)
     entries = Entries(IN_ORDER, np.arange(count, dtype=np.int32), NO_WEIGHTS)
-    expected = Pulls.of(_python_sums(space, operands, entries, active), space.width)
     for as_simd in (True, False) if metric.compile else ():
         try:
             loop = compile_pull(metric.pull, Form(*metric._form), space.dtype, as_simd=as_simd)
+            if as_simd and space.case_of(loop) in space.compiled.confirmed:
+                return loop
+            expected = Pulls.of(_python_sums(space, operands, entries, active), space.width)
             sums = _compiled_sums(space, loop, ALONE, operands, entries, active)
         except CompileError as error:
+            _python_sums(space, operands, entries, active)  # a result of the wrong form is named
             message = f"Numba cannot compile the pull of metric {metric.name!r}: {error}."
             raise PluginError(message + PYTHON_HINT) from None
         except ScratchError:
@@ -97,6 +102,8 @@ def _find_loop(space: Space, points: Points, centers: Points) -> int:
             )
             for found, wanted in zip(Pulls.of(sums, space.width), expected, strict=True)
         ):
+            if not metric.term and expected.weights.any():
+                space.compiled.confirmed.add(space.case_of(loop))
             return loop
     return 0
 

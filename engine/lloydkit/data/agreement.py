@@ -20,6 +20,9 @@ def agrees_with_python(table: Table) -> bool:
     # A power of the difference has no branch that other data could take, so once is enough.
     if compiled.tier == "python" or (compiled.is_confirmed and space.degree):
         return True
+    is_in_lanes = compiled.tier == "simd" and not space.metric.term
+    if is_in_lanes and space.case_of(compiled.tile) in compiled.confirmed:
+        return True
     columns = np.arange(space.width)
     if space.metric.term:
         columns = columns[:: -(-space.width // PYTHON_TERM_COLUMNS)]
@@ -39,6 +42,8 @@ def agrees_with_python(table: Table) -> bool:
         for function in (compiled.in_python, space.metric._function)
     )
     compiled.is_confirmed = agrees and bool(found.any())
+    if is_in_lanes and compiled.is_confirmed:
+        compiled.confirmed.add(space.case_of(compiled.tile))
     return agrees
 
 

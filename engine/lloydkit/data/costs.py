@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..aliases import Doubles, Labels, Points
+from ..aliases import Counts, Doubles, Labels, Points
 from ..kernels import tables
-from ..kernels.arrays import tasks_for
+from ..kernels.arrays import parts_for, tasks_for
+from ..thresholds import ROWS_PER_TOTAL
 from .memory import require_memory
 from .table import LocalTable, Scalar, Table
 
@@ -86,3 +87,23 @@ def by_center(table: LocalTable, centers: Points, *, as_distances: bool = False)
         table.space.run(tables.by_center, tasks, team, operands, as_distances, out)
         parts.append(out)
     return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+
+
+def cluster_costs(
+    table: LocalTable, old: Points, new: Points, labels: Labels, changed: Counts
+) -> Doubles:
+    """Each changed cluster's cost under its old centre, if any are given, and under its new."""
+    totals = np.zeros((parts_for(table.n, ROWS_PER_TOTAL * len(new)), 2 * len(new)))
+    for span, rows in table.blocks():
+        table.space.run(
+            tables.compare_centers,
+            len(totals),
+            table.team_for(span, 2 * PAIR_EFFORT),
+            table.operands(rows, old),
+            table.operands(rows, new),
+            labels[span],
+            table.weights_of(span),
+            changed,
+            totals,
+        )
+    return totals.sum(axis=0).reshape(-1, 2).T

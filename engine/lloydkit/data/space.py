@@ -87,6 +87,10 @@ class Space(Coordinates):
         """The address of `pairs` in the working type, which only assignment by groups needs."""
         return self.kernels[fallback.quick_pairs] if self._callback else self.compiled.quick_pairs
 
+    def case_of(self, loop: int) -> tuple[int, int, bytes]:
+        """What a function in lanes is checked for. Unlike a trace, it has all of its branches."""
+        return loop, self.width, self.routines.params.tobytes()
+
     def description(self) -> dict[str, object]:
         """The arguments that make it again. None of them is of a class that users do not know."""
         return dict(

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..compiler.kernel import LANES, parallel, real, serial
 from ..simd.calls import call
-from ..simd.lanes import greater, iota, lesser, where
+from ..simd.lanes import greater, iota, lesser, splat, where
 from ..simd.memory import append_lanes, gather, load, load_clipped, store, store_clipped, transpose
 from ..simd.spans import as_matrix, stack
 from .arrays import (
@@ -73,9 +73,13 @@ def compare_centers(
     changed: Counts,
     totals: DoubleMatrix,
 ) -> int:
-    """Add one part's cost in each changed cluster to `totals[task]`: old and new by turns."""
+    """Add one part's cost in each changed cluster to `totals[task]`: old and new by turns.
+
+    With no old centres, their costs are left out.
+    """
     listed, owners = stack(np.int32, ROW_LIST), stack(np.int32, BATCH)
     before, after = stack(np.float64, BATCH), stack(np.float64, BATCH)
+    store(before, 0, splat(0.0, BATCH))
     first, stop = len(labels) * task // len(totals), len(labels) * (task + 1) // len(totals)
     for start in range(first, stop, BLOCK):
         members = members_of_changed(labels[: min(start + BLOCK, stop)], start, changed, listed)
@@ -85,7 +89,8 @@ def compare_centers(
             rows = members[at : at + BATCH]
             for i in range(len(rows)):
                 owners[i] = labels[rows[i]]
-            measure_pairs(old, rows, owners, before)
+            if len(old.centers):
+                measure_pairs(old, rows, owners, before)
             measure_pairs(new, rows, owners, after)
             for i in range(len(rows)):
                 weight = weight_of(weights, rows[i])

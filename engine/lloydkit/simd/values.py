@@ -22,6 +22,7 @@ class Number:
     constant: float | None = None  # its value, if that is known while compiling
     sources: frozenset[Any] = frozenset()  # the calls of approximate functions that it depends on
     code: Any = dataclasses.field(default=None, compare=False)
+    factors: tuple["Number", ...] = dataclasses.field(default=(), compare=False)  # of a product
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -14,9 +14,9 @@ from .floats import Floats
 
 
 def _gap(first: Floats, second: Floats) -> float:
-    total = (first[0] - second[0]) * (first[0] - second[0])
+    total = (first[0] - second[0]) ** 2
     for channel in range(1, len(first)):
-        total += (first[channel] - second[channel]) * (first[channel] - second[channel])
+        total += (first[channel] - second[channel]) ** 2
     return total
 
 
@@ -28,9 +28,11 @@ def _warped_distance(x: Floats, c: Floats, window: float) -> float:
     for i in range(length):
         first = max(i - radius, 0)
         row[first] = left = np.inf
+        now, diagonal = x[i], above[first]
         for j in range(first, min(i + radius + 1, length)):
-            left = _gap(x[i], c[j]) + min(above[j], above[j + 1], left)
-            row[j + 1] = left
+            up = above[j + 1]
+            left = _gap(now, c[j]) + min(diagonal, up, left)
+            row[j + 1], diagonal = left, up
         above, row = row, above
     return math.sqrt(above[length])
 

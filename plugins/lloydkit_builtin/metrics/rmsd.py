@@ -26,7 +26,7 @@ def _key_matrix(x: Floats, c: Floats) -> tuple[Floats, float]:
         xx, xy, xz = xx + a * u, xy + a * v, xz + a * w
         yx, yy, yz = yx + b * u, yy + b * v, yz + b * w
         zx, zy, zz = zx + d * u, zy + d * v, zz + d * w
-        squares += (a * a + b * b + d * d) + (u * u + v * v + w * w)
+        squares += a * a + (b * b + (d * d + (u * u + (v * v + w * w))))
     key = np.empty((4, 4))
     key[0, 0], key[1, 1], key[2, 2], key[3, 3] = (
         xx + yy + zz,

@@ -30,6 +30,7 @@ _CASTS: dict[Any, Kind] = {
 }
 _GIVE_WHOLE = (int, round, math.floor, math.ceil, math.trunc)
 _KEEP_WHOLE = (*WHOLE_OPERATIONS, "pow", "absolute", "minimum", "maximum", "where", "sign")
+_MULTIPLY_ADD: Program = (("param", 0), ("param", 1), ("param", 2), ("fmuladd", 0, 1, 2))
 _NEUTRAL = dict(add=0, sub=0, mul=1)
 _FOLDED = ("_operator", "builtins")  # whose functions may be called on constants
 
@@ -80,8 +81,15 @@ def calculate(context: Context, function: Any, *operands: Number) -> Number:
         return emitter.whole(name, *operands)
     if name in ("pow", "power") and operands[1].kind == "int":
         kind = operands[0].kind
+    for product, other in (operands, operands[::-1]) if function is operator.add else ():
+        if product.factors and product.kind == kind:  # a sum of products takes half the steps
+            return _run(context, _MULTIPLY_ADD, (*product.factors, other), kind)
     program = _traced(function, operands)
     result = _run(context, program, operands, "float32" if kind == "float32" else "float64")
+    if result.kind == kind and function is operator.mul:
+        return dataclasses.replace(result, factors=operands)
+    if result.kind == kind and name == "pow" and operands[1].constant == 2:
+        return dataclasses.replace(result, factors=(operands[0], operands[0]))
     is_whole = function in _GIVE_WHOLE or (kind in ("bool", "int") and name in _KEEP_WHOLE)
     return emitter.convert(result, "int", varies) if is_whole and result.kind != "bool" else result
 
