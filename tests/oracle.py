@@ -61,6 +61,13 @@ def _distance(x, c):
     return np.sqrt(total)
 
 
+def _scalar_distance(x, c):
+    total = 0.0
+    for j in range(len(x)):
+        total += _scalar_term(x[j], c[j])
+    return np.sqrt(total)
+
+
 def _scalar_term(x, c):
     return np.hypot(np.float64(x) - c, 0.0) ** 2
 
@@ -74,6 +81,7 @@ FORMS = {
     "branching term": lk.Metric(term=lambda x, c: (x - c) ** 2 if x > c else (c - x) ** 2, **_LAWS),
     "scalar term": lk.Metric(term=_scalar_term, **_LAWS),
     "distance": lk.Metric(distance=_distance, **_LAWS),
+    "scalar distance": lk.Metric(distance=_scalar_distance, **_LAWS),
 }
 
 CONTAINERS = {

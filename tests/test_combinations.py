@@ -27,7 +27,7 @@ METRICS = {
     "periodic": lk.get_metric("periodic", period=[360, None]),
     "distance": oracle.FORMS["distance"],
 }
-NO_MEAN = ("manhattan", "chebyshev", "periodic")
+NO_SUMS = ("manhattan", "chebyshev")
 ESTIMATORS = dict(
     kmeans=lk.KMeans, kmedoids=lk.KMedoids, fuzzy=lk.FuzzyCMeans, minibatch=lk.MiniBatchKMeans
 )
@@ -36,7 +36,7 @@ ESTIMATORS = dict(
 def is_refused(algorithm, metric, container, scale, trim):
     return (
         oracle.is_refused(algorithm, container)
-        or (metric in NO_MEAN and (algorithm in ("fuzzy", "minibatch") or container == "dask"))
+        or (metric in NO_SUMS and (algorithm in ("fuzzy", "minibatch") or container == "dask"))
         or (container == "sparse" and (scale or metric not in ("euclidean", "cosine")))
         or (container == "dask" and trim)
         or (scale and metric in ("cosine", "kullback_leibler", "haversine", "periodic"))

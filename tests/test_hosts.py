@@ -86,19 +86,28 @@ def test_threadpoolctl_is_honoured_from_the_first_fit(python, layer, first):
 @several_cores
 def test_the_environment_and_the_estimators_limit_threads(python):
     code = """
-    import os, numba
+    import numba
     for kind in lk.KMeans, lk.MiniBatchKMeans, lk.KMedoids, lk.FuzzyCMeans:
         model = kind(3, max_iter=1, threads=1)
         print(most_threads(lambda: model.fit(X[:30_000]).transform(X)), end=" ")
         print(most_threads(lambda: model.set_params(threads=None).transform(X)) > 1, end=" ")
     print(most_threads(lambda: lk.MiniBatchKMeans(threads=1).partial_fit(X)), end=" ")
-    os.environ["OMP_NUM_THREADS"] = "1,4"
-    print(most_threads(), end=" ")
-    os.environ["OMP_NUM_THREADS"] = "2"
-    print(most_threads(), numba.get_num_threads())
+    print(numba.get_num_threads())
     """
     environment = dict(NUMBA_NUM_THREADS=3, OPENBLAS_NUM_THREADS=1)
-    assert python(SPY + code, **environment) == "1 True " * 4 + "1 1 2 3"
+    assert python(SPY + code, **environment) == "1 True " * 4 + "1 3"
+
+
+@pytest.mark.parametrize(("setting", "threads"), [("1,4", "1"), ("2", "2")])
+def test_omp_num_threads_is_read_once_as_openmp_reads_it(python, setting, threads):
+    code = """
+    import os
+    first = most_threads()
+    os.environ["OMP_NUM_THREADS"] = "1"  # as starting a Dask cluster does
+    print(first, most_threads())
+    """
+    environment = dict(NUMBA_NUM_THREADS=3, OMP_NUM_THREADS=setting)
+    assert python(SPY + code, **environment).split() == [threads] * 2
 
 
 @pytest.mark.parametrize(

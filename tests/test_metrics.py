@@ -18,9 +18,9 @@ W, PERIODS = np.array([1, 0, 2.5, 4, 0.1]), np.array([7, 3, np.inf, 10, np.inf])
 VI = np.eye(5) + 0.3
 
 
-def _periodic(x, c):
+def _periodic(x, c, w=1):
     gap = abs(x - c) % PERIODS
-    return np.linalg.norm(np.minimum(gap, PERIODS - gap))
+    return np.linalg.norm(np.sqrt(w) * np.minimum(gap, PERIODS - gap))
 
 
 # The name, its parameters, its power, and SciPy's way to the same distance.
@@ -38,6 +38,12 @@ CATALOGUE = [
     ("periodic", dict(period=PERIODS), 2, dict(metric=_periodic)),
     ("kullback_leibler", {}, 1, dict(metric=entropy)),
     ("jensenshannon", {}, 2, dict(metric="jensenshannon")),
+    ("braycurtis", {}, 1, dict(metric="braycurtis")),
+    ("canberra", {}, 1, dict(metric="canberra")),
+    ("absolute_correlation", {}, 1, dict(metric=lambda x, c: 1 - np.corrcoef(x, c)[0, 1] ** 2)),
+    ("cosine", dict(w=W), 1, dict(metric="cosine", w=W)),
+    ("correlation", dict(w=W), 1, dict(metric="correlation", w=W)),
+    ("periodic", dict(period=PERIODS, w=W), 2, dict(metric=lambda x, c: _periodic(x, c, W))),
 ]
 catalogue = pytest.mark.parametrize(
     ("name", "parameters", "power", "scipy"), CATALOGUE, ids=[c[0] for c in CATALOGUE]
@@ -80,7 +86,7 @@ def test_the_catalogue_is_all_tested():
     listed = {
         p.name for p in lk.list_plugins() if p.kind == "metric" and p.origin.startswith("lloydkit ")
     }
-    assert listed == {entry[0] for entry in CATALOGUE} | {"haversine"}
+    assert listed == {entry[0] for entry in CATALOGUE} | {"haversine", "dtw", "rmsd"}
 
 
 @pytest.mark.parametrize(

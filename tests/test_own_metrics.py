@@ -39,6 +39,7 @@ def halvings(x, c):
 
 SIMD = [
     huber,
+    lambda x, c: abs(x * math.log(c)) if math.sin(x) > c else (math.exp(x) - np.tanh(c)) ** 2,
     lambda x, c: softened(x - c) + min(abs(x - c), 1, x) / max(x, c) + np.maximum(x - c, 0) ** 1.5,
     lambda x, c: (
         abs(round(x) - math.floor(c)) + np.ceil(x) % 3 + (x != c) + (x > 1 and not c > 2) + x // c
@@ -51,7 +52,7 @@ SIMD = [
     ),
 ]
 SCALAR = {
-    "sin()": lambda x, c: math.sin((x - c) / 2) ** 2,
+    "erf()": lambda x, c: math.erf((x - c) / 2) ** 2,
     "loops": halvings,
 }
 

@@ -82,9 +82,9 @@ def rounded_or_zero(x, c):
 @pytest.mark.parametrize(
     ("term", "path"),
     [
-        (sine_or_zero, "Scalar"),
+        (sine_or_zero, "SIMD"),
         (capped_ratio, "SIMD"),
-        (log_or_seven, "Scalar"),
+        (log_or_seven, "SIMD"),
         (rounded_or_zero, "Scalar"),
         (lambda x, c: abs(x - c) if np.isscalar(x) else 0.0, "Scalar"),
         (lambda x, c: abs(x - c) if isinstance(x, float) else 0.0, "Scalar"),
@@ -204,7 +204,7 @@ def test_a_trace_that_took_the_wrong_branch_is_caught_on_the_data():
 
 
 def overflowing(x, c):
-    return abs(x[0] - c[0]) * (int(x[0] + 2) ** 70 > 2**62)
+    return math.hypot(x[0] - c[0], 0) * (int(x[0] + 2) ** 70 > 2**62)
 
 
 def test_where_numba_differs_python_is_run(tmp_path):

@@ -20,7 +20,7 @@ def dtaidistance(use_parallel):
         from dtaidistance.clustering.kmeans import KMeans
 
         def run(seed):
-            np.random.seed(seed)
+            np.random.seed(seed)  # noqa: NPY002 (it has no other way to take a seed)
             random.seed(seed)
             options = dict(window=RADIUS + 1, use_c=True)  # its window counts the diagonal
             model = KMeans(k, dists_options=options, show_progress=False)

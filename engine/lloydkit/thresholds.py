@@ -107,7 +107,8 @@ PULL_ROWS_PER_PART = 32  # for each centre, so that partial sums stay far smalle
 PULL_EFFORT = 16  # centres' worth of work that a row's pull costs
 PULL_HALVINGS = 4  # of a step that would raise the cost
 PULL_LEAST_GAIN = 512  # times the working type's precision, of the cost: less is rounding
-PULL_MOST_STEPS = 500  # towards one set of labels' centres
+MOST_CENTER_STEPS = 500  # towards one set of labels' centres
+RESTING_SHIFT = 1e-3  # times the root of the precision, of a centre's size: for a rule in Python
 
 # Mini-batches and streams. Case: mini-batch, and faiss-default.
 

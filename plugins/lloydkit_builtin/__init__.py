@@ -3,13 +3,18 @@
 import lloydkit as lk
 
 from .initializers import INITIALIZERS
-from .metrics import METRICS
+from .metrics import LATER_METRICS, METRICS
 from .stopping import RULES
 
 
 @lk.hookimpl
 def lloydkit_metrics() -> dict[str, object]:
     return METRICS
+
+
+@lk.hookimpl(specname="lloydkit_metrics", trylast=True)
+def metrics_that_give_way() -> dict[str, object]:
+    return LATER_METRICS
 
 
 @lk.hookimpl

@@ -44,7 +44,8 @@ class Fit:
         Whether a stopping rule ended that run, rather than `max_iter` or a budget.
     stop_reason : str
         The name of the rule, or "max_iter"; or "held_back", if the run came to rest only because a
-        centre rule that would have raised the cost was overruled.
+        centre rule that would have raised the cost was overruled; or "cycle", if a heuristic
+        rule led back to earlier centres.
     history : tuple of Iteration
         That run's iterations.
     n_distances : int

@@ -106,7 +106,7 @@ def fuzzy_cmeans(
         data, as 2 often is in many dimensions, centres merge. By default it is 2, or else the first
         of 1.5, 1.25, 1.125, ... at which none do; `FuzzyFit.m` says which.
     metric : str or Metric
-        Its centre must be the mean.
+        Its centre must be the mean, or have a pull.
     stop : str, callable or list
         "auto" stops when the cost falls by less than 1e-12 of itself.
 

@@ -42,6 +42,7 @@ def kmeans(
     ----------
     X : array-like of shape (n, d) or (n,)
         Or a data frame, a SciPy sparse matrix, a memory map, a list of 2-D arrays or a Dask array.
+        Under a metric with a `shape`, such as "rmsd", it has three dimensions.
         float32 and float16 are clustered in float32, and all else in float64.
     k : int
     metric : str, Metric or callable ``(x, c) -> distance``

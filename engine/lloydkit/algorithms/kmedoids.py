@@ -16,6 +16,7 @@ from ..data import precomputed
 from ..data.costs import by_center, own_costs, total
 from ..data.inputs import whole_number
 from ..data.scaling import Scale
+from ..data.shapes import for_users
 from ..data.space import Space
 from ..data.table import LocalTable, Table, local
 from ..deadline import Deadline
@@ -127,7 +128,8 @@ def kmedoids(
     typical = (outcome.cost / table.total_weight) ** table.space.metric.power
     require_in_range(outcome._replace(cost=typical * table.total_weight))
     fields = fit_fields(outcome, history, verdict)
-    fields["centers"] = table.source.take(best.rows).astype(table.space.dtype)
+    rows = table.source.take(best.rows).astype(table.space.dtype)
+    fields["centers"] = for_users(table.space.metric, rows)
     return MedoidFit(**fields, medoids=best.rows, sample_size=best.sample_size)
 
 

@@ -56,7 +56,7 @@ def minibatch_kmeans(
         After the batches, run Lloyd's iteration on a sample of 512 rows a centre until under 0.3%
         of them move. Callbacks and `history` do not see this.
     metric : str or Metric
-        Its centre must be the mean.
+        Its centre must be the mean, or have a pull.
     stop : str, callable or list
         "auto" stops after 16 rows a centre or, without `polish`, 1024.
 

@@ -2,7 +2,7 @@
 
 from ..contract.metric import Metric
 from ..data.space import Space
-from .custom import Custom
+from .custom import Custom, guarded_function
 from .guard import Guarded
 from .heuristic import Heuristic
 from .mean import Mean
@@ -31,5 +31,7 @@ def rule_for(space: Space) -> CenterRule:
         return Heuristic(rule)
     if isinstance(rule, Pull):  # it guards each of its own steps
         return rule
+    if isinstance(rule, Custom):
+        return guarded_function(space)
     is_proven = space.degree is not None and space.degree == rule.minimises
     return rule if is_proven and not space.metric.prepare else Guarded(rule)

@@ -5,10 +5,19 @@ import numpy as np
 from ..aliases import Points, RowNumbers
 from ..data.inputs import FLOAT64
 from ..data.shapes import for_functions
+from ..data.space import Space
 from ..data.table import local
 from ..errors import PluginError
 from .clusters import Clusters
-from .rule import MemberRule, column_blocks, gather
+from .guard import Guarded
+from .repeated import Repeated
+from .rule import CenterRule, MemberRule, column_blocks, gather
+
+
+def guarded_function(space: Space) -> CenterRule:
+    """The metric's function, with the wrappers that it needs unless it is heuristic."""
+    rule = Guarded(Custom(space))
+    return Repeated(rule) if "current" in space.metric._asked["center"] else rule
 
 
 class Custom(MemberRule):

@@ -9,10 +9,10 @@ import numpy as np
 from ..aliases import Doubles, Mask, Points
 from ..data.space import Space
 from ..errors import PluginError
-from ..thresholds import PULL_HALVINGS, PULL_LEAST_GAIN, PULL_MOST_STEPS
+from ..thresholds import MOST_CENTER_STEPS, PULL_HALVINGS, PULL_LEAST_GAIN
 from .clusters import Clusters
-from .custom import Custom
-from .guard import Guarded, can_be_told_apart, costs_under, has_moved, is_higher, warn_of_rule
+from .custom import Custom, guarded_function
+from .guard import can_be_told_apart, costs_under, has_moved, is_higher, warn_of_rule
 from .pulling import Pulls, added, sum_clusters
 from .rule import CenterRule
 
@@ -38,11 +38,11 @@ class Pull(CenterRule):
     def finish(self, clusters: Clusters, centers: Points) -> Points:
         metric, inexact = self.space.metric, self._inexact & (clusters.sizes > 0)
         if callable(metric.center) and clusters.table.is_local:
-            rule = Custom(self.space) if metric.heuristic else Guarded(Custom(self.space))
+            rule = Custom(self.space) if metric.heuristic else guarded_function(self.space)
             clusters.reopen(centers, inexact)
-            centers, self.impasse = rule.propose(clusters), rule.impasse
+            centers, self.impasse = rule.exact(clusters), rule.impasse
         else:
-            for _ in range(PULL_MOST_STEPS):
+            for _ in range(MOST_CENTER_STEPS):
                 active = self._moving & (clusters.sizes > 0)
                 if not active.any() or clusters.deadline.has_passed():
                     break

@@ -14,10 +14,15 @@ _LN2_LOW = float.fromhex("0x1.a39ef35793c76p-33")
 
 
 def polynomial(tape: Any, x: Any, coefficients: list[float]) -> Any:
-    result: Any = coefficients[-1]
-    for coefficient in coefficients[-2::-1]:
-        result = tape.record("fmuladd", result, x, coefficient)
-    return result
+    """By Estrin's scheme after the first term, as a chain of steps would wait on each other."""
+    parts: list[Any] = list(coefficients[1:])
+    power = x
+    while len(parts) > 1:
+        pairs = zip(parts[::2], parts[1::2], strict=False)
+        odd_one = parts[-1:] if len(parts) % 2 else []
+        parts = [*(tape.record("fmuladd", high, power, low) for low, high in pairs), *odd_one]
+        power = power * power
+    return tape.record("fmuladd", parts[0], x, coefficients[0])
 
 
 def log(tape: Any, x: Any) -> Any:

@@ -3,10 +3,14 @@
 import math
 import os
 
-from threadpoolctl import LibController, ThreadpoolController
-
 from ..machine import cpu_quota
 from ..simd.internals import CORES, MOST_THREADS
+
+_was_set = "KMP_DUPLICATE_LIB_OK" in os.environ
+from threadpoolctl import LibController, ThreadpoolController  # noqa: E402
+
+if not _was_set:  # importing threadpoolctl sets it, and the host's settings are not ours to change
+    os.environ.pop("KMP_DUPLICATE_LIB_OK", None)
 
 # A limit from one of these is meant for BLAS alone.
 _BLAS_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS")

@@ -43,6 +43,7 @@ class Registry:
     def __init__(self) -> None:
         self.entries: dict[tuple[str, str], dict[str, object]] = {}  # by kind and name, then origin
         self.broken: list[PluginInfo] = []
+        self._giving_way: set[tuple[str, str, str]] = set()  # from hooks marked `trylast`
 
     def load_installed(self) -> None:
         # pluggy's own loader stops at the first broken entry point and skips a repeated name.
@@ -62,16 +63,21 @@ class Registry:
         manager.register(plugin)
         manager.check_pending()  # a misspelt hook is otherwise ignored
         offers = [
-            (k, offer) for k, hook in _HOOKS.items() for offer in getattr(manager.hook, hook)()
+            (kind, offer, hook.trylast)
+            for kind, name in _HOOKS.items()
+            for hook in getattr(manager.hook, name).get_hookimpls()
+            if (offer := hook.function()) is not None
         ]
         if not offers:
             raise PluginError(f"{plugin!r} offers nothing; mark its hooks with @lloydkit.hookimpl")
-        for kind, offer in offers:
+        for kind, offer, _ in offers:
             if not isinstance(offer, Mapping) or not all(isinstance(name, str) for name in offer):
                 raise PluginError(f"{_HOOKS[kind]} must return a dict from names to plugins")
-        for kind, offer in offers:
+        for kind, offer, gives_way in offers:
             for name, value in offer.items():
                 self.offer(kind, name, origin, value)
+                if gives_way:
+                    self._giving_way.add((kind, name, origin))
 
     def offer(self, kind: str, name: str, origin: str, value: object) -> None:
         self.entries.setdefault((kind, name), {})[origin] = value
@@ -81,6 +87,9 @@ class Registry:
 
     def find(self, kind: str, name: str) -> object:
         offers = self.entries.get((kind, name), {})
+        if len(offers) > 1:
+            firm = {at: v for at, v in offers.items() if (kind, name, at) not in self._giving_way}
+            offers = firm or offers
         if len(offers) == 1:
             return next(iter(offers.values()))
         if offers:

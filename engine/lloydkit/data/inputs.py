@@ -72,7 +72,10 @@ def _position(place: Sequence[SupportsIndex], first_row: int = 0) -> str:
 
 def as_rows(name: str, array: Array) -> Array:
     if array.ndim not in (1, 2):
-        raise ValueError(f"{name} must have one or two dimensions, but has shape {array.shape}")
+        hint = "; three need a metric with a shape" if array.ndim == 3 else ""
+        raise ValueError(
+            f"{name} must have one or two dimensions, but has shape {array.shape}{hint}"
+        )
     return array if array.ndim == 2 else cast(Array, array.reshape(array.shape[0], 1))
 
 

@@ -45,9 +45,14 @@ def python_pull(metric: Metric, x: Points, c: Points) -> Doubles:
         else:
             vector, weight = for_functions(metric, result)
             vector[:], weight[:] = parts[0]
+            if np.shape(parts[0][0]) != vector.shape:  # as when the two are the other way round
+                raise ValueError
     except (TypeError, ValueError):
+        wanted = (
+            "a number" if metric.term else f"a vector of shape {for_functions(metric, x).shape}"
+        )
         raise PluginError(
-            f"the pull of metric {metric.name!r} must return a vector like the row and its weight, "
+            f"the pull of metric {metric.name!r} must return {wanted} and then its weight, "
             f"but gave {parts[0]!r:.80}"
         ) from None
     return result

@@ -11,7 +11,7 @@ from ..algorithms.kmeans import kmeans
 from ..algorithms.problem import Needs, open_problem
 from ..algorithms.starts import Initializer, start
 from ..aliases import Doubles, Points, Seed, TableLike
-from ..centers.catalogue import rule_type
+from ..centers.catalogue import rule_for, rule_type
 from ..centers.clusters import Clusters
 from ..centers.pull import Pull
 from ..centers.pulling import Pulls, sum_clusters
@@ -134,9 +134,13 @@ def _check_learning(metric: Metric, table: Table) -> None:
 
 
 def _check_center(table: LocalTable, rng: np.random.Generator) -> None:
-    """No other centre may be cheaper; or none close by, if pulls alone lead to it."""
+    """No other centre may be cheaper; or none close by, if it is reached step by step."""
     space, others = table.space, _all_points(table)
     rule, labels = rule_type(space.metric)(space), np.zeros(table.n, np.int32)
+    metric = space.metric
+    is_local = "current" in metric._asked["center"] if callable(metric.center) else metric.pull
+    if is_local:
+        rule = rule_for(space)
     with muting(PluginWarning):
         center = rule.exact(Clusters(table, 1, rule.keeps_sums).impose(labels, others[:1]))
     if space.metric.heuristic:
@@ -147,14 +151,19 @@ def _check_center(table: LocalTable, rng: np.random.Generator) -> None:
         mixtures = rng.dirichlet(np.ones(table.n), 16) @ others
         nearby = [center + step * (mixtures - center) for step in (1, 0.1, 0.01)]
         others = np.concatenate([others, *map(space.project, nearby)])
-        if space.metric.pull and not callable(space.metric.center):
+        if is_local:
             others = space.project(center + 1e-4 * (mixtures - center))
     candidates = np.concatenate([center, others[np.isfinite(others).all(axis=1)]])
     costs = by_center(table, candidates) @ table.all_weights
     best, (own, other) = np.argmin(costs), space.restore(candidates[[0, int(np.argmin(costs))]])
     rows = table.source.take(np.arange(table.n))
     tolerance = max(_TOLERANCE, 1000 * float(np.finfo(space.dtype).eps))
-    if rule.impasse or not costs[0] <= costs[best] * (1 + tolerance) + 1e-12:
+    if rule.impasse:
+        raise AssertionError(
+            f"the centre rule raises the cost: for the rows {show(rows)} with weights "
+            f"{show(table.all_weights)} it does so from {show(own)}"
+        )
+    if not costs[0] <= costs[best] * (1 + tolerance) + 1e-12:
         raise AssertionError(
             f"the centre rule raises the cost: for the rows {show(rows)} "
             f"with weights {show(table.all_weights)} it gives {show(own)} at cost {costs[0]:g}, "

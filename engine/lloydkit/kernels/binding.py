@@ -12,6 +12,7 @@ import numpy as np
 
 from ..compiler.callables import as_function
 from ..compiler.capture import catches_exceptions, in_plain_python, source_of
+from ..compiler.hoisting import hoisted
 from ..compiler.identity import UnknownValueError, identify
 from ..compiler.kernel import Variant
 from ..compiler.planning import Form, flat_distance, plan_distance, plan_term
@@ -20,7 +21,7 @@ from ..compiler.tracing import degree, does_arithmetic
 from ..simd.internals import INCOMPATIBLE, IS_JIT_DISABLED
 from ..simd.lanes import maxima, totals
 from ..simd.programs import LEAVES, Program, accumulator
-from . import lanewise, rowwise, terms
+from . import hoisted_terms, lanewise, rowwise, terms
 
 # The ways to run a metric, fastest first.
 Tier = Literal["simd", "scalar", "python"]
@@ -115,6 +116,9 @@ def _summary(message: str, function: Any) -> str:
 def _vector_variant(program: Program, fold: str, dtype: Any) -> Variant:
     accumulate, collapse = accumulator(program, fold), maxima if fold == "max" else totals
     slots = dict(accumulate=accumulate, collapse=collapse, AVERAGES=fold == "mean")
+    if parts := hoisted(program):
+        slots |= dict(of_x=accumulator(parts.of_x, "sum"), of_c=accumulator(parts.of_c, "sum"))
+        slots |= dict(rest=accumulator(parts.rest, fold))
     return Variant(dtype, (program, fold), **slots)
 
 
@@ -122,7 +126,7 @@ def _vector_loops(function: Any, program: Program, fold: str, dtype: Any) -> Com
     power = degree(program)
     return Compiled(
         _vector_variant(program, fold, dtype),
-        terms,
+        hoisted_terms if hoisted(program) else terms,
         "simd",
         degree=power if fold == "sum" else None,
         term_degree=power,

@@ -46,6 +46,13 @@ def require_done(status: int) -> None:
         raise ScratchError
 
 
+def fill_batch(n_rows: int, n_centers: int, out: Any) -> None:
+    """Callers read the costs of a whole batch, so those past the last row must be valid too."""
+    for at in range((n_rows + WIDTH - 1) // WIDTH * WIDTH, BATCH, WIDTH):
+        for c in range(n_centers):
+            store(out, c * BATCH + at, load(out, c * BATCH, WIDTH))
+
+
 def _costs(distances: Any, power: float) -> Any:
     """A power must not hide a negative distance; and no -0.0, as costs are ranked by their bits."""
     if power != 1 and power != 2:
@@ -69,9 +76,7 @@ def tile(
             store(out, c * BATCH + at, convert(_costs(distances, metric.power), out))
     release(scratch)
     require_done(status)
-    for at in range((len(rows) + WIDTH - 1) // WIDTH * WIDTH, BATCH, WIDTH):
-        for c in range(len(centers)):  # callers read a whole batch
-            store(out, c * BATCH + at, load(out, c * BATCH, WIDTH))
+    fill_batch(len(rows), len(centers), out)
 
 
 def _pairs(operands: Any, rows: Any, centers: Any, out: Any) -> None:

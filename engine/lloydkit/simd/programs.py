@@ -14,7 +14,8 @@ from .spans import INDEX
 # A step is an operation and the positions of earlier steps; the last step is the result. The leaves
 # are ("x",), ("c",), ("param", number) and ("const", the float in hexadecimal).
 Program = tuple[tuple[Any, ...], ...]
-LEAVES = frozenset({"x", "c", "param", "const"})
+OF_X, OF_C = "of_x", "of_c"  # two more, for values that were worked out beforehand
+LEAVES = frozenset({"x", "c", "param", "const", OF_X, OF_C})
 
 _DOUBLE = ir.DoubleType()
 _WHOLE = 2.0**52  # at this magnitude a float64's low bits are its integer part
@@ -101,13 +102,14 @@ class _Evaluation(dict[int, Any]):
         return result
 
 
-def _evaluate(builder: Any, program: Program, like: Any, given: Callable[..., Any]) -> Any:
-    """The value of every step, in the type of `like`. `given` reads a leaf that is no constant.
+def is_wide(program: Program) -> bool:
+    """Logarithms, exponentials and trigonometry make the whole program float64."""
+    return any(step[0] in ("exponent", "power_of_two", *_FROM_C_LIBRARY) for step in program)
 
-    Logarithms, exponentials and trigonometry make the whole program float64.
-    """
-    wide = any(step[0] in ("exponent", "power_of_two", *_FROM_C_LIBRARY) for step in program)
-    vector = ir.VectorType(_DOUBLE if wide else like.type.element, like.type.count)
+
+def _evaluate(builder: Any, program: Program, like: Any, given: Callable[..., Any]) -> Any:
+    """The value of every step, in the type of `like`. `given` reads a leaf that is no constant."""
+    vector = ir.VectorType(_DOUBLE if is_wide(program) else like.type.element, like.type.count)
 
     def leaf(name: str, detail: Any = None) -> Any:
         if name == "const":
@@ -136,25 +138,33 @@ def accumulator(program: Program, fold: str) -> Any:
     """Make `accumulate(so_far, x, c, params, column)`, which folds one more term into each lane.
 
     The lanes hold one or more rows, each with as many consecutive columns as `c`, which is a
-    vector or a number. `params` has a padded row for each parameter.
+    vector or a number. `params` has a padded row for each parameter. If the program has the leaves
+    `OF_X` and `OF_C`, `x` and `c` are each a pair, with that value second.
     """
 
     @intrinsic
     def accumulate(_: Any, so_far: Any, x: Any, c: Any, params: Any, column: Any) -> Any:
+        x_kind, c_kind = (x[0], c[0]) if isinstance(x, types.BaseTuple) else (x, c)
+
         def param(context: Any, builder: Any, table: Any, at: Any, number: int) -> Any:
             offset = builder.add(builder.mul(builder.extract_value(table, 2), INDEX(number)), at)
-            columns = ir.VectorType(_DOUBLE, getattr(c, "width", 1))
-            return broadcast(builder, read(context, builder, table, offset, columns), x.width)
+            columns = ir.VectorType(_DOUBLE, getattr(c_kind, "width", 1))
+            return broadcast(builder, read(context, builder, table, offset, columns), x_kind.width)
 
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            points = dict(x=args[1], c=broadcast(builder, args[2], x.width))
+            points = dict(x=args[1], c=args[2])
+            if x_kind is not x:
+                parts = [builder.extract_value(pair, at) for at in (0, 1) for pair in args[1:3]]
+                points = dict(zip(("x", "c", OF_X, OF_C), parts, strict=True))
+            for name in sorted(points.keys() - {"x", OF_X}):
+                points[name] = broadcast(builder, points[name], x_kind.width)
 
             def given(name: str, number: int) -> Any:
                 if name in points:
                     return points[name]
                 return param(context, builder, args[3], args[4], number)
 
-            values = _evaluate(builder, program, args[1], given)
+            values = _evaluate(builder, program, points["x"], given)
             return _fold(builder, program, fold, args[0], values)
 
         return so_far(so_far, x, c, params, types.int64), emit

@@ -11,12 +11,16 @@ METRICS: dict[str, object] = {
     "minkowski": norms.minkowski,
     "cosine": angles.cosine,
     "correlation": angles.correlation,
-    "absolute_correlation": axes.absolute_correlation,
     "haversine": angles.haversine,
     "periodic": periodic.periodic,
     "hamming": hamming.hamming,
     "kullback_leibler": divergences.kullback_leibler,
     "jensenshannon": divergences.jensen_shannon,
+}
+
+# Users may have given these names to metrics of their own, which then win.
+LATER_METRICS: dict[str, object] = {
+    "absolute_correlation": axes.absolute_correlation,
     "braycurtis": ratios.braycurtis,
     "canberra": ratios.canberra,
     "rmsd": rmsd.rmsd,

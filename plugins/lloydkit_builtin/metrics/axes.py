@@ -22,14 +22,14 @@ def _power_step(x: Floats, c: Floats) -> tuple[Floats, float]:
     return agreement * x, agreement * agreement
 
 
-def _leading_eigenvector(points: Floats, weights: Floats, *, current: Floats) -> Floats:
-    """From the smaller of the two products of the rows; signed to agree with the present centre."""
+def _leading_eigenvector(points: Floats, weights: Floats) -> Floats:
+    """From the smaller of the two products of the rows; its largest value is made positive."""
     rows = points * np.sqrt(weights)[:, None]
     if len(rows) < rows.shape[1]:
         vector = np.linalg.eigh(rows @ rows.T)[1][:, -1] @ rows
     else:
         vector = np.linalg.eigh(rows.T @ rows)[1][:, -1]
-    return vector if vector @ current >= 0 else -vector
+    return vector * np.sign(vector[np.argmax(abs(vector))])
 
 
 absolute_correlation = lk.Metric(

@@ -21,18 +21,25 @@ def _is_distribution(rows: Floats) -> NDArray[np.bool_]:
 _DOMAIN = {"have no negative value, and a positive one": _is_distribution}
 
 
+# In these forms a logarithm reads x alone or c alone, so it is taken once and not for every pair.
 def _relative_entropy(x: float, c: float) -> float:
     # The extra c - x sums to zero over a row, and keeps each term from being negative.
-    return c if x == 0 else max(x * math.log(x / c) + (c - x), 0.0)
+    if x == 0 or c == 0:
+        return math.inf if x else c
+    return max(x * (math.log(x) - math.log(c)) + (c - x), 0.0)
 
 
 # From the row to the centre. It is a Bregman divergence, so the mean is its best centre.
 kullback_leibler = lk.Metric(term=_relative_entropy, center="mean", prepare=_shares, domain=_DOMAIN)
 
 
+def _log(share: float) -> float:
+    return math.log(max(share, 1e-300))  # finite, so that it vanishes beside a factor of 0
+
+
 def _to_midpoint(x: float, c: float) -> float:
-    middle = 0.5 * (x + c)
-    return 0.5 * (_relative_entropy(x, middle) + _relative_entropy(c, middle))
+    middle = _log(0.5 * (x + c))
+    return max(0.5 * (x * (_log(x) - middle) + c * (_log(c) - middle)), 0.0)
 
 
 def _towards(x: float, c: float) -> tuple[float, float]:

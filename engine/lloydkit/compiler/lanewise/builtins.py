@@ -193,6 +193,8 @@ WRITTEN_OUT: dict[Any, Callable[..., Any]] = {
     **dict.fromkeys((np.max, np.amax), library.largest),
     **dict.fromkeys((np.min, np.amin), library.smallest),
     **dict.fromkeys((np.matmul, operator.matmul), library.dot),
+    np.roll: library.roll,
+    np.concatenate: library.concatenate,
     np.var: library.variance,
     np.std: library.deviation,
     np.any: library.has_any,

@@ -63,14 +63,17 @@ class Flow:
         return entries[0]
 
     def _breaks(self, header: int, loop: frozenset[int], among: set[int]) -> set[int]:
-        """Blocks that lead straight out of the loop run at once, while its counter is theirs."""
-        return {
+        """Blocks on the way to a `break` or `return` run at once, while the counter is theirs."""
+        inside = set(loop - {header})
+        while fresh := {
             label
-            for label in among - loop
-            if len(sources := self._sources(label)) == 1
-            and sources <= loop - {header}
-            and len(self.blocks[label].successors) == 1
-        }
+            for label in among - loop - inside
+            if self._sources(label) <= inside and label != 0
+        }:
+            inside |= fresh
+        ways_out = inside - loop
+        # If all that follows the loop is among them, as after `while True`, it should run but once.
+        return set() if EXIT in ways_out else ways_out
 
     def _loop(self, header: int, members: set[int]) -> list[int]:
         meeting = max(self.blocks) + 1

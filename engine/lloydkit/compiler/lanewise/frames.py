@@ -72,13 +72,15 @@ def _joined(old: Any, new: Any) -> Any:
     if isinstance(old, tuple) and type(old) is type(new) and len(old) == len(new):
         return like(old, [_joined(*pair) for pair in zip(old, new, strict=True)])
     if old != new:
-        raise NoVectorFormError("one variable holds different kinds of thing")
+        raise NoVectorFormError(
+            "one variable holds different kinds of thing; np.where can choose between arrays"
+        )
     return old
 
 
 def _varying(number: Number) -> Number:
     if number.kind == "pointer":
-        raise NoVectorFormError("which array a variable holds depends on the rows' values")
+        raise NoVectorFormError("it picks an array by the rows' values, which np.where can do")
     return dataclasses.replace(number, varies=number.varies or number.constant is None)
 
 

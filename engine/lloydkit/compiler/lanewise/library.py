@@ -126,3 +126,21 @@ def dot(left: Any, right: Any) -> Any:
     for i in range(len(left)):
         products[i] = dot(left[i], right)
     return products
+
+
+def roll(array: Any, shift: int) -> Any:
+    result = np.empty((array.size,), array.dtype)
+    values = array.ravel()
+    for i in range(len(values)):
+        result[(i + shift) % len(values)] = values[i]
+    return result.reshape(array.shape)
+
+
+def concatenate(parts: Any) -> Any:
+    if len(parts) == 1:
+        return parts[0]
+    first, rest = parts[0], concatenate(parts[1:])
+    dtype = np.result_type(first[:1] + rest[:1])
+    result = np.empty((len(first) + len(rest),) + first.shape[1:], dtype)  # noqa: RUF005
+    result[: len(first)], result[len(first) :] = first, rest
+    return result

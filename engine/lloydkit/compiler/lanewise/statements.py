@@ -79,7 +79,11 @@ def _expression(target: str, value: Any) -> list[Statement]:
             keywords, starred = dict(value.kws), [value.vararg] if value.vararg else []
             operands = _names(value.func, *value.args, *starred, *keywords.values())
             return [Statement(target, "call", operands, Call(bool(starred), tuple(keywords)))]
-    kind = "defines a function" if value.op == "make_function" else "builds a list or the like"
+    kind = (
+        "has a comprehension or an inner function"
+        if value.op == "make_function"
+        else "builds a list or the like"
+    )
     return [Statement(target, "refuse", (), f"it {kind}")]
 
 
