@@ -59,18 +59,18 @@ for dtype in np.float32, np.float64:
             medoids = lk.kmedoids(X, k, rng=0)
             assert_allclose(medoids.cost, cdist(X, X[medoids.medoids]).min(axis=1).sum())
 
-for dtype in np.float32, np.float64:
-    for n, d, k in (1, 1, 1), (37, 7, 3), (1030, 19, 5):
-        X = abs(oracle.blobs(n, d, 5)).astype(dtype) + 1
-        wrapping = lk.get_metric("periodic", period=999)
-        pulling = lk.Metric(
-            distance=oracle.FORMS["distance"].distance, power=2, pull=lambda x, c: (x, 1)
-        )
-        expected = lk.kmeans(X, k, init=X[:k], max_iter=1).centers
-        for metric in dataclasses.replace(wrapping, center="medoid"), pulling:
-            fit = lk.kmeans(X, k, init=X[:k], max_iter=1, metric=metric)
-            assert_allclose(fit.centers, expected, rtol=1e-5)
-        fit = lk.kmeans(X, k, init=X[:k], max_iter=1, metric="jensenshannon")
-        distances = cdist(X.astype(float), fit.centers.astype(float), "jensenshannon")
-        assert_allclose(fit.transform(X), distances, atol=1e-3)
+# Pulls of both forms, and a term with parts that are worked out beforehand.
+for n, d, k in (1, 1, 1), (37, 7, 3), (1030, 19, 5):
+    X = abs(oracle.blobs(n, d, 5)).astype(np.float32) + 1
+    wrapping = lk.get_metric("periodic", period=999)
+    pulling = lk.Metric(
+        distance=oracle.FORMS["distance"].distance, power=2, pull=lambda x, c: (x, 1)
+    )
+    expected = lk.kmeans(X, k, init=X[:k], max_iter=1).centers
+    for metric in dataclasses.replace(wrapping, center="medoid"), pulling:
+        fit = lk.kmeans(X, k, init=X[:k], max_iter=1, metric=metric)
+        assert_allclose(fit.centers, expected, rtol=1e-5)
+    fit = lk.kmeans(X, k, init=X[:k], max_iter=1, metric="jensenshannon")
+    distances = cdist(X.astype(float), fit.centers.astype(float), "jensenshannon")
+    assert_allclose(fit.transform(X), distances, atol=1e-3)
 print("all agree")

@@ -13,12 +13,14 @@ import lloydkit as lk
 
 FIXTURES = Path(__file__).parent / "fixtures"
 X = np.load(FIXTURES / "version1" / "expected.npz")["X"]
-DATA = {name: data for name, data, *_ in runpy.run_path(FIXTURES / "write.py")["cases"](X)}
-
-
-@pytest.fixture(params=sorted(FIXTURES.glob("version*")), ids=lambda path: path.name)
-def folder(request):
-    return request.param
+FOLDERS = sorted(FIXTURES.glob("version*"))
+cases = runpy.run_path(FIXTURES / "write.py")["cases"]
+DATA = {name: data for name, data, *_ in cases(X, len(FOLDERS))}
+each_case = pytest.mark.parametrize(
+    ("folder", "name"),
+    [(folder, case[0]) for number, folder in enumerate(FOLDERS, 1) for case in cases(X, number)],
+    ids=lambda value: getattr(value, "name", value),
+)
 
 
 @pytest.fixture
@@ -32,7 +34,7 @@ def assert_repeats(model, data, expected, prefix):
     assert_allclose(model.transform(data), expected[f"{prefix}.distances"], 1e-6, 1e-12)
 
 
-@pytest.mark.parametrize("name", DATA)
+@each_case
 def test_saved_and_pickled_fits(folder, expected, name, tmp_path):
     pickled = pickle.loads((folder / "fits.pickle").read_bytes())[name]
     loaded = lk.load(folder / f"{name}.npz")
@@ -49,7 +51,7 @@ def test_saved_and_pickled_fits(folder, expected, name, tmp_path):
             assert_allclose(fit.memberships(DATA[name]), expected["fuzzy.memberships"])
 
 
-@pytest.mark.parametrize("name", DATA)
+@each_case
 def test_pickled_estimators(folder, expected, name):
     model, data = joblib.load(folder / "estimators.joblib")[name], DATA[name]
     assert_repeats(model, data, expected, f"{name}.estimator")
@@ -59,6 +61,7 @@ def test_pickled_estimators(folder, expected, name):
     assert_array_equal(model.fit(data).predict(data), model.labels_)
 
 
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda path: path.name)
 def test_pickled_streams_carry_on_and_a_choice_opens(folder, expected):
     others = joblib.load(folder / "others.joblib")
     assert_allclose(
