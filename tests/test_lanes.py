@@ -94,6 +94,7 @@ SIMD = [
 ]
 
 
+@pytest.mark.filterwarnings("ignore::lloydkit.ClusteringWarning")  # not all are true distances
 @pytest.mark.parametrize("distance", SIMD)
 def test_these_distances_run_as_simd_and_mean_their_python(distance):
     X, metric = rows(), lk.Metric(distance=distance)

@@ -110,6 +110,9 @@ def embed_centers(space: Space, name: str, centers: object) -> Points:
     rows = as_rows(name, given)
     if rows.shape[1] != width or not len(rows):
         raise ValueError(f"{name} must have shape (centres, {width}), not {given.shape}")
+    is_plain = space.takes_as_is(rows) and not space.metric.domain
+    if is_plain and np.abs(rows).max() < space.safe_magnitude:  # as is usual, and quick to see
+        return aligned_copy(rows)
     table = DenseTable(Arrays(name, [rows]), space)
     return aligned_copy(table.points(np.arange(table.n)) if table.matrix is None else table.matrix)
 
