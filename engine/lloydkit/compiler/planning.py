@@ -1,16 +1,18 @@
 """Decides, without compiling it, whether a metric's function can run as SIMD."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ..simd.programs import Program
 from ..simd.values import Kind, Storage
 from .callables import as_function
-from .lanewise.entry import InLanes
 from .symbols import NoVectorFormError
 from .tracing import trace
+
+if TYPE_CHECKING:
+    from .lanewise.entry import InLanes
 
 _PARAMS = Storage("float64", is_matrix=True)
 _RESULTS = Storage("float64", varies=True, is_writable=True)
@@ -78,6 +80,12 @@ def _params_reader(ndims: Sequence[int]) -> Callable[..., Any]:
     return lambda table: earlier(table) + (read(table[last]),)  # noqa: RUF005
 
 
+def _in_lanes(function: Callable[..., None], storages: Sequence[Storage]) -> "InLanes":
+    from .lanewise.entry import InLanes  # most programs have no need of its long import
+
+    return InLanes(function, storages)
+
+
 def _kind(dtype: Any) -> Kind:
     return "float32" if np.dtype(dtype).itemsize == 4 else "float64"
 
@@ -89,7 +97,7 @@ def plan_term(term: Any, form: Form) -> Program:
     return trace(form.plain(term), len(form.ndims))
 
 
-def plan_distance(distance: Any, form: Form, dtype: Any) -> tuple[InLanes, InLanes]:
+def plan_distance(distance: Any, form: Form, dtype: Any) -> "tuple[InLanes, InLanes]":
     """Two functions of (x, c, params, results): for one centre, and for one in each lane."""
     function = flat_distance(form.plain(distance, frozen=True), form)
     read = _params_reader(form.packed_ndims)
@@ -98,8 +106,8 @@ def plan_distance(distance: Any, form: Form, dtype: Any) -> tuple[InLanes, InLan
         results[0] = float(function(x, c, *read(table)))
 
     rows, center = Storage(_kind(dtype), varies=True), Storage(_kind(dtype))
-    to_own = InLanes(measure, (rows, rows, _PARAMS, _RESULTS))
-    return InLanes(measure, (rows, center, _PARAMS, _RESULTS)), to_own
+    to_own = _in_lanes(measure, (rows, rows, _PARAMS, _RESULTS))
+    return _in_lanes(measure, (rows, center, _PARAMS, _RESULTS)), to_own
 
 
 def plan_term_pull(pull: Any, form: Form) -> tuple[Program, Program]:
@@ -109,7 +117,7 @@ def plan_term_pull(pull: Any, form: Form) -> tuple[Program, Program]:
     return value, plan_term(lambda *arguments: function(*arguments)[1], form)
 
 
-def plan_pull(pull: Any, form: Form, dtype: Any) -> InLanes:
+def plan_pull(pull: Any, form: Form, dtype: Any) -> "InLanes":
     """A function of (x, c, params, vector, weight), which gives the function float64."""
     fill = filling_pull(form.plain(pull, frozen=True), form)
     read = _params_reader(form.packed_ndims)
@@ -118,7 +126,7 @@ def plan_pull(pull: Any, form: Form, dtype: Any) -> InLanes:
         fill(x, c, vector, weight, *read(table))
 
     rows = Storage(_kind(dtype), varies=True, read_as="float64")
-    return InLanes(run, (rows, rows, _PARAMS, _RESULTS, _RESULTS))
+    return _in_lanes(run, (rows, rows, _PARAMS, _RESULTS, _RESULTS))
 
 
 def find_obstacle(function: Any, form: Form, *, is_pull: bool = False) -> str | None:

@@ -7,11 +7,10 @@ import numpy as np
 
 from ..compiler.kernel import LANES, Slot, real, routine
 from ..simd.allocation import heap, release
-from ..simd.emitter import Status
 from ..simd.lanes import convert, iota, magnitude, where
 from ..simd.memory import load, load_clipped, store, store_clipped, transpose
 from ..simd.spans import stack
-from ..simd.values import WIDTH
+from ..simd.values import WIDTH, Status
 from .arrays import BATCH, Doubles, Indices, Operands, Reals
 from .measure import fetch
 

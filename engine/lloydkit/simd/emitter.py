@@ -1,7 +1,6 @@
 """The instructions for a function that runs on many rows at once, one in each lane."""
 
 import dataclasses
-import enum
 import functools
 import math
 from collections.abc import Callable, Sequence
@@ -17,19 +16,13 @@ from .internals import POINTER, cgutils
 from .lanes import LANE, broadcast, pick, resize
 from .programs import Program, evaluate
 from .spans import INDEX
-from .values import WIDTH, Kind, Number, Storage
+from .values import WIDTH, Kind, Number, Status, Storage
 
 MOST_SCRATCH = 1 << 24  # bytes that one call may allocate, in all its lanes together
 
 _BIT = ir.IntType(1)
 _ELEMENTS = {"bool": _BIT, "float32": ir.FloatType()}  # all else is float64 in a vector
 _SPAN = ir.LiteralStructType([POINTER, INDEX, INDEX])
-
-
-class Status(enum.IntEnum):
-    DONE = 0
-    OUT_OF_BOUNDS = 1
-    OUT_OF_SCRATCH = 2
 
 
 @functools.cache

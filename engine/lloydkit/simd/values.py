@@ -5,6 +5,7 @@ type, whatever they hold at run time.
 """
 
 import dataclasses
+import enum
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, NamedTuple
 
@@ -36,6 +37,14 @@ class Static:
             return False
         is_plain = isinstance(self.value, str | Storage)
         return self.value is other.value or (is_plain and self.value == other.value)
+
+
+class Status(enum.IntEnum):
+    """How a call ended."""
+
+    DONE = 0
+    OUT_OF_BOUNDS = 1
+    OUT_OF_SCRATCH = 2
 
 
 class Storage(NamedTuple):
