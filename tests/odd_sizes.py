@@ -67,7 +67,7 @@ for n, d, k in (1, 1, 1), (37, 7, 3), (1030, 19, 5):
         distance=oracle.FORMS["distance"].distance, power=2, pull=lambda x, c: (x, 1)
     )
     expected = lk.kmeans(X, k, init=X[:k], max_iter=1).centers
-    for metric in dataclasses.replace(wrapping, center="medoid"), pulling:
+    for metric in dataclasses.replace(wrapping, center=None), pulling:
         fit = lk.kmeans(X, k, init=X[:k], max_iter=1, metric=metric)
         assert_allclose(fit.centers, expected, rtol=1e-5)
     fit = lk.kmeans(X, k, init=X[:k], max_iter=1, metric="jensenshannon")

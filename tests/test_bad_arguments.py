@@ -23,7 +23,6 @@ MISTAKES = {
     "triangle must be True": lambda: lk.Metric(term=gap, triangle="yes"),
     "fold must be": lambda: lk.Metric(term=gap, fold="min"),
     "shape must be two lengths": lambda: lk.Metric(term=gap, shape=(3,)),
-    "either pull or center": lambda: lk.Metric(term=gap, center="mean", pull=gap),
     "parameter 'p' must be a number": lambda: lk.Metric(term=lambda x, c, p: p, params={"p": "a"}),
     "takes no parameters": lambda: lk.get_metric("euclidean", p=1),
     "p must be a number of at least 1": lambda: lk.get_metric("minkowski", p=0.5),

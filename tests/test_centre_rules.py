@@ -210,3 +210,21 @@ def test_a_rule_that_aligns_rows_need_only_find_a_local_minimum():
         return min(((x - c) ** 2).sum(), ((x + c) ** 2).sum())
 
     check_metric(lk.Metric(distance=either_way, center=aligned_mean))
+
+
+def test_the_history_of_a_pull_is_what_a_callback_saw():
+    def seen(step):
+        return step.cost, step.labels.tolist(), step.centers.tolist()
+
+    live, data = [], oracle.blobs(600, 2, 1)
+    lk.kmeans(data, 9, metric=ROBUST, init=data[:9], callback=lambda step: live.append(seen(step)))
+    fit = lk.kmeans(data, 9, metric=ROBUST, init=data[:9])
+    assert [seen(step) for step in fit.history] == live
+    assert fit.history[-1].cost == fit.cost
+
+
+def test_a_named_centre_takes_the_place_of_a_pull_but_the_default_does_not():
+    cubic = lk.get_metric("minkowski", p=3)
+    medoid = lk.kmeans([0, 1, 5], 1, metric=dataclasses.replace(cubic, center="medoid"))
+    pulled = dataclasses.replace(lk.Metric(term=square), pull=lambda x, c: (x, 1.0))
+    assert (medoid.centers.item(), lk.kmeans([0, 1, 5], 1, metric=pulled).centers.item()) == (1, 2)

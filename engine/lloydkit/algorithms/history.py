@@ -49,6 +49,7 @@ class Trail:
         self.costs: dict[int, float] = {0: math.inf}
         self.points: dict[int, Points] = {}  # the centres, in the metric's space
         self._carried: dict[int, object] = {}  # what else a state needs to go on from them
+        self._assigned_to: dict[int, Points] = {}  # where those were not the centres before
         self._recent: list[int] = []
         self._reopen = _no_table
 
@@ -64,6 +65,8 @@ class Trail:
         """Note the iteration that the state has just made."""
         self._number += 1
         self._keep(self._number, state)
+        if state.assigned_to is not None:
+            self._assigned_to[self._number] = state.assigned_to
         if state.knows_cost:
             self.costs[self._number] = state.cost()
         return Iteration(self, self._number, state.moved, shift, elapsed)
@@ -93,9 +96,12 @@ class Trail:
             return self._state
         table, first = self.table(), max((at for at in self.points if at < number), default=0)
         assert self._resume  # a state that cannot be resumed has had its centres and costs noted
-        state = self._resume(table, self.points[first], self._carried[first])
+        start = self._assigned_to.get(first + 1, self.points[first])
+        state = self._resume(table, start, self._carried[first])
         for repeated in range(first + 1, number + 1):
             self._iterate(state)
+            if repeated in self.points:
+                state.return_to(self.points[repeated])
             self._keep(repeated, state)
         return state
 

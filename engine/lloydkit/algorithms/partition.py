@@ -27,9 +27,11 @@ class Partition(State):
         self._cost: float | None = None
 
     def assign(self) -> None:
+        self.assigned_to = None
         self._relabel()
         if self.rule.is_rough and self.moved == 0:  # labels rest only if they do at exact centres
             self._finish_centers()
+            self.assigned_to = self.centers
             self._relabel()
 
     def _finish_centers(self) -> None:
@@ -54,6 +56,10 @@ class Partition(State):
 
     def update(self) -> float:
         return self._move_to(self.rule.propose(self.clusters))
+
+    def return_to(self, centers: Points) -> None:
+        if not np.array_equal(centers, self.centers):
+            self._move_to(centers)
 
     def label(self) -> None:
         """Label each row by its nearest centre, and leave any empty cluster so."""

@@ -18,6 +18,7 @@ class State(ABC):
     labels: Labels
     moved = 0  # the rows of positive weight whose label changed in the last iteration
 
+    assigned_to: Points | None = None  # if the last iteration moved the centres before it assigned
     resume: Resume | None = None  # makes a like state, to repeat iterations; None if they cannot be
     carried: object = None  # what the next iteration needs beside the centres
 
@@ -33,6 +34,9 @@ class State(ABC):
 
     def finish(self) -> None:  # noqa: B027
         """After the last iteration, make the labels those of the centres."""
+
+    def return_to(self, centers: Points) -> None:  # noqa: B027
+        """Take the centres that a repeated iteration first gave, if its rule has a memory."""
 
     @abstractmethod
     def cost(self) -> float: ...

@@ -6,7 +6,7 @@ import inspect
 import math
 import numbers
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Literal, Self, get_args
+from typing import Literal, Self, cast, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +20,16 @@ from .signatures import accepts, asked_for, require_arguments
 CenterName = Literal["mean", "median", "medoid"]
 Fold = Literal["sum", "mean", "max"]
 _CENTERS = get_args(CenterName)
+
+
+class _Unstated(str):
+    """The default centre. Unlike one that the author has named, it gives way to a pull."""
+
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        return str, (str(self),)
+
+
+_MEDOID = cast(CenterName, _Unstated("medoid"))
 
 
 @public
@@ -45,7 +55,8 @@ class Metric:
         A centre rule that is compiled, and works in every algorithm: the next centre is the sum of
         its rows' vectors over the sum of their weights. The weight is one number, or one for each
         column. Beside a `term` it is written for one column. It is repeated until the centre
-        rests; or, if `center` is a function too, that has the last word.
+        rests; or, if `center` is a function too, that has the last word. A `center` that is a
+        name takes its place.
     heuristic : bool
         Apply the centre rule as it stands, even where it raises the cost.
     power : float
@@ -96,7 +107,7 @@ class Metric:
 
     term: Callable[..., float] | None = None
     distance: Callable[..., float] | None = None
-    center: CenterName | Callable[..., ArrayLike] = "medoid"
+    center: CenterName | Callable[..., ArrayLike] | None = _MEDOID
     power: float = 1.0
     triangle: bool | Literal["sqrt"] = False
     params: Mapping[str, ArrayLike | None] = dataclasses.field(default_factory=dict)
@@ -124,8 +135,12 @@ class Metric:
     def __post_init__(self) -> None:
         if (self.term is None) == (self.distance is None) or not callable(self._function):
             raise PluginError("a Metric needs a function as either term or distance, and not both")
-        center = "medoid" if self.center is None else self.center
-        if not callable(center) and center not in _CENTERS:
+        center, pull = self.center, self.pull
+        if center is None or center is _MEDOID:
+            center = None if pull else _MEDOID
+        elif isinstance(center, str):
+            pull = None
+        if not callable(center) and center not in (*_CENTERS, None):
             raise PluginError(f"center must be one of {_CENTERS} or a function, not {center!r}")
         if not isinstance(self.power, numbers.Real) or not 0 < self.power < math.inf:
             raise PluginError(f"power must be a positive number, not {self.power!r}")
@@ -141,6 +156,7 @@ class Metric:
         params, labels = aligned(self.params)
         vars(self).update(
             center=center,
+            pull=pull,
             columns=labels if self.columns is None else self.columns,
             params={name: self._parameter(name, params[name]) for name in self._param_order()},
             name=self.name or getattr(self._function, "__name__", "custom"),
@@ -154,8 +170,6 @@ class Metric:
         require_arguments("term" if self.term else "distance", self._function, operands)
         if self.pull is not None:
             require_arguments("pull", self.pull, operands)
-            if self.center in ("mean", "median"):
-                raise PluginError(f"give either pull or center={self.center!r}, and not both")
         if callable(self.center):
             require_arguments("center", self.center, ["points", "weights"], self._asked["center"])
         for name, argument in ("prepare", "rows"), ("restore", "rows"), ("finish", "distance"):
