@@ -73,6 +73,7 @@ def test_rmsd_is_kabschs_and_its_centres_are_aligned_means(X):
 @pytest.mark.parametrize("metric", ["dtw", "rmsd"])
 def test_they_keep_the_laws(metric):
     check_metric(metric)
+    assert "scalar" not in lk.get_metric(metric).explain().lower()
 
 
 @pytest.mark.parametrize("algorithm", oracle.ALGORITHMS.values())

@@ -129,4 +129,19 @@ def read_blocks(function: FunctionType) -> dict[int, Block]:
         else:
             is_jump = isinstance(last, numba_ir.Jump)
             blocks[label] = Block(statements, (last.target if is_jump else EXIT,))
+    _join_returns(blocks)
     return blocks
+
+
+def _join_returns(blocks: dict[int, Block]) -> None:
+    """Python 3.12 copies a last `return name` into each path, but lanes must meet before it."""
+    endings: dict[str, int] = {}
+    for label, block in list(blocks.items()):
+        ending = block.statements[-2:]
+        if [line.action for line in ending] != ["copy", "copy"] or ending[1].target != RESULT:
+            continue
+        name = ending[0].operands[0]
+        if ending[1].operands == (ending[0].target,) and not name.startswith("$"):
+            shared = endings.setdefault(name, EXIT - 1 - len(endings))
+            blocks[shared] = Block(ending, (EXIT,))
+            blocks[label] = Block(block.statements[:-2], (shared,))
