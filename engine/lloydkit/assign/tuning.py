@@ -62,8 +62,7 @@ def _nearest(table: LocalTable, centers: Points, cutoff: float) -> Labels:
 
 
 def _slowdown(space: Space) -> int:
-    is_traced = space.compiled.tier == "simd" and space.metric.term
-    return 1 if is_traced else thresholds.SCALAR_SLOWDOWN
+    return 1 if space.is_traced else thresholds.SCALAR_SLOWDOWN
 
 
 def _wants_screen(table: LocalTable, k: int) -> bool:

@@ -1,4 +1,4 @@
-"""From a metric's `center` to its rule. Nothing else looks at that field's value."""
+"""From a metric's `center` and `pull` to its rule, and to the wrappers that the rule needs."""
 
 from ..contract.metric import Metric
 from ..data.space import Space

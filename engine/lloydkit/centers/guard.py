@@ -41,7 +41,10 @@ class Guarded(CenterRule):
 
 
 def costs_under(clusters: Clusters, old: Points, new: Points, which: Mask) -> Doubles:
-    """The costs of these clusters under their old centres, and under their new ones: (2, k)."""
+    """The costs of these clusters under their old centres, and under their new ones: (2, k).
+
+    With no old centres, the first row is left at 0.
+    """
     parts = clusters.table.each(cluster_costs, old, new, clusters.labels, which.astype(np.int64))
     return np.sum(parts, axis=0)
 

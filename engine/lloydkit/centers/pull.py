@@ -79,10 +79,8 @@ class Pull(CenterRule):
         if self._costs is None:
             before, after = costs_under(clusters, old, new, self._moving)
         else:
-            before, after = (
-                np.where(self._moving, self._costs, 0),
-                costs_under(clusters, old[:0], new, self._moving)[1],
-            )
+            before = np.where(self._moving, self._costs, 0)
+            after = costs_under(clusters, old[:0], new, self._moving)[1]
         for _ in range(PULL_HALVINGS):
             if (is_worse := is_higher(space, after, before)).any():
                 new = self.halfway(old, new, is_worse)

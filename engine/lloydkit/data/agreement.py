@@ -67,8 +67,7 @@ def _is_close(
         largest, gaps = expected[known].max(initial=0), abs(found - np.maximum(expected, 0))[known]
         if np.all(gaps <= 1e-6 * largest):
             return True
-        is_traced = space.compiled.tier == "simd" and space.metric.term
-        if is_traced or space.dtype == np.float64:
+        if space.is_traced or space.dtype == np.float64:
             return False
         # Numba works in a mixture of float32 and float64, so it may lose as much as float32 does.
         rounding = np.nan_to_num(abs(costs(np.float32) - expected), nan=np.inf)[known].max()

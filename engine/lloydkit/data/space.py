@@ -83,6 +83,11 @@ class Space(Coordinates):
         return self.is_quadratic and self.metric.power == 2 and not self.metric.finish
 
     @property
+    def is_traced(self) -> bool:
+        """Whether it is a term that runs as SIMD, and not a function of two rows."""
+        return self.compiled.tier == "simd" and self.metric.term is not None
+
+    @property
     def quick_pairs(self) -> int:
         """The address of `pairs` in the working type, which only assignment by groups needs."""
         return self.kernels[fallback.quick_pairs] if self._callback else self.compiled.quick_pairs
