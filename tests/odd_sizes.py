@@ -12,13 +12,11 @@ from sklearn.metrics import silhouette_score
 
 import lloydkit as lk
 from lloydkit.compiler.kernel import plain
-from lloydkit.kernels.medians import list_members
+from lloydkit.kernels.drawing import cumulate
 
 # The checks must be able to fail.
 with pytest.raises(IndexError, match="outside a span"):
-    plain(np.dtype(float))[list_members](
-        np.zeros(3, np.int32), np.empty(0), np.zeros(1, int), np.zeros(2, int)
-    )
+    plain(np.dtype(float))[cumulate](np.ones(3), 1.0, np.ones(3), np.zeros(2))
 
 SMALL = [
     (n, d, min(k, n))
@@ -73,4 +71,12 @@ for n, d, k in (1, 1, 1), (37, 7, 3), (1030, 19, 5):
     fit = lk.kmeans(X, k, init=X[:k], max_iter=1, metric="jensenshannon")
     distances = cdist(X.astype(float), fit.centers.astype(float), "jensenshannon")
     assert_allclose(fit.transform(X), distances, atol=1e-3)
+    for given in None, np.arange(n) % 3 + 1:
+        weights, codes = np.ones(n) if given is None else given, X.round()
+        found = lk.kmeans(codes, 1, metric="hamming", weights=given).centers[0]
+        assert_array_equal(found, oracle.mode(codes, weights))
+        found = lk.kmeans(X, 1, metric="manhattan", weights=given).centers[0]
+        assert_allclose(found, oracle.median(X, weights))
+    fit = lk.kmeans(X, k, metric="chebyshev", rng=0)
+    assert_allclose(fit.transform(X), cdist(X, fit.centers, "chebyshev"), atol=1e-5)
 print("all agree")

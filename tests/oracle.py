@@ -16,6 +16,18 @@ def mean(rows, weights):
     return np.average(rows, axis=0, weights=weights)
 
 
+def median(rows, weights):
+    """For whole weights."""
+    return np.nanmedian(rows.repeat(weights.astype(int), axis=0), axis=0)
+
+
+def mode(rows, weights):
+    def heaviest(column):
+        return max(np.unique(column[column == column]), key=lambda v: weights[column == v].sum())
+
+    return np.array([heaviest(column) for column in rows.T])
+
+
 def lloyd(X, centers, max_iter=300, weights=None, costs=squared, center=mean):
     """Centres, labels and iterations, for data with no ties and no empty clusters."""
     weights, labels = np.ones(len(X)) if weights is None else weights, None

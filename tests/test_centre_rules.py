@@ -228,3 +228,17 @@ def test_a_named_centre_takes_the_place_of_a_pull_but_the_default_does_not():
     medoid = lk.kmeans([0, 1, 5], 1, metric=dataclasses.replace(cubic, center="medoid"))
     pulled = dataclasses.replace(lk.Metric(term=square), pull=lambda x, c: (x, 1.0))
     assert (medoid.centers.item(), lk.kmeans([0, 1, 5], 1, metric=pulled).centers.item()) == (1, 2)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("container", ["array", "list of arrays"])
+@pytest.mark.parametrize(("metric", "rule"), [("manhattan", "median"), ("hamming", "mode")])
+def test_medians_and_modes_equal_the_oracles(metric, rule, container, dtype):
+    rng = np.random.default_rng(0)
+    for _ in range(60):
+        n, d, values = rng.integers(2, 200), rng.integers(1, 11), rng.choice([2, 5, 40, 10_000])
+        X = np.sort(rng.integers(values, size=(n, d)), axis=rng.integers(2)).astype(dtype) / 4
+        weights = rng.integers(4, size=n) + (np.arange(n) == 0) if rng.random() < 0.5 else None
+        fit = lk.kmeans(oracle.CONTAINERS[container](X), 1, metric=metric, weights=weights)
+        expected = getattr(oracle, rule)(X, np.ones(n) if weights is None else weights)
+        assert fit.centers[0].tolist() == expected.tolist()

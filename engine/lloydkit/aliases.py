@@ -11,7 +11,7 @@ Points = NDArray[np.floating]  # rows or centres in the working type, or a table
 Doubles = NDArray[np.float64]
 Labels = NDArray[np.int32]
 Counts = NDArray[np.int64]
-RowNumbers = NDArray[np.intp]
+RowNumbers = NDArray[np.signedinteger]
 Mask = NDArray[np.bool_]
 
 Scalar = TypeVar("Scalar", bound=np.generic)

@@ -49,6 +49,7 @@ MEMBER_BLOCK_VALUES = 1 << 17  # of one cluster that a centre rule may always be
 MEMBER_BLOCK_SHARE = 64  # on large data it is given one part in so many
 ROWS_PER_LEDGER = 512  # so that the clusters' partial sums stay far smaller than the data
 ROWS_PER_TOTAL = 64  # the same for other partial sums
+ROWS_PER_SORTED_PART = 128  # for each centre, so that most batches of one cluster's rows are full
 # A pass over a short array costs less than the call that starts it, so many such are joined.
 JOIN_LEAST_PIECES, JOIN_PIECE_VALUES, JOIN_MOST_VALUES = 16, 4096, 1 << 22  # Case: 100 arrays
 LEAST_CHECKED_BYTES = 1 << 26  # smaller results are made without asking the machine
@@ -70,6 +71,7 @@ SPREAD_ROWS, SPREAD_VALUES = 4096, 1 << 17  # for the estimators' `tol`. Case: e
 # Checks of a metric on the data. Case: other metrics on 700 x 5, where a fit takes a millisecond.
 
 PYTHON_PAIRS = 16  # the most that are compared with the metric's Python
+PYTHON_PAIRS_AGAIN = 2  # of a traced term that has agreed before, with these parameters
 PYTHON_TERMS, PYTHON_TERM_COLUMNS = 96, 24
 PYTHON_DISTANCE_COLUMNS = 512  # in all the pairs together
 PYTHON_PULLS = 2  # rows whose pull is compared with its Python
@@ -103,8 +105,7 @@ BREATH_LEAST_GAIN = 1e-4
 
 # Centre rules that pull. Case: dtw and rmsd.
 
-PULL_ROWS_PER_PART = 32  # for each centre, so that partial sums stay far smaller than the data
-PULL_EFFORT = 16  # centres' worth of work that a row's pull costs
+PULL_EFFORT = 24  # centres' worth of work that a row's pull costs
 PULL_HALVINGS = 4  # of a step that would raise the cost
 PULL_LEAST_GAIN = 512  # times the working type's precision, of the cost: less is rounding
 MOST_CENTER_STEPS = 500  # towards one set of labels' centres

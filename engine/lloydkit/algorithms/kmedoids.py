@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from .. import thresholds
 from ..aliases import Doubles, Points, RowNumbers, Seed, TableLike
 from ..assign.tuning import nearest
-from ..centers.clusters import members_by_cluster
+from ..centers.clusters import Members
 from ..centers.medoid import medoid
 from ..contract.lookup import MetricLike
 from ..data import precomputed
@@ -197,18 +197,19 @@ class _Medoids:
         """Each medoid from its whole cluster, where that gives a better one."""
         table, labels, k = self._table, self._labels, len(self.rows)
         sizes = np.bincount(labels[table.all_weights > 0], minlength=k)
-        order, edges = members_by_cluster(table, labels, sizes)
+        members = Members.of(table, labels, sizes)
         rows, proposals = self.rows.copy(), self.rows.copy()
-        for cluster in np.flatnonzero(sizes):
+        for cluster in np.flatnonzero(sizes).tolist():
             if deadline.has_passed():
                 break
-            members = order[edges[cluster] : edges[cluster + 1]]
-            proposals[cluster] = medoid(table, members, deadline, as_distances=True)
+            proposals[cluster] = medoid(
+                table, members.rows_of(cluster), deadline, as_distances=True
+            )
         before, after = (
             weigh_clusters(labels, distances, table.weights, k)[1]
             for distances in (self._distances, self._distances_to(table.points(proposals)))
         )
-        for cluster in np.flatnonzero(after < before):
+        for cluster in np.flatnonzero(after < before).tolist():
             if proposals[cluster] not in rows:
                 rows[cluster] = proposals[cluster]
         self._apply(rows, table.points(rows))

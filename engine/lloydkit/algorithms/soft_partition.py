@@ -12,9 +12,11 @@ from ..centers.pull import Pull
 from ..centers.pulling import Entries, Pulls, added, sum_block
 from ..centers.rule import Impasse
 from ..data.costs import total
+from ..data.inputs import FLOAT64
 from ..data.table import LocalTable, Table, local
 from ..kernels import fuzzy
 from ..kernels.arrays import BATCH, padded, parts_for
+from ..kernels.powers import power_routine
 from ..thresholds import PULL_HALVINGS, ROWS_PER_TOTAL, TABLE_VALUES
 from .outcome import Outcome
 from .state import State
@@ -44,7 +46,7 @@ class SoftPartition(State):
         stride = padded(width) + 1  # each centre's pull, and then its weight
         sums = np.zeros((parts_for(table.n, ROWS_PER_TOTAL * k), k * stride + 1))
         scratch = np.empty((table.threads.most, 2 * k * BATCH))
-        power = 0 if self.m == 2 else fuzzy.power_routine()
+        power = 0 if self.m == 2 else power_routine(FLOAT64)
         self.moved = 0
         for span, rows in table.blocks():
             self.moved += table.space.run(

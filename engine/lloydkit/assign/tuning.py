@@ -55,7 +55,7 @@ def _nearest(table: LocalTable, centers: Points, cutoff: float) -> Labels:
         is_first = (np.arange(len(centers)) == 0).astype(np.int64)
         if (
             table.weights is None
-            and cluster_costs(table, centers[:0], centers, labels, is_first)[1, 0] < math.inf
+            and cluster_costs(table, centers[None], labels, is_first)[0, 0] < math.inf
         ):
             return labels
     return replaced_beyond(table, labels, own_costs(table, centers, labels), cutoff, -1)

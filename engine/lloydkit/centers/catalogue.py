@@ -2,11 +2,11 @@
 
 from ..contract.metric import Metric
 from ..data.space import Space
+from .by_column import Median, Mode
 from .custom import Custom, guarded_function
 from .guard import Guarded
 from .heuristic import Heuristic
 from .mean import Mean
-from .median import Median
 from .medoid import Medoid
 from .pull import Pull
 from .rule import CenterRule
@@ -14,6 +14,7 @@ from .rule import CenterRule
 RULES: dict[str, type[CenterRule]] = {
     "mean": Mean,
     "median": Median,
+    "mode": Mode,
     "medoid": Medoid,
 }
 

@@ -1,12 +1,12 @@
 """Rows in clusters: what a centre rule works from."""
 
-import numpy as np
+from typing import NamedTuple
 
 from ..aliases import Counts, Labels, Mask, Points
 from ..data.table import LocalTable, Table
 from ..deadline import NEVER, Deadline
-from ..kernels import medians
 from ..kernels.arrays import aligned_copy
+from ..kernels.members import sorted_rows
 from .ledger import ledger_for
 
 
@@ -38,9 +38,16 @@ class Clusters:
         return self
 
 
-def members_by_cluster(table: LocalTable, labels: Labels, sizes: Counts) -> tuple[Counts, Counts]:
-    """The `sizes[c]` rows of positive weight in cluster c are `order[edges[c]:edges[c + 1]]`."""
-    edges = np.concatenate([[0], sizes.cumsum()])
-    order, weights = np.empty(edges[-1], np.int64), table.weights_of(slice(None))
-    table.space.kernels[medians.list_members](labels, weights, edges[:-1].copy(), order)
-    return order, edges
+class Members(NamedTuple):
+    """Rows of positive weight, listed by cluster."""
+
+    order: Labels
+    edges: Counts
+
+    @classmethod
+    def of(cls, table: LocalTable, labels: Labels, wanted: Counts) -> "Members":
+        sorting = sorted_rows(labels, table.weights_of(slice(None)), wanted, 1, table.threads)
+        return cls(sorting.order, sorting.edges[0, :-1])
+
+    def rows_of(self, cluster: int) -> Labels:
+        return self.order[self.edges[cluster] : self.edges[cluster + 1]]

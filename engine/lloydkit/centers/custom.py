@@ -21,19 +21,19 @@ def guarded_function(space: Space) -> CenterRule:
 
 
 class Custom(MemberRule):
-    def center_of(self, clusters: Clusters, members: RowNumbers) -> Points:
+    def center_of(self, clusters: Clusters, cluster: int, rows: RowNumbers) -> Points:
         table, metric = local(clusters.table), self.space.metric
         assert callable(metric.center)
         center, blocks = np.empty(self.space.width, self.space.dtype), [slice(0, self.space.width)]
         if "columns" in metric._asked["center"] and not metric.shape:
-            blocks = list(column_blocks(table, len(members)))
-        present = clusters.centers[clusters.labels[members[0]]]
+            blocks = list(column_blocks(table, len(rows)))
+        present = clusters.centers[cluster]
         for columns in blocks:
             current = for_functions(metric, present[columns].astype(FLOAT64))
             keywords = metric._keywords("center", columns=columns, current=current)
-            points = gather(table, members, columns, FLOAT64)
+            points = gather(table, rows, columns, FLOAT64)
             given = for_functions(metric, points)
-            result = metric.center(given, table.all_weights[members], **keywords)
+            result = metric.center(given, table.all_weights[rows], **keywords)
             center[columns] = self._checked(result, points.shape[1])
         return center
 

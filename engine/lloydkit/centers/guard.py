@@ -25,7 +25,7 @@ class Guarded(CenterRule):
             # The cost exceeds its minimum by the cluster's weight times the cost from its mean.
             before, after = (self.space.paired(clusters.draft, centers) for centers in (old, new))
         else:
-            before, after = costs_under(clusters, old, new, clusters.changed > 0)
+            before, after = costs_under(clusters, clusters.changed > 0, old, new)
         if self.rule.gives_rows:  # the medoid of a large cluster is an estimate, and may lose
             return np.where((after <= before)[:, None], new, old)
         is_worse = is_higher(self.space, after, before)
@@ -40,13 +40,11 @@ class Guarded(CenterRule):
         return new
 
 
-def costs_under(clusters: Clusters, old: Points, new: Points, which: Mask) -> Doubles:
-    """The costs of these clusters under their old centres, and under their new ones: (2, k).
-
-    With no old centres, the first row is left at 0.
-    """
-    parts = clusters.table.each(cluster_costs, old, new, clusters.labels, which.astype(np.int64))
-    return np.sum(parts, axis=0)
+def costs_under(clusters: Clusters, which: Mask, *versions: Points) -> Doubles:
+    """The costs of these clusters under one or two versions of the centres, a row for each."""
+    stacked, wanted = np.array(versions), which.astype(np.int64)
+    first, *others = clusters.table.each(cluster_costs, stacked, clusters.labels, wanted)
+    return sum(others, first)
 
 
 def is_higher(space: Space, after: Doubles | float, before: Doubles | float) -> Mask:

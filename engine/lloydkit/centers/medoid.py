@@ -8,10 +8,11 @@ distances. The last round uses all members, and a small cluster goes straight to
 import numpy as np
 
 from ..aliases import Doubles, Points, RowNumbers
-from ..data.costs import by_center
-from ..data.strata import spread_evenly
+from ..data.strata import rows_at, spread_evenly
 from ..data.table import LocalTable, local
 from ..deadline import Deadline
+from ..kernels.arrays import BLOCK, CHUNK, NO_WEIGHTS, Rows, parts_for, tasks_for
+from ..kernels.tables import total_costs
 from ..thresholds import MEDOID_EXACT_PAIRS, MEDOID_FINALISTS, MEDOID_FIRST_JURY, TABLE_VALUES
 from .clusters import Clusters
 from .rule import MemberRule
@@ -20,9 +21,9 @@ from .rule import MemberRule
 class Medoid(MemberRule):
     gives_rows = True
 
-    def center_of(self, clusters: Clusters, members: RowNumbers) -> Points:
+    def center_of(self, clusters: Clusters, cluster: int, rows: RowNumbers) -> Points:
         table = local(clusters.table)
-        return table.points(np.array([medoid(table, members, clusters.deadline)]))[0]
+        return table.points(np.array([medoid(table, rows, clusters.deadline)]))[0]
 
 
 def medoid(
@@ -30,34 +31,57 @@ def medoid(
 ) -> int:
     """The number of the member with the least total cost, or distance, from the others."""
     candidates, jury_size = members, MEDOID_FIRST_JURY
-    cumulative = np.cumsum(table.all_weights[members])
+    cumulative = None if table.weights is None else np.cumsum(table.weights[members])
     while len(candidates) > max(MEDOID_FINALISTS, MEDOID_EXACT_PAIRS // len(members)):
-        jury = members[np.searchsorted(cumulative, spread_evenly(jury_size) * cumulative[-1])]
-        scores = _totals(table, jury, None, candidates, as_distances)
+        places = spread_evenly(jury_size)
+        drawn = (
+            (places * len(members)).astype(int)
+            if cumulative is None
+            else rows_at(cumulative, places)
+        )
+        scores = _totals(table, members[drawn], candidates, as_distances, is_weighted=False)
         if deadline.has_passed():
             return int(candidates[np.argmin(scores)])
         keep = max(len(candidates) // 4, MEDOID_FINALISTS)
         candidates = np.sort(candidates[np.argpartition(scores, keep - 1)[:keep]])
         jury_size *= 4
-    weights = None if table.weights is None else table.weights[members]
-    return int(candidates[np.argmin(_totals(table, members, weights, candidates, as_distances))])
+    scores = _totals(table, members, candidates, as_distances, is_weighted=True)
+    return int(candidates[scores.argmin()])
 
 
 def _totals(
     table: LocalTable,
     jury: RowNumbers,
-    weights: Doubles | None,
     candidates: RowNumbers,
     as_distances: bool,
+    *,
+    is_weighted: bool,
 ) -> Doubles:
     """The jury's cost with each candidate as its centre."""
-    totals, most_rows = np.zeros(len(candidates)), max(TABLE_VALUES // 2 // table.space.width, 64)
-    for first in range(0, len(jury), most_rows):
-        jurors = table.subset(jury[first : first + most_rows], None)
-        size = min(max(4, TABLE_VALUES // jurors.n), most_rows)
+    space = table.space
+
+    def scores(
+        rows: Points, listed: RowNumbers, weights: Doubles, centers: Points, offered: RowNumbers
+    ) -> Doubles:
+        totals = np.zeros((parts_for(len(listed), BLOCK), len(offered)))
+        tasks = len(totals) * tasks_for(len(offered), CHUNK)
+        team = table.threads.for_work(table.work_of(len(listed), len(offered)))
+        operands = table.operands(Rows(rows), centers)
+        weights = weights if is_weighted else NO_WEIGHTS
+        space.run(
+            total_costs, tasks, team, operands, listed, weights, offered, as_distances, totals
+        )
+        return totals.sum(axis=0)
+
+    if table.matrix is not None:
+        return scores(table.matrix, jury, table.weights_of(slice(None)), table.matrix, candidates)
+    totals, size = np.zeros(len(candidates)), max(TABLE_VALUES // 2 // space.width, CHUNK)
+    numbers = np.arange(size, dtype=np.int32)
+    for first in range(0, len(jury), size):
+        jurors = jury[first : first + size]
+        rows, weights = table.points(jurors), table.weights_of(jurors)
         for start in range(0, len(candidates), size):
-            offered = table.points(candidates[start : start + size])
-            costs = by_center(jurors, offered, as_distances=as_distances)
-            weighted = costs if weights is None else costs * weights[first : first + most_rows]
-            totals[start : start + size] += weighted.sum(axis=1, dtype=np.float64)
+            centers = table.points(candidates[start : start + size])
+            listed, offered = numbers[: len(rows)], numbers[: len(centers)]
+            totals[start : start + size] += scores(rows, listed, weights, centers, offered)
     return totals

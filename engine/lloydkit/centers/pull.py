@@ -77,15 +77,18 @@ class Pull(CenterRule):
         if self.absorbs or space.metric.heuristic or not self._moving.any():
             return new
         if self._costs is None:
-            before, after = costs_under(clusters, old, new, self._moving)
+            before, after = costs_under(clusters, self._moving, old, new)
         else:
             before = np.where(self._moving, self._costs, 0)
-            after = costs_under(clusters, old[:0], new, self._moving)[1]
+            (after,) = costs_under(clusters, self._moving, new)
+        is_worse = is_higher(space, after, before)
         for _ in range(PULL_HALVINGS):
-            if (is_worse := is_higher(space, after, before)).any():
-                new = self.halfway(old, new, is_worse)
-                after[is_worse] = costs_under(clusters, old[:0], new, is_worse)[1, is_worse]
-        is_worse, self._costs = is_higher(space, after, before), after
+            if not is_worse.any():
+                break
+            new = self.halfway(old, new, is_worse)
+            after[is_worse] = costs_under(clusters, is_worse, new)[0, is_worse]
+            is_worse = is_higher(space, after, before)
+        self._costs = after
         self._moving &= after < before * (1 - PULL_LEAST_GAIN * space.limits.epsilon)
         self._held = self._held & ~active
         if is_worse.any() and not callable(space.metric.center):

@@ -6,17 +6,18 @@ import numpy as np
 
 from ..aliases import Counts, Doubles, Labels, Points
 from ..compiler.planning import Form
-from ..compiler.threads import ALONE, Team
+from ..compiler.threads import Threads
 from ..data.interpreted import python_pull
 from ..data.space import PYTHON_HINT, Space
-from ..data.table import LocalTable
+from ..data.table import ONE_THREAD, LocalTable
 from ..errors import PluginError
 from ..kernels import pulls
 from ..kernels.arrays import NO_WEIGHTS, Operands, Rows, padded, parts_for
 from ..kernels.binding import CompileError
 from ..kernels.lanewise import ScratchError
+from ..kernels.members import sorted_rows
 from ..kernels.pull_binding import compile_pull
-from ..thresholds import PULL_EFFORT, PULL_ROWS_PER_PART, PYTHON_PULLS
+from ..thresholds import DISTANCE_OVERHEAD, PULL_EFFORT, PYTHON_PULLS, ROWS_PER_SORTED_PART
 
 IN_ORDER = np.empty(0, np.int32)
 
@@ -48,12 +49,16 @@ def _no_sums(count: int, width: int) -> Doubles:
 
 
 def _compiled_sums(
-    space: Space, loop: int, team: Team, operands: Operands, entries: Entries, active: Counts
+    space: Space, loop: int, threads: Threads, operands: Operands, entries: Entries, active: Counts
 ) -> Doubles:
     k = len(operands.centers)
-    parts = parts_for(len(entries.labels), PULL_ROWS_PER_PART * k)
+    parts = parts_for(len(entries.labels), ROWS_PER_SORTED_PART * k)
     sums = _no_sums(parts * k, space.width)
-    space.run(pulls.sum_pulls, parts, team, operands, loop, *entries, active, sums)
+    sorting = sorted_rows(entries.labels, entries.weights, active, parts, threads)
+    team = threads.for_work(len(entries.labels) * PULL_EFFORT * (space.width + DISTANCE_OVERHEAD))
+    space.run(pulls.sum_pulls, len(sums), team, operands, loop, entries.rows, sorting, sums)
+    if parts == 1:
+        return sums
     with np.errstate(all="ignore"):  # the padding holds anything
         return sums.reshape(parts, k, -1).sum(axis=0)
 
@@ -88,7 +93,7 @@ def _find_loop(space: Space, points: Points, centers: Points) -> int:
             if as_simd and space.case_of(loop) in space.compiled.confirmed:
                 return loop
             expected = Pulls.of(_python_sums(space, operands, entries, active), space.width)
-            sums = _compiled_sums(space, loop, ALONE, operands, entries, active)
+            sums = _compiled_sums(space, loop, ONE_THREAD, operands, entries, active)
         except CompileError as error:
             _python_sums(space, operands, entries, active)  # a result of the wrong form is named
             message = f"Numba cannot compile the pull of metric {metric.name!r}: {error}."
@@ -102,7 +107,7 @@ def _find_loop(space: Space, points: Points, centers: Points) -> int:
             )
             for found, wanted in zip(Pulls.of(sums, space.width), expected, strict=True)
         ):
-            if not metric.term and expected.weights.any():
+            if expected.weights.any():
                 space.compiled.confirmed.add(space.case_of(loop))
             return loop
     return 0
@@ -118,19 +123,20 @@ def sum_block(
         space.pull_loop = _find_loop(space, some, centers)
     if not space.pull_loop:
         return _python_sums(space, operands, entries, active)
-    team = table.threads.for_work(table.work_of(len(entries.labels), PULL_EFFORT))
-    return _compiled_sums(space, space.pull_loop, team, operands, entries, active)
+    return _compiled_sums(space, space.pull_loop, table.threads, operands, entries, active)
 
 
 def sum_clusters(table: LocalTable, centers: Points, labels: Labels, active: Counts) -> Doubles:
-    sums = [_no_sums(len(centers), table.space.width)]
+    sums: list[Doubles] = []
     for span, rows in table.blocks():
         if len(rows.values):
             entries = Entries(IN_ORDER, labels[span], table.weights_of(span))
             sums = [added([*sums, sum_block(table, rows, centers, entries, active)])]
-    return sums[0]
+    return sums[0] if sums else _no_sums(len(centers), table.space.width)
 
 
 def added(parts: list[Doubles]) -> Doubles:
+    if len(parts) == 1:
+        return parts[0]
     with np.errstate(all="ignore"):
         return np.sum(parts, axis=0)

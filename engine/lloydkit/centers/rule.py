@@ -10,7 +10,7 @@ from ..aliases import Counts, Doubles, FloatType, Mask, Points, RowNumbers
 from ..data.space import Space
 from ..data.table import LocalTable, local
 from ..thresholds import CONVERT_VALUES, MEMBER_BLOCK_SHARE, MEMBER_BLOCK_VALUES
-from .clusters import Clusters, members_by_cluster
+from .clusters import Clusters, Members
 
 Impasse = Literal["held_back", "cycle"]
 
@@ -58,22 +58,19 @@ class MemberRule(CenterRule):
     """One that needs all of a cluster's rows at once."""
 
     def propose(self, clusters: Clusters) -> Points:
-        table = local(clusters.table)
-        order, edges = members_by_cluster(table, clusters.labels, clusters.sizes)
-        self._fill(clusters, order, edges)
+        self._fill(clusters, Members.of(local(clusters.table), clusters.labels, clusters.changed))
         return self._reachable(clusters.draft, clusters.centers, clusters.changed)
 
-    def _fill(self, clusters: Clusters, order: Counts, edges: Counts) -> None:
+    def _fill(self, clusters: Clusters, members: Members) -> None:
         """Write the changed clusters' centres to the draft."""
-        for cluster in np.flatnonzero(clusters.changed):
+        for cluster in np.flatnonzero(clusters.changed).tolist():
             if clusters.deadline.has_passed():
                 return
-            members = order[edges[cluster] : edges[cluster + 1]]
-            clusters.draft[cluster] = self.center_of(clusters, members)
+            clusters.draft[cluster] = self.center_of(clusters, cluster, members.rows_of(cluster))
 
     @abstractmethod
-    def center_of(self, clusters: Clusters, members: RowNumbers) -> Points:
-        """The centre of these rows, of shape (width,)."""
+    def center_of(self, clusters: Clusters, cluster: int, rows: RowNumbers) -> Points:
+        """The centre of this cluster, which has these rows; of shape (width,)."""
 
 
 def column_blocks(table: LocalTable, members: int) -> Iterator[slice]:
@@ -89,10 +86,12 @@ def gather(table: LocalTable, rows: RowNumbers, columns: slice, dtype: FloatType
     if matrix is not None and width == table.space.width and dtype == table.space.dtype:
         return table.points(rows)
     out = np.empty((len(rows), width), dtype)
-    size = 1 + CONVERT_VALUES // (table.space.width if matrix is None else width)
+    is_narrow = matrix is not None and 4 * width < table.space.width  # whole rows copy faster
+    size = 1 + CONVERT_VALUES // (width if is_narrow else table.space.width)
     for at in range(0, len(rows), size):
         some = rows[at : at + size]
-        out[at : at + size] = (
-            table.points(some)[:, columns] if matrix is None else matrix[some, columns]
-        )
+        if matrix is not None and is_narrow:
+            out[at : at + size] = matrix[some, columns]
+        else:
+            out[at : at + size] = table.points(some)[:, columns]
     return out

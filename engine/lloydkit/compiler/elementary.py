@@ -28,15 +28,17 @@ def polynomial(tape: Any, x: Any, coefficients: list[float]) -> Any:
 def log(tape: Any, x: Any) -> Any:
     """With x = m 2**e and m near 1, log m = 2 atanh((m - 1) / (m + 1)), whose series is short."""
     x = tape.number(x)
-    shift = tape.record("select", x < 1.0, 64.0, -64.0)  # away from subnormals and overflow
-    shifted = x * tape.record("select", x < 1.0, 2.0**64, 2.0**-64)
+    is_ordinary = (x > 1e-305) & (x < 1e305)  # the others are shifted to where exponents are valid
+    shift = tape.record("branch", is_ordinary, 0.0, tape.record("select", x < 1.0, 64.0, -64.0))
+    shifted = tape.record("branch", is_ordinary, x, x * tape.record("power_of_two", shift))
     exponent = tape.record("exponent", shifted * math.sqrt(2))
     mantissa = shifted * tape.record("power_of_two", -exponent)
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
-    series = polynomial(tape, ratio * ratio, [2 / (2 * n + 1) for n in range(11)])
+    series = polynomial(tape, ratio * ratio, [2 / (2 * n + 1) for n in range(10)])
     result = tape.record("fmuladd", exponent - shift, math.log(2), ratio * series)
     special = tape.record("select", x == 0.0, -math.inf, tape.record("select", x < 0, math.nan, x))
-    return tape.record("select", (x > 0.0) & (x < math.inf), result, special)
+    checked = tape.record("select", (x > 0.0) & (x < math.inf), result, special)
+    return tape.record("branch", is_ordinary, result, checked)
 
 
 def log1p(tape: Any, x: Any) -> Any:

@@ -126,7 +126,7 @@ def plan_pull(pull: Any, form: Form, dtype: Any) -> "InLanes":
         fill(x, c, vector, weight, *read(table))
 
     rows = Storage(_kind(dtype), varies=True, read_as="float64")
-    return _in_lanes(run, (rows, rows, _PARAMS, _RESULTS, _RESULTS))
+    return _in_lanes(run, (rows, rows._replace(varies=False), _PARAMS, _RESULTS, _RESULTS))
 
 
 def find_obstacle(function: Any, form: Form, *, is_pull: bool = False) -> str | None:

@@ -17,15 +17,17 @@ _HALF_PI = [
 _LARGEST_ANGLE = 2.0**30
 
 
-def _by_quadrant(tape: Any, x: Any) -> tuple[Any, Any, Any]:
-    """With x = n pi / 2 + r and r small: n, sin r and cos r."""
-    turns, rest = round(x * (2 / math.pi)), x
+def _reduced(tape: Any, x: Any, quarters: Any) -> Any:
+    """What is left of an angle after so many quarter turns."""
     for part in _HALF_PI:
-        rest = tape.record("fma", turns, -part, rest)
-    square = rest * rest
-    odd = polynomial(tape, square, [(-1) ** n / math.factorial(2 * n + 1) for n in range(1, 9)])
-    even = polynomial(tape, square, [(-1) ** n / math.factorial(2 * n) for n in range(9)])
-    return turns, tape.record("fmuladd", rest * square, odd, rest), even
+        x = tape.record("fma", quarters, -part, x)
+    return x
+
+
+def _sine(tape: Any, x: Any, terms: int) -> Any:
+    square = x * x
+    series = [(-1) ** n / math.factorial(2 * n + 1) for n in range(1, terms)]
+    return tape.record("fmuladd", x * square, polynomial(tape, square, series), x)
 
 
 def _is_odd(whole: Any) -> Any:
@@ -36,24 +38,32 @@ def _unless_vast(tape: Any, name: str, x: Any, result: Any) -> Any:
     return tape.record("branch", abs(x) < _LARGEST_ANGLE, result, tape.record(name, x))
 
 
-def _sine(tape: Any, turns: Any, sine: Any, cosine: Any) -> Any:
-    size = tape.record("select", _is_odd(turns), cosine, sine)
-    return tape.record("select", _is_odd(math.floor(turns * 0.5)), -size, size)
+def _wave(tape: Any, rest: Any, half_turns: Any) -> Any:
+    """The sine of so many half turns and a rest of at most a quarter turn."""
+    size = tape.record("min", 1.0, tape.record("max", -1.0, _sine(tape, rest, 11)))
+    return tape.record("select", _is_odd(half_turns), -size, size)
 
 
 def sin(tape: Any, x: Any) -> Any:
-    return _unless_vast(tape, "sin", x, _sine(tape, *_by_quadrant(tape, x)))
+    half_turns = round(x * (1 / math.pi))
+    result = _wave(tape, _reduced(tape, x, half_turns + half_turns), half_turns)
+    return _unless_vast(tape, "sin", x, result)
 
 
 def cos(tape: Any, x: Any) -> Any:
-    turns, sine, cosine = _by_quadrant(tape, x)
-    return _unless_vast(tape, "cos", x, _sine(tape, turns + 1.0, sine, cosine))
+    half_turns = math.ceil(x * (1 / math.pi))
+    result = _wave(tape, _reduced(tape, x, tape.record("fma", half_turns, 2.0, -1.0)), half_turns)
+    # Exactly 1 at zero, so that a term such as 1 - cos(x - c) vanishes where x is c.
+    return _unless_vast(tape, "cos", x, tape.record("select", abs(x) < 1e-8, 1.0, result))
 
 
 def tan(tape: Any, x: Any) -> Any:
-    turns, sine, cosine = _by_quadrant(tape, x)
-    above = tape.record("select", _is_odd(turns), -cosine, sine)
-    return _unless_vast(tape, "tan", x, above / tape.record("select", _is_odd(turns), sine, cosine))
+    quarters = round(x * (2 / math.pi))
+    rest, is_odd = _reduced(tape, x, quarters), _is_odd(quarters)
+    series = [(-1) ** n / math.factorial(2 * n) for n in range(9)]
+    sine, cosine = _sine(tape, rest, 9), polynomial(tape, rest * rest, series)
+    above = tape.record("select", is_odd, -cosine, sine)
+    return _unless_vast(tape, "tan", x, above / tape.record("select", is_odd, sine, cosine))
 
 
 def atan2(tape: Any, y: Any, x: Any) -> Any:

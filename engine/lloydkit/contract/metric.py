@@ -17,7 +17,7 @@ from ..public import public
 from .labels import aligned
 from .signatures import accepts, asked_for, require_arguments
 
-CenterName = Literal["mean", "median", "medoid"]
+CenterName = Literal["mean", "median", "mode", "medoid"]
 Fold = Literal["sum", "mean", "max"]
 _CENTERS = get_args(CenterName)
 
@@ -46,7 +46,7 @@ class Metric:
     distance : callable ``(x, c, *params) -> float``
         The distance from a row to a centre, both of shape (d,). It is compiled to SIMD too, unless
         an index in it depends on the values; see `explain`.
-    center : "mean", "median", "medoid" or callable ``(points, weights) -> centre``
+    center : "mean", "median", "mode", "medoid" or callable ``(points, weights) -> centre``
         A function gets one cluster as float64 arrays of shapes (m, d) and (m,), and may be plain
         NumPy. It may ask by name for `current`, the present centre; for any of `params`; and for
         `columns`, a slice, to be given a few columns at a time, which saves memory. The default,

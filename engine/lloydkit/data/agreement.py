@@ -7,7 +7,13 @@ import numpy as np
 
 from ..aliases import Doubles, Points, RowNumbers
 from ..kernels.lanewise import ScratchError
-from ..thresholds import PYTHON_DISTANCE_COLUMNS, PYTHON_PAIRS, PYTHON_TERM_COLUMNS, PYTHON_TERMS
+from ..thresholds import (
+    PYTHON_DISTANCE_COLUMNS,
+    PYTHON_PAIRS,
+    PYTHON_PAIRS_AGAIN,
+    PYTHON_TERM_COLUMNS,
+    PYTHON_TERMS,
+)
 from .interpreted import python_cost
 from .space import Space
 from .table import Table
@@ -20,14 +26,14 @@ def agrees_with_python(table: Table) -> bool:
     # A power of the difference has no branch that other data could take, so once is enough.
     if compiled.tier == "python" or (compiled.is_confirmed and space.degree):
         return True
-    is_in_lanes = compiled.tier == "simd" and not space.metric.term
-    if is_in_lanes and space.case_of(compiled.tile) in compiled.confirmed:
+    was_confirmed = compiled.tier == "simd" and space.case_of(compiled.tile) in compiled.confirmed
+    if was_confirmed and not space.metric.term:
         return True
     columns = np.arange(space.width)
     if space.metric.term:
         columns = columns[:: -(-space.width // PYTHON_TERM_COLUMNS)]
     count = (PYTHON_TERMS if space.metric.term else PYTHON_DISTANCE_COLUMNS) // len(columns)
-    count = min(max(count, 2), PYTHON_PAIRS, table.n)
+    count = min(max(count, 2), PYTHON_PAIRS_AGAIN if was_confirmed else PYTHON_PAIRS, table.n)
     points = table.points(np.arange(count) * table.n // count)[:, columns].copy()
     others = np.roll(points, 1, axis=0)
     try:
@@ -42,7 +48,7 @@ def agrees_with_python(table: Table) -> bool:
         for function in (compiled.in_python, space.metric._function)
     )
     compiled.is_confirmed = agrees and bool(found.any())
-    if is_in_lanes and compiled.is_confirmed:
+    if compiled.is_confirmed:
         compiled.confirmed.add(space.case_of(compiled.tile))
     return agrees
 

@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 from ..aliases import Counts, Doubles, Labels, Points
 from ..kernels import tables
 from ..kernels.arrays import parts_for, tasks_for
-from ..thresholds import ROWS_PER_TOTAL
+from ..kernels.members import sorted_rows
+from ..thresholds import ROWS_PER_SORTED_PART
 from .memory import require_memory
 from .table import LocalTable, Scalar, Table
 
@@ -89,21 +90,14 @@ def by_center(table: LocalTable, centers: Points, *, as_distances: bool = False)
     return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
 
-def cluster_costs(
-    table: LocalTable, old: Points, new: Points, labels: Labels, changed: Counts
-) -> Doubles:
-    """Each changed cluster's cost under its old centre, if any are given, and under its new."""
-    totals = np.zeros((parts_for(table.n, ROWS_PER_TOTAL * len(new)), 2 * len(new)))
+def cluster_costs(table: LocalTable, versions: Points, labels: Labels, wanted: Counts) -> Doubles:
+    """The wanted clusters' costs, of shape (1 or 2, k), under centres of shape (1 or 2, k, d)."""
+    count, k, width = versions.shape
+    parts = parts_for(table.n, ROWS_PER_SORTED_PART * k)
+    totals = np.zeros((parts * k, count))
     for span, rows in table.blocks():
-        table.space.run(
-            tables.compare_centers,
-            len(totals),
-            table.team_for(span, 2 * PAIR_EFFORT),
-            table.operands(rows, old),
-            table.operands(rows, new),
-            labels[span],
-            table.weights_of(span),
-            changed,
-            totals,
-        )
-    return totals.sum(axis=0).reshape(-1, 2).T
+        sorting = sorted_rows(labels[span], table.weights_of(span), wanted, parts, table.threads)
+        operands = table.operands(rows, versions.reshape(-1, width))
+        team = table.team_for(span, PAIR_EFFORT)
+        table.space.run(tables.compare_centers, len(totals), team, operands, sorting, totals)
+    return totals.reshape(parts, k, count).sum(axis=0).T

@@ -10,6 +10,7 @@ from ..aliases import Labels, Points, RowNumbers
 from ..errors import PluginError
 from ..kernels import sparse
 from ..kernels.bounds import RoundingMargin
+from ..kernels.powers import power_routine
 from ..thresholds import TRIANGLE_ROWS
 from .space import Space
 from .table import Table
@@ -39,7 +40,9 @@ def rounding_margin(space: Space, centers: Points) -> RoundingMargin:
         spread = float(np.median(to_next)) ** (1 / exponent)
         floor = 2 * epsilon if space.metric.triangle == "sqrt" else 0  # as in 1 - cos
         absolute += epsilon**0.5 * spread + 4 * max(float(to_self.max()), floor) ** (1 / exponent)
-    return RoundingMargin(exponent, relative, absolute, (largest / 4) ** min(1 / exponent, 1))
+    ceiling = (largest / 4) ** min(1 / exponent, 1)
+    power = 0 if exponent in (1, 2) else power_routine(space.dtype)
+    return RoundingMargin(exponent, relative, absolute, ceiling, power)
 
 
 def _rounding_error(space: Space, points: Points, centers: Points, largest: float) -> float:

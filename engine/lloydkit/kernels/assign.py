@@ -78,7 +78,7 @@ def assign_directly(
 
 
 def _tighten(bounds: Any, rows: Any, two_nearest: Any, costs: Any, margin: Any) -> None:
-    take_root(two_nearest.best, margin.exponent)
+    take_root(two_nearest.best, margin.exponent, margin.power)
     store(two_nearest.best, 0, at_most(load(two_nearest.best, 0, BATCH), margin))
     scatter(two_nearest.best, rows, bounds.upper)
     for group in range(len(bounds.lower)):
@@ -86,7 +86,7 @@ def _tighten(bounds: Any, rows: Any, two_nearest: Any, costs: Any, margin: Any) 
         if len(bounds.lower) > 1:  # each centre has its own bound
             is_own = load(two_nearest.place, 0, BATCH) == group
             store(others, 0, where(is_own, np.inf, load(costs, group * BATCH, BATCH)))
-        take_root(others, margin.exponent)
+        take_root(others, margin.exponent, margin.power)
         store(others, 0, at_least(load(others, 0, BATCH), margin))
         scatter(others, rows, bounds.lower[group])
 

@@ -48,7 +48,7 @@ class Compiled:
     asks_python: bool = False  # whether Python has the last word on a cost that is not finite
     in_python: Any = None  # the function, as it was when compiled
     is_confirmed: bool = False  # whether it has agreed with its Python on some rows
-    # The loops in lanes, this one's or a pull's, that have; each with its width and parameters.
+    # The loops, this one's or a pull's, that have; each with its width and parameters.
     confirmed: set[tuple[int, int, bytes]] = dataclasses.field(default_factory=set)
 
     def __post_init__(self) -> None:

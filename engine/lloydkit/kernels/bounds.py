@@ -24,6 +24,7 @@ class RoundingMargin(NamedTuple):
     relative: float
     absolute: float
     ceiling: float  # a cost that overflowed is known only to be this far
+    power: int = 0  # the address of a vector power, unless the exponent is 1 or 2
 
 
 class Groups(NamedTuple):
@@ -117,7 +118,7 @@ def measure_moves(
         measure_pairs(operands, numbers[:count], numbers[:count], costs)
         for i in range(count):
             largest = max(largest, costs[i])
-        take_root(costs, margin.exponent)
+        take_root(costs, margin.exponent, 0)
         for i in range(count):
             group = groups.group[numbers[i]]
             groups.moves[numbers[i]][SHIFT] = shift = real(at_most(costs[i], margin))
@@ -148,7 +149,7 @@ def measure_neighbours(operands: Operands, margin: RoundingMargin, moves: Matrix
                         held = load(ranked, at, BATCH)
                         store(ranked, at, lesser(cost, held))
                         cost = greater(cost, held)
-        take_root(ranked, margin.exponent)
+        take_root(ranked, margin.exponent, margin.power)
         store(costs, 0, drift)
         for lane in range(len(rows)):
             fields = moves[start + lane]

@@ -1,37 +1,20 @@
 """Fuzzy memberships and the sums that they weight, for one part of the rows at a time."""
 
-import functools
 from typing import Any
 
 import numpy as np
 
-from ..compiler.kernel import Slot, Variant, parallel, real, routine
-from ..compiler.tracing import trace
+from ..compiler.kernel import parallel, real
 from ..simd.calls import call
 from ..simd.lanes import convert, fma, iota, splat, total, where
 from ..simd.memory import load, load_clipped, store, store_clipped
-from ..simd.programs import accumulator
 from ..simd.spans import stack
 from .arrays import BATCH, CHUNK, TILE, DoubleMatrix, Doubles, Indices, Operands
 from .assign import TwoNearest, clear, rank
 from .measure import count_from, measure_tile
 from .sums import DOUBLES
 
-add_power: Any = Slot("add_power")
 _COLUMNS = 2 * DOUBLES
-
-
-@routine
-def _raise_to(values: Doubles, exponent: float, unused: DoubleMatrix) -> None:
-    for at in range(0, len(values), DOUBLES):
-        zero = splat(0.0, DOUBLES)
-        store(values, at, add_power(zero, load(values, at, DOUBLES), exponent, unused, 0))
-
-
-@functools.cache
-def power_routine() -> int:
-    """The address of a vector `values **= exponent`."""
-    return Variant(np.float64, add_power=accumulator(trace(pow, 0), "sum"))[_raise_to]
 
 
 @parallel
@@ -63,7 +46,7 @@ def soft_assign(
         for c in range(0, k * BATCH, BATCH):
             store(shares, c, load(ratios, c, BATCH))
         if m != 2:
-            call(power, (shares, 1 / (m - 1), operands.metric.params))
+            call(power, (shares, 1 / (m - 1)))
         norm = squares = splat(0.0, BATCH)
         for c in range(0, k * BATCH, BATCH):
             share = load(shares, c, BATCH)
@@ -72,7 +55,7 @@ def soft_assign(
         damping = stack(np.float64, BATCH)
         store(damping, 0, 1 / norm)
         if m != 2:
-            call(power, (damping, m - 1, operands.metric.params))
+            call(power, (damping, m - 1))
         weight = where(iota(BATCH) < len(rows), splat(1.0, BATCH), 0)
         if len(weights):
             weight = load_clipped(weights[:stop], at, BATCH)

@@ -101,7 +101,7 @@ def _measure_own(block: Any, rows: Any) -> None:
         owners[i] = block.labels[rows[i]]
     call_pairs(block.pairs, block.operands, rows, owners, distances)
     require_in_range(block.operands, distances, len(rows))
-    take_root(distances, block.margin.exponent)
+    take_root(distances, block.margin.exponent, block.margin.power)
     for i in range(len(rows)):
         block.own[rows[i] - block.start] = distances[i]
     store(distances, 0, at_most(load(distances, 0, BATCH), block.margin))
@@ -143,7 +143,7 @@ def _find_limits(block: Any, numbers: Any, errors: Any, limits: Any) -> None:
     """The cost in the tile above which a centre is certainly not the nearest."""
     upper = gather(block.bounds.upper, numbers) + load(errors, 0, BATCH)
     store(limits, 0, (upper + block.margin.absolute) * (1 + 2 * block.margin.relative))
-    take_power(limits, block.margin.exponent)
+    take_power(limits, block.margin)
 
 
 def _queue_likeliest(
@@ -181,7 +181,7 @@ def _queue_candidates(
 
 
 def _lower_to(margin: Any, rows: Any, numbers: Any, costs: Any, errors: Any, lower: Any) -> None:
-    take_root(costs, margin.exponent)
+    take_root(costs, margin.exponent, margin.power)
     bound = at_least(load(costs, 0, BATCH), margin) - load(errors, 0, BATCH)
     store(costs, 0, lesser(bound, gather(lower, numbers)))
     scatter(costs, rows, lower)
@@ -196,7 +196,7 @@ def _measure_candidates(block: Any, first: int, stop: int) -> None:
     )
     distances = stack(real, BATCH)
     call_pairs(block.pairs, block.operands, rows, candidates, distances)
-    take_root(distances, margin.exponent)
+    take_root(distances, margin.exponent, margin.power)
     for i in range(len(rows)):
         row, candidate = rows[i], candidates[i]
         owner, own = block.labels[row], block.own[row - block.start]

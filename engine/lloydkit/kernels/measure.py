@@ -68,27 +68,28 @@ def call_pairs(routine: int, operands: Any, rows: Any, centers: Any, out: Any) -
             out[i] = max(out[i], 0.0)
 
 
-def take_root(values: Any, exponent: float) -> None:
-    """In place, on a span whose length is a multiple of STEP."""
+def take_root(values: Any, exponent: float, power: int) -> None:
+    """In place, on a span whose length is a multiple of STEP. `power` is a vector routine, or 0."""
     if exponent == 2:
         for at in range(0, len(values), STEP):
             store(values, at, sqrt(load(values, at, STEP)))
+    elif power:
+        call(power, (values, 1 / exponent))
     elif exponent != 1:
         for i in range(len(values)):
             values[i] = np.float64(values[i]) ** (1 / exponent)
 
 
-def take_power(values: Any, exponent: float) -> None:
+def take_power(values: Any, margin: Any) -> None:
     """The inverse of `take_root`, on one batch."""
-    if exponent == 2:
+    if margin.exponent == 2:
         store(values, 0, load(values, 0, BATCH) * load(values, 0, BATCH))
-    elif exponent != 1:
-        for i in range(BATCH):
-            values[i] = np.float64(values[i]) ** exponent
+    elif margin.exponent != 1:
+        call(margin.power, (values, margin.exponent))
 
 
 def to_distances(values: Any, metric: Any) -> None:
-    take_root(values, metric.power)
+    take_root(values, metric.power, 0)
     if metric.finish:
         call(metric.finish, (values,))
 

@@ -12,23 +12,22 @@ from ..compiler.kernel import Slot, parallel, real, routine
 from ..simd.allocation import heap, release
 from ..simd.calls import call
 from ..simd.cpu import VECTOR_BYTES
-from ..simd.lanes import convert, iota, splat
-from ..simd.memory import load, load_clipped, store, transpose
-from ..simd.spans import as_matrix, stack
+from ..simd.lanes import convert, splat, total
+from ..simd.memory import load, load_clipped, store
+from ..simd.spans import stack
 from ..simd.values import WIDTH
-from .arrays import BLOCK, ROW_LIST, Counts, DoubleMatrix, Doubles, Indices, Operands, weight_of
+from .arrays import BLOCK, DoubleMatrix, Doubles, Indices, Operands, weight_of
 from .lanewise import require_done, room_to_turn, turned
 from .measure import fetch
-from .tables import members_of_changed
+from .members import Sorting, run_of
 
 value_of: Any = Slot("value_of")  # (so_far, x, c, params, column), as a term's `accumulate`
 strength_of: Any = Slot("strength_of")
-in_lanes: Any = Slot("in_lanes")  # ((columns, centres' columns, params, vector, weight)) -> status
+in_lanes: Any = Slot("in_lanes")  # ((columns, centre, params, vector, weight)) -> status
 fill: Any = Slot("fill")  # (x, c, vector, weight, params)
 
 DOUBLES = VECTOR_BYTES // 8
 NOTES = DOUBLES  # room for the two weights at the end
-_SQUARE = DOUBLES * DOUBLES
 
 
 @parallel
@@ -38,29 +37,23 @@ def sum_pulls(
     operands: Operands,
     pull: int,
     rows: Indices,
-    labels: Indices,
-    weights: Doubles,
-    active: Counts,
+    sorting: Sorting,
     parts: DoubleMatrix,
 ) -> int:
-    """Each label and weight is for the row in the same place; of `rows`, if any are listed."""
-    k = len(operands.centers)
-    sums, n_parts = parts[task * k : (task + 1) * k], len(parts) // k
-    listed, owners = stack(np.int32, ROW_LIST), stack(np.int32, BLOCK)
-    their_weights, notes = stack(np.float64, BLOCK), parts.width - NOTES
-    first, stop = len(labels) * task // n_parts, len(labels) * (task + 1) // n_parts
-    for start in range(first, stop, BLOCK):
-        entries = members_of_changed(labels[: min(start + BLOCK, stop)], start, active, listed)
+    """One run. What was sorted are the rows themselves; or places in `rows`, if any are listed."""
+    (cluster, entries), sums, notes = run_of(sorting, task), parts[task], parts.width - NOTES
+    listed, weights = stack(np.int32, BLOCK), stack(np.float64, BLOCK)
+    for start in range(0, len(entries), BLOCK):
         count = 0
-        for i in range(len(entries)):
-            owner, weight = labels[entries[i]], weight_of(weights, entries[i])
-            row = rows[entries[i]] if len(rows) else entries[i]
-            is_on_center = _are_equal(operands.rows.values[row], operands.centers[owner])
-            sums[owner][notes + is_on_center] += weight
-            listed[count], owners[count], their_weights[count] = row, owner, weight
-            count += (weight > 0) & (not is_on_center)
+        for at in range(start, min(start + BLOCK, len(entries))):
+            listed[count] = rows[entries[at]] if len(rows) else entries[at]
+            weights[count] = weight_of(sorting.weights, entries[at])
+            row = operands.rows.values[listed[count]]
+            is_on_center = _are_equal(row, operands.centers[cluster])
+            sums[notes + is_on_center] += weights[count]
+            count += not is_on_center
         if count:
-            call(pull, (operands, listed[:count], owners, their_weights, sums))
+            call(pull, (operands, listed[:count], cluster, weights[:count], sums))
     return 0
 
 
@@ -73,46 +66,39 @@ def _are_equal(row: Any, center: Any) -> bool:
 
 @routine
 def by_columns(
-    operands: Operands, rows: Indices, owners: Indices, weights: Doubles, sums: DoubleMatrix
+    operands: Operands, rows: Indices, cluster: int, weights: Doubles, sums: Doubles
 ) -> None:
     """For a term's pull. Lanes run across the columns."""
     values, params, zero = operands.rows.values, operands.metric.params, splat(0.0, DOUBLES)
-    half = (sums.width - NOTES) // 2
+    center, half = operands.centers[cluster], (len(sums) - NOTES) // 2
     for i in range(len(rows)):
-        row, center, total = values[rows[i]], operands.centers[owners[i]], sums[owners[i]]
+        row = values[rows[i]]
         fetch(values, rows[min(i + 8, len(rows)) : i + 9], 0)
         for j in range(0, values.width, DOUBLES):
             x = convert(load_clipped(row, j, DOUBLES), sums)
             c = convert(load_clipped(center, j, DOUBLES), sums)
             value, strength = value_of(zero, x, c, params, j), strength_of(zero, x, c, params, j)
-            store(total, j, load(total, j, DOUBLES) + weights[i] * value)
-            store(total, half + j, load(total, half + j, DOUBLES) + weights[i] * strength)
+            store(sums, j, load(sums, j, DOUBLES) + weights[i] * value)
+            store(sums, half + j, load(sums, half + j, DOUBLES) + weights[i] * strength)
 
 
 @routine
 def by_lanes(
-    operands: Operands, rows: Indices, owners: Indices, weights: Doubles, sums: DoubleMatrix
+    operands: Operands, rows: Indices, cluster: int, weights: Doubles, sums: Doubles
 ) -> None:
-    """For a function of two rows. Lanes run across the rows, so the results are turned back."""
-    values, half, status = operands.rows.values, (sums.width - NOTES) // 2, 0
-    room, size = room_to_turn(values.width), values.width * WIDTH
-    scratch, results = heap(real, 2 * room), heap(np.float64, 2 * half * WIDTH)
-    listed, square = stack(np.int32, DOUBLES), stack(np.float64, _SQUARE)
-    for at in range(0, len(results), WIDTH):
-        store(results, at, splat(0.0, WIDTH))
-    vector, weight = results[:size], results[half * WIDTH : half * WIDTH + size]
+    """For a function of two rows. Lanes run across the rows; a short batch repeats its first."""
+    values, half, status = operands.rows.values, (len(sums) - NOTES) // 2, 0
+    center, size = operands.centers[cluster], values.width * WIDTH
+    scratch, results = heap(real, room_to_turn(values.width)), heap(np.float64, 2 * size)
+    vector, strength = results[:size], results[size:]
     for at in range(0, len(rows), WIDTH):
         columns = turned(values, rows[at:], scratch)
-        centers = turned(operands.centers, owners[at : len(rows)], scratch[room:])
-        status |= in_lanes((columns, centers, operands.metric.params, vector, weight))
-        for first in range(at, min(at + WIDTH, len(rows)), DOUBLES):
-            for j in range(0, 2 * half, DOUBLES):
-                store(listed, 0, iota(DOUBLES) + j)
-                by_column = as_matrix(results, WIDTH)
-                transpose(by_column, listed, first - at, square, DOUBLES, DOUBLES, DOUBLES)
-                for i in range(first, min(first + DOUBLES, len(rows))):
-                    total, part = sums[owners[i]], load(square, (i - first) * DOUBLES, DOUBLES)
-                    store(total, j, load(total, j, DOUBLES) + weights[i] * part)
+        fetch(values, rows[min(at + WIDTH, len(rows)) : at + 2 * WIDTH], 0)
+        status |= in_lanes((columns, center, operands.metric.params, vector, strength))
+        weight = load_clipped(weights, at, WIDTH)
+        for j in range(values.width):
+            sums[j] += total(weight * load(vector, j * WIDTH, WIDTH))
+            sums[half + j] += total(weight * load(strength, j * WIDTH, WIDTH))
     release(scratch)
     release(results)
     require_done(status)
@@ -120,19 +106,19 @@ def by_lanes(
 
 @routine
 def by_rows(
-    operands: Operands, rows: Indices, owners: Indices, weights: Doubles, sums: DoubleMatrix
+    operands: Operands, rows: Indices, cluster: int, weights: Doubles, sums: Doubles
 ) -> None:
     """For a pull that Numba compiles as it stands."""
-    width, half, params = operands.centers.width, (sums.width - NOTES) // 2, operands.metric.params
+    width, half, params = operands.centers.width, (len(sums) - NOTES) // 2, operands.metric.params
     x, c, vector, weight = np.empty(width), np.empty(width), np.empty(width), np.empty(width)
     for i in range(len(rows)):
-        row, center = operands.rows.values[rows[i]], operands.centers[owners[i]]
+        row, center = operands.rows.values[rows[i]], operands.centers[cluster]
         for j in range(width):
             x[j], c[j] = row[j], center[j]
         fill(x, c, vector, weight, params)
         for j in range(width):
-            sums[owners[i]][j] += weights[i] * vector[j]
-            sums[owners[i]][half + j] += weights[i] * weight[j]
+            sums[j] += weights[i] * vector[j]
+            sums[half + j] += weights[i] * weight[j]
 
 
 def row_filler(fill_flat: Any, read: Any) -> Any:

@@ -1,26 +1,25 @@
 """Costs and distances with no pruning: each row to its own centre, or to every centre."""
 
+from typing import Any
+
 import numpy as np
 
 from ..compiler.kernel import LANES, parallel, real, serial
 from ..simd.calls import call
-from ..simd.lanes import greater, iota, lesser, splat, where
-from ..simd.memory import append_lanes, gather, load, load_clipped, store, store_clipped, transpose
+from ..simd.lanes import convert, lesser, total, where
+from ..simd.memory import load, load_clipped, store, store_clipped, transpose
 from ..simd.spans import as_matrix, stack
 from .arrays import (
     BATCH,
     BLOCK,
     CHUNK,
-    ROW_LIST,
     TILE,
-    Counts,
     DoubleMatrix,
     Doubles,
     Indices,
     Matrix,
     Operands,
     Reals,
-    weight_of,
 )
 from .measure import (
     count_from,
@@ -29,6 +28,7 @@ from .measure import (
     require_in_range,
     to_distances,
 )
+from .members import Sorting, batch_weights, run_of
 
 TABLE_BLOCK = 256
 
@@ -62,60 +62,56 @@ def pick_halves(
     return 0
 
 
+def _weighted_total(costs: Any, center: int, weights: Any) -> float:
+    """Over a tile's rows. One past the end of a short batch may cost infinity, and counts for 0."""
+    cost = convert(load(costs, center * BATCH, BATCH), np.float64)
+    return total(where(weights > 0, cost * weights, 0))
+
+
 @parallel
 def compare_centers(
-    task: int,
-    thread: int,
-    old: Operands,
-    new: Operands,
-    labels: Indices,
-    weights: Doubles,
-    changed: Counts,
-    totals: DoubleMatrix,
+    task: int, thread: int, operands: Operands, sorting: Sorting, totals: DoubleMatrix
 ) -> int:
-    """Add one part's cost in each changed cluster to `totals[task]`: old and new by turns.
-
-    With no old centres, their costs are left out.
-    """
-    listed, owners = stack(np.int32, ROW_LIST), stack(np.int32, BATCH)
-    before, after = stack(np.float64, BATCH), stack(np.float64, BATCH)
-    store(before, 0, splat(0.0, BATCH))
-    first, stop = len(labels) * task // len(totals), len(labels) * (task + 1) // len(totals)
-    for start in range(first, stop, BLOCK):
-        members = members_of_changed(labels[: min(start + BLOCK, stop)], start, changed, listed)
-        if len(weights):
-            members = _with_weight(members, weights)
-        for at in range(0, len(members), BATCH):
-            rows = members[at : at + BATCH]
-            for i in range(len(rows)):
-                owners[i] = labels[rows[i]]
-            if len(old.centers):
-                measure_pairs(old, rows, owners, before)
-            measure_pairs(new, rows, owners, after)
-            for i in range(len(rows)):
-                weight = weight_of(weights, rows[i])
-                totals[task][2 * owners[i]] += weight * before[i]
-                totals[task][2 * owners[i] + 1] += weight * after[i]
+    """The centres are one or two versions of all k. Add one run's cost under each to its totals."""
+    (cluster, members), k = run_of(sorting, task), len(operands.centers) // totals.width
+    versions, costs = stack(np.int32, 2)[: totals.width], stack(real, TILE)
+    for version in range(len(versions)):
+        versions[version] = version * k + cluster
+    for at in range(0, len(members), BATCH):
+        rows = members[at : at + BATCH]
+        measure_and_fetch(operands, rows, versions, costs, members[at + len(rows) :][:BATCH])
+        weights = batch_weights(sorting.weights, rows)
+        for version in range(len(versions)):
+            totals[task][version] += _weighted_total(costs, version, weights)
     return 0
 
 
-def members_of_changed(labels: Indices, start: int, changed: Counts, out: Indices) -> Indices:
-    count = 0
-    for at in range(start, len(labels), BATCH):
-        own = load_clipped(labels, at, BATCH)
-        has_changed = gather(changed, greater(own, 0)) > 0
-        is_row = iota(BATCH) < len(labels) - at
-        count = append_lanes(out, count, at, has_changed & (own >= 0) & is_row)
-    return out[:count]
-
-
-def _with_weight(rows: Indices, weights: Doubles) -> Indices:
-    """In place. A row of no weight may have an infinite cost, and 0 times that is NaN."""
-    count = 0
-    for i in range(len(rows)):
-        rows[count] = rows[i]
-        count += weights[rows[i]] > 0
-    return rows[:count]
+@parallel
+def total_costs(
+    task: int,
+    thread: int,
+    operands: Operands,
+    listed: Indices,
+    weights: Doubles,
+    candidates: Indices,
+    distances: int,
+    totals: DoubleMatrix,
+) -> int:
+    """The listed rows' cost, or distance, to each listed centre. A task takes a chunk of the
+    centres and a part of the rows, and adds to that part's row of `totals`.
+    """
+    part, first, costs = task % len(totals), task // len(totals) * CHUNK, stack(real, TILE)
+    listed = listed[: len(listed) * (part + 1) // len(totals)][len(listed) * part // len(totals) :]
+    centers = candidates[first : first + CHUNK]
+    for at in range(0, len(listed), BATCH):
+        rows = listed[at : at + BATCH]
+        measure_and_fetch(operands, rows, centers, costs, listed[at + len(rows) :][:BATCH])
+        if distances:
+            to_distances(costs[: len(centers) * BATCH], operands.metric)
+        their_weights = batch_weights(weights, rows)
+        for c in range(len(centers)):
+            totals[part][first + c] += _weighted_total(costs, c, their_weights)
+    return 0
 
 
 @parallel

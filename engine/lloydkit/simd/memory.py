@@ -7,6 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from .cpu import VECTOR_BYTES
 from .internals import cgutils
 from .lanes import LANE, Lanes, broadcast, call_llvm, pick, shuffle, suffix, width_of
 from .spans import INDEX, address, read_one
@@ -226,6 +227,30 @@ def append_lanes(_: Any, out: Any, count: Any, first: Any, mask: Any) -> Any:
         return filled
 
     return types.int64(out, types.int64, types.int64, mask), emit
+
+
+@intrinsic
+def append_where(_: Any, out: Any, count: Any, values: Any, mask: Any) -> Any:
+    """Append the values of the set lanes to a list of `count`; return the new count.
+
+    It may write up to a whole vector from the old count on.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        target, filled, lanes, tests = args
+        if VECTOR_BYTES == 64:  # only AVX-512 has an instruction for it
+            name = f"experimental.vector.compress.{suffix(lanes.type)}"
+            packed = call_llvm(builder, name, lanes.type, [lanes, tests, lanes.type(None)])
+            write(context, builder, target, filled, packed)
+            is_set = builder.zext(builder.bitcast(tests, ir.IntType(mask.width)), INDEX)
+            return builder.add(filled, builder.ctpop(is_set))
+        for lane in range(mask.width):
+            write(context, builder, target, filled, shuffle(builder, lanes, lanes, [lane]))
+            is_set = builder.extract_element(tests, LANE(lane))
+            filled = builder.add(filled, builder.zext(is_set, INDEX))
+        return filled
+
+    return types.int64(out, types.int64, Lanes(out.dtype, values.width), mask), emit
 
 
 @intrinsic

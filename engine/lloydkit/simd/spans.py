@@ -217,3 +217,15 @@ def as_matrix(_: Any, span: Any, width: Any) -> Any:
         return _pack(context, builder, kind, data, builder.sdiv(length, args[1]), args[1])
 
     return kind(span, types.int64), emit
+
+
+@intrinsic
+def as_flat(_: Any, matrix: Any) -> Any:
+    """A matrix's rows end to end."""
+    kind = Span(matrix.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data, length, width = _unpack(builder, args[0])
+        return _pack(context, builder, kind, data, builder.mul(length, width), INDEX(1))
+
+    return kind(matrix), emit

@@ -15,7 +15,8 @@ def _shares(rows: Floats) -> Floats:
 
 
 def _is_distribution(rows: Floats) -> NDArray[np.bool_]:
-    return (rows.min(axis=1) >= 0) & (rows.max(axis=1) > 0)
+    is_positive: NDArray[np.bool_] = np.einsum("ij->i", rows) > 0
+    return is_positive if rows.min(initial=0) >= 0 else is_positive & (rows.min(axis=1) >= 0)
 
 
 _DOMAIN = {"have no negative value, and a positive one": _is_distribution}

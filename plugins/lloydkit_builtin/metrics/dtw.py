@@ -12,6 +12,8 @@ import lloydkit as lk
 
 from .floats import Floats
 
+_DIAGONAL, _UP, _LEFT = 0.0, 1.0, 2.0
+
 
 def _gap(first: Floats, second: Floats) -> float:
     total = (first[0] - second[0]) ** 2
@@ -41,38 +43,37 @@ def _warped_onto(x: Floats, c: Floats, window: float) -> tuple[Floats, Floats]:
     """For each time of the centre, the sum and the number of the row's values that match it.
 
     The path is followed back by a sweep over the band, as an index may not depend on the values if
-    this is to run as SIMD. `costs[i + 1, j - first + 1]` is the cost of the best path to (i, j).
+    this is to run as SIMD. `came_from[i, j - first]` says how the best path reached (i, j).
     """
     length, radius = len(x), int(min(window, len(x)))
-    band = min(2 * radius + 1, length)
-    costs = np.full((length + 1, band + 2), np.inf)
-    costs[0, 0] = 0.0
+    came_from = np.empty((length, min(2 * radius + 1, length)), np.float32)
+    above, row = np.full(length + 1, np.inf), np.full(length + 1, np.inf)
+    above[0] = 0.0
     for i in range(length):
-        first, shift = max(i - radius, 0), int(i > radius)
-        left = np.inf
-        for at in range(min(i + radius + 1, length) - first):
-            left = _gap(x[i], c[first + at]) + min(
-                costs[i, at + shift], costs[i, at + shift + 1], left
-            )
-            costs[i + 1, at + 1] = left
+        first = max(i - radius, 0)
+        row[first] = left = np.inf
+        now, diagonal = x[i], above[first]
+        for j in range(first, min(i + radius + 1, length)):
+            up = above[j + 1]
+            straight = min(up, left)
+            way = _UP if up <= left else _LEFT
+            came_from[i, j - first] = _DIAGONAL if diagonal <= straight else way
+            left = _gap(now, c[j]) + min(diagonal, straight)
+            row[j + 1], diagonal = left, up
+        above, row = row, above
 
     sums, counts = np.zeros(x.shape), np.zeros((length, 1))
-    path_i = path_j = length - 1
+    path = length - 1  # the centre's time at which the path enters this row
     for i in range(length - 1, -1, -1):
-        first, shift = max(i - radius, 0), int(i > radius)
+        first, here = max(i - radius, 0), path
         for j in range(min(i + radius, length - 1), first - 1, -1):
-            if path_i == i and path_j == j:
-                sums[j] += x[i]
+            if here == j:
+                for channel in range(x.shape[1]):
+                    sums[j, channel] += x[i, channel]
                 counts[j, 0] += 1.0
-                at = j - first
-                diagonal, up, left = (
-                    costs[i, at + shift],
-                    costs[i, at + shift + 1],
-                    costs[i + 1, at],
-                )
-                is_diagonal = (diagonal <= up) & (diagonal <= left)
-                path_i -= int(is_diagonal | (up <= left))
-                path_j -= int(is_diagonal | (up > left))
+                way = came_from[i, j - first]
+                path = j - int(way != _UP)
+                here = j - 1 if way == _LEFT else -1
     return sums, counts
 
 

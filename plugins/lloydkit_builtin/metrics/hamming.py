@@ -12,17 +12,9 @@ def _differs(x: float, c: float) -> float:
 
 
 def _mode(points: Floats, weights: Floats, *, columns: slice) -> Floats:
-    """The heaviest value in each column; the lowest on a tie."""
-    center = np.empty(points.shape[1])
-    are_equal = weights.min() == weights.max()
-    for j, column in enumerate(points.T):
-        if are_equal:
-            values, totals = np.unique(column, return_counts=True)
-        else:
-            values, places = np.unique(column, return_inverse=True)
-            totals = np.bincount(places, weights)
-        center[j] = values[np.argmax(totals)]
-    return center
+    """Pickles of format version 1 name this function. It finds what `center="mode"` does."""
+    found = (np.unique(column, return_inverse=True) for column in points.T)
+    return np.array([values[np.bincount(places, weights).argmax()] for values, places in found])
 
 
-hamming = lk.Metric(term=_differs, center=_mode, triangle=True, fold="mean", scalable=False)
+hamming = lk.Metric(term=_differs, center="mode", triangle=True, fold="mean", scalable=False)

@@ -17,16 +17,30 @@ def _centered(frames: Floats) -> Floats:
     return frames - np.einsum("fad->fd", frames)[:, None] / frames.shape[1]
 
 
-def _key_matrix(x: Floats, c: Floats) -> tuple[Floats, float]:
-    """Horn's matrix over a bound on its eigenvalues, and that: half the frames' sum of squares."""
-    xx = xy = xz = yx = yy = yz = zx = zy = zz = squares = 0.0
+def _products(x: Floats, axis: int, c: Floats) -> tuple[float, float, float, float]:
+    """Over the atoms, one axis of x times each axis of c; and the squares of that axis in both."""
+    with_x = with_y = with_z = squares = 0.0
     for atom in range(len(x)):
-        a, b, d = float(x[atom, 0]), float(x[atom, 1]), float(x[atom, 2])
-        u, v, w = float(c[atom, 0]), float(c[atom, 1]), float(c[atom, 2])
-        xx, xy, xz = xx + a * u, xy + a * v, xz + a * w
-        yx, yy, yz = yx + b * u, yy + b * v, yz + b * w
-        zx, zy, zz = zx + d * u, zy + d * v, zz + d * w
-        squares += a * a + (b * b + (d * d + (u * u + (v * v + w * w))))
+        own, other = float(x[atom, axis]), float(c[atom, axis])
+        with_x += own * float(c[atom, 0])
+        with_y += own * float(c[atom, 1])
+        with_z += own * float(c[atom, 2])
+        squares += own * own + other * other
+    return with_x, with_y, with_z, squares
+
+
+def _covariance(x: Floats, c: Floats) -> tuple[tuple[float, ...], float]:
+    """Its nine entries over a bound on the eigenvalue, and that: half the sum of all squares."""
+    xx, xy, xz, x_squares = _products(x, 0, c)
+    yx, yy, yz, y_squares = _products(x, 1, c)
+    zx, zy, zz, z_squares = _products(x, 2, c)
+    bound = max((x_squares + y_squares + z_squares) / 2, 1e-300)
+    s = 1 / bound
+    return (s * xx, s * xy, s * xz, s * yx, s * yy, s * yz, s * zx, s * zy, s * zz), bound
+
+
+def _key_matrix(covariance: tuple[float, ...]) -> Floats:
+    xx, xy, xz, yx, yy, yz, zx, zy, zz = covariance
     key = np.empty((4, 4))
     key[0, 0], key[1, 1], key[2, 2], key[3, 3] = (
         xx + yy + zz,
@@ -40,9 +54,17 @@ def _key_matrix(x: Floats, c: Floats) -> tuple[Floats, float]:
     key[1, 2] = key[2, 1] = xy + yx
     key[1, 3] = key[3, 1] = zx + xz
     key[2, 3] = key[3, 2] = yz + zy
-    bound = max(squares / 2, 1e-300)
-    key /= bound
-    return key, bound
+    return key
+
+
+def _characteristic(covariance: tuple[float, ...]) -> tuple[float, float, float]:
+    """The key matrix's polynomial is t**4 + second * t**2 + first * t + last."""
+    xx, xy, xz, yx, yy, yz, zx, zy, zz = covariance
+    a, b, d = xx * xx + xy * xy + xz * xz, yx * yx + yy * yy + yz * yz, zx * zx + zy * zy + zz * zz
+    p, q, r = xx * yx + xy * yy + xz * yz, xx * zx + xy * zy + xz * zz, yx * zx + yy * zy + yz * zz
+    volume = xx * (yy * zz - yz * zy) + xy * (yz * zx - yx * zz) + xz * (yx * zy - yy * zx)
+    trace, trace_of_square = a + b + d, a * a + b * b + d * d + 2 * (p * p + q * q + r * r)
+    return -2 * trace, -8 * volume, 2 * trace_of_square - trace * trace
 
 
 def _square(matrix: Floats, out: Floats) -> None:
@@ -83,12 +105,8 @@ def _leading_projection(key: Floats) -> Floats:
 
 
 def _deviation(x: Floats, c: Floats) -> float:
-    key, bound = _key_matrix(x, c)
-    squared = np.empty((4, 4))
-    _square(key, squared)
-    # The characteristic polynomial, from the traces of the matrix's powers.
-    second, first = -_inner(key, key) / 2, -_inner(key, squared) / 3
-    last = second * second / 2 - _inner(squared, squared) / 4
+    covariance, bound = _covariance(x, c)
+    second, first, last = _characteristic(covariance)
     value, slope = min(1.0, math.sqrt(-1.5 * second)), 0.0
     for _ in range(30):
         slope = (4 * value * value + 2 * second) * value + first
@@ -97,12 +115,13 @@ def _deviation(x: Floats, c: Floats) -> float:
             break
         value -= step
     if slope < 1e-2 * value * value * value:  # near a double root, the polynomial has few digits
+        key = _key_matrix(covariance)
         value = _inner(_leading_projection(key), key)
     return math.sqrt(max(2 * bound * (1 - value) - 1e-15 * bound, 0.0) / len(x))
 
 
 def _turned_onto(x: Floats, c: Floats) -> tuple[Floats, float]:
-    projection = _leading_projection(_key_matrix(x, c)[0])
+    projection = _leading_projection(_key_matrix(_covariance(x, c)[0]))
     w, i, j, k, best = 1.0, 0.0, 0.0, 0.0, 0.0
     for row in range(4):  # each is a multiple of the quaternion, and the longest is the most exact
         if projection[row, row] > best:

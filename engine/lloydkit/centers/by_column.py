@@ -1,0 +1,81 @@
+"""The weighted median or mode of each column.
+
+They are the best centres for sums of absolute differences, and for counts of mismatches.
+"""
+
+from typing import ClassVar
+
+import numpy as np
+
+from ..aliases import Counts, Doubles, Points, RowNumbers
+from ..data.table import LocalTable, local
+from ..kernels.arrays import padded, tasks_for
+from ..kernels.selection import COLUMNS, MEDIAN, MODE, SLACK, select_centers
+from .clusters import Clusters, Members
+from .rule import MemberRule, column_blocks, gather
+
+
+class ByColumn(MemberRule):
+    statistic: ClassVar[int]
+
+    @property
+    def statistics(self) -> Counts:
+        """The one for each column."""
+        return np.full(self.space.width, self.statistic)
+
+    def _fill(self, clusters: Clusters, members: Members) -> None:
+        """Rows that lie in one array need no copy, so all clusters go in one call."""
+        table = local(clusters.table)
+        if table.matrix is None:
+            super()._fill(clusters, members)
+        else:
+            weights = table.weights_of(slice(None))
+            _select(table, table.matrix, weights, members, self.statistics, clusters.draft)
+
+    def center_of(self, clusters: Clusters, cluster: int, rows: RowNumbers) -> Points:
+        table, center = local(clusters.table), clusters.draft[cluster].copy()
+        in_order = Members(np.arange(len(rows), dtype=np.int32), np.array([0, len(rows)]))
+        for columns in column_blocks(table, len(rows)):
+            points, weights = gather(table, rows, columns, center.dtype), table.weights_of(rows)
+            out = center[None, columns]
+            _select(table, points, weights, in_order, self.statistics[columns], out)
+        return center
+
+
+class Median(ByColumn):
+    does_arithmetic, minimises, statistic = True, 1, MEDIAN
+
+
+class Mode(ByColumn):
+    statistic = MODE
+
+
+def _select(
+    table: LocalTable,
+    points: Points,
+    weights: Doubles,
+    members: Members,
+    statistics: Counts,
+    out: Points,
+) -> None:
+    order, edges = members
+    longest = max(int((edges[1:] - edges[:-1]).max()), 1)
+    # Each thread has scratch for the largest cluster; together they get about 64 bytes a row.
+    team = table.threads.for_work(32 * int(edges[-1]) * points.shape[1])
+    team = team._replace(working=min(team.working, len(points) // longest))
+    room = padded(longest) + SLACK
+    scratch = np.empty(((COLUMNS + 1) * team.working, room), out.dtype)
+    weight_scratch = np.empty((3 * team.working, room if len(weights) else 0))
+    table.space.kernels[select_centers](
+        len(out) * tasks_for(points.shape[1], COLUMNS),
+        team,
+        points,
+        weights,
+        order,
+        edges,
+        statistics,
+        False,
+        scratch,
+        weight_scratch,
+        out,
+    )
