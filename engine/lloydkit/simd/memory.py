@@ -238,16 +238,17 @@ def append_where(_: Any, out: Any, count: Any, values: Any, mask: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         target, filled, lanes, tests = args
-        if VECTOR_BYTES == 64:  # only AVX-512 has an instruction for it
-            name = f"experimental.vector.compress.{suffix(lanes.type)}"
-            packed = call_llvm(builder, name, lanes.type, [lanes, tests, lanes.type(None)])
-            write(context, builder, target, filled, packed)
-            is_set = builder.zext(builder.bitcast(tests, ir.IntType(mask.width)), INDEX)
-            return builder.add(filled, builder.ctpop(is_set))
-        for lane in range(mask.width):
-            write(context, builder, target, filled, shuffle(builder, lanes, lanes, [lane]))
-            is_set = builder.extract_element(tests, LANE(lane))
-            filled = builder.add(filled, builder.zext(is_set, INDEX))
+        # Only AVX-512 has an instruction for it, and LLVM gets it wrong for more than one register.
+        size = 512 // out.dtype.bitwidth if VECTOR_BYTES == 64 else 1
+        for first in range(0, mask.width, size):
+            places = list(range(first, first + size))
+            part, is_set = (shuffle(builder, whole, whole, places) for whole in (lanes, tests))
+            if size > 1:
+                name = f"experimental.vector.compress.{suffix(part.type)}"
+                part = call_llvm(builder, name, part.type, [part, is_set, part.type(None)])
+            write(context, builder, target, filled, part)
+            set_bits = builder.zext(builder.bitcast(is_set, ir.IntType(size)), INDEX)
+            filled = builder.add(filled, builder.ctpop(set_bits))
         return filled
 
     return types.int64(out, types.int64, Lanes(out.dtype, values.width), mask), emit
