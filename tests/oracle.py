@@ -40,6 +40,22 @@ def lloyd(X, centers, max_iter=300, weights=None, costs=squared, center=mean):
     return centers, costs(X, centers).argmin(axis=1), number
 
 
+def with_gaps(X, share=0.3, seed=0):
+    """Every row keeps a cell."""
+    rng = np.random.default_rng(seed)
+    is_gap = rng.random(X.shape) < share
+    is_gap[np.arange(len(X)), rng.integers(X.shape[1], size=len(X))] = False
+    return np.where(is_gap, np.nan, X).astype(X.dtype)
+
+
+def observed_mean(rows, weights):
+    return np.nansum(rows * weights[:, None], axis=0) / (weights @ ~np.isnan(rows))
+
+
+def observed_squares(X, centers):
+    return np.nansum((np.asarray(X, float)[:, None] - centers) ** 2, axis=2)
+
+
 def blobs(n, d, count, seed=0, spread=3.0):
     rng = np.random.default_rng(seed)
     return spread * rng.normal(size=(count, d))[rng.integers(count, size=n)] + rng.normal(

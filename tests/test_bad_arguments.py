@@ -18,7 +18,7 @@ def gap(x, c):
 
 MISTAKES = {
     "as either term or distance": lambda: lk.Metric(),
-    "center must be one of": lambda: lk.Metric(term=gap, center="mode"),
+    "center must be one of": lambda: lk.Metric(term=gap, center="middle"),
     "power must be a positive": lambda: lk.Metric(term=gap, power=0),
     "triangle must be True": lambda: lk.Metric(term=gap, triangle="yes"),
     "fold must be": lambda: lk.Metric(term=gap, fold="min"),

@@ -253,7 +253,7 @@ def test_generated_terms(expressions):
     from lloydkit.compiler.kernel import Variant
     from lloydkit.compiler.symbols import NoVectorFormError
     from lloydkit.compiler.tracing import trace
-    from lloydkit.kernels.fuzzy import _raise_to
+    from lloydkit.kernels.powers import _raise_to
     from lloydkit.simd.programs import accumulator
 
     values = np.r_[np.arange(-10, 14) / 10, 3, 8, 10, 1000, -7.25, 1e-3, 27, 2]
@@ -266,7 +266,7 @@ def test_generated_terms(expressions):
         variant = Variant(np.float64, None, add_power=accumulator(program, "sum"))
         run = variant.build(_raise_to.function, variant.signature(_raise_to.function)).entry
         for c in 0.1, -3.0, 2.0:
-            run(found := values.copy(), c, np.empty((0, 0)))
+            run(found := values.copy(), c)
             for x, value in zip(values.tolist(), found, strict=True):
                 try:
                     expected = float(term(x, c))

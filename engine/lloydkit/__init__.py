@@ -11,15 +11,20 @@ if TYPE_CHECKING:
     from . import plot as plot
     from . import testing as testing
     from .algorithms.fit import Fit as Fit
+    from .algorithms.from_centers import from_centers as from_centers
     from .algorithms.fuzzy import FuzzyFit as FuzzyFit
+    from .algorithms.fuzzy import FuzzyModel as FuzzyModel
     from .algorithms.fuzzy import fuzzy_cmeans as fuzzy_cmeans
     from .algorithms.history import Iteration as Iteration
     from .algorithms.kmeans import kmeans as kmeans
     from .algorithms.kmedoids import MedoidFit as MedoidFit
+    from .algorithms.kmedoids import MedoidModel as MedoidModel
     from .algorithms.kmedoids import kmedoids as kmedoids
     from .algorithms.loading import load as load
     from .algorithms.minibatch import minibatch_kmeans as minibatch_kmeans
+    from .algorithms.model import Model as Model
     from .algorithms.stream import Stream as Stream
+    from .algorithms.summary import Summary as Summary
     from .contract.hooks import hookimpl as hookimpl
     from .contract.lookup import get_initializer as get_initializer
     from .contract.lookup import get_metric as get_metric
@@ -46,15 +51,18 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "algorithms.kmeans": ["kmeans"],
-    "algorithms.kmedoids": ["kmedoids", "MedoidFit"],
-    "algorithms.fuzzy": ["fuzzy_cmeans", "FuzzyFit"],
+    "algorithms.kmedoids": ["kmedoids", "MedoidFit", "MedoidModel"],
+    "algorithms.fuzzy": ["fuzzy_cmeans", "FuzzyFit", "FuzzyModel"],
     "algorithms.minibatch": ["minibatch_kmeans"],
     "algorithms.stream": ["Stream"],
     "selection.choose_k": ["choose_k", "Choice"],
     "selection.silhouette": ["silhouette", "silhouette_samples"],
     "algorithms.loading": ["load"],
     "interfaces.estimators": ["KMeans", "MiniBatchKMeans", "KMedoids", "FuzzyCMeans"],
+    "algorithms.from_centers": ["from_centers"],
+    "algorithms.model": ["Model"],
     "algorithms.fit": ["Fit"],
+    "algorithms.summary": ["Summary"],
     "algorithms.history": ["Iteration"],
     "contract.metric": ["Metric"],
     "contract.stopping": ["StoppingRule"],

@@ -1,7 +1,7 @@
 """Names for the kinds of array that pass between the layers."""
 
 from collections.abc import Hashable, Sequence
-from typing import Protocol, TypeVar
+from typing import Literal, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,6 +17,8 @@ Mask = NDArray[np.bool_]
 Scalar = TypeVar("Scalar", bound=np.generic)
 FloatType = np.dtype[np.floating]
 Columns = tuple[Hashable, ...]
+# Where cells may be missing: nowhere, in rows, or also in the points that rows are measured to.
+Gaps = Literal["none", "rows", "both"]
 
 
 class HasShape(Protocol):

@@ -68,6 +68,14 @@ EQUAL_ROWS_SHARE = 0.25  # of rows with one and the same cost, which are then ta
 ACTIVITY_LEAST_ROWS = 32_768  # in a trial on no more, counting would cost more than it gains
 SPREAD_ROWS, SPREAD_VALUES = 4096, 1 << 17  # for the estimators' `tol`. Case: estimator
 
+# Rows with gaps that become centres. Case: gaps, for the adjusted Rand index in every seed.
+DONORS, DONOR_VALUES = 512, 1 << 17  # the most rows that give them values
+NEAREST_DONORS = 8  # that are asked, before a column's median is taken
+MEDOID_CANDIDATES_WITH_GAPS = 256  # the most complete of a cluster's rows
+
+# A column of categories is refused as one of identifiers if nearly all of its values differ.
+IDENTIFIER_LEAST_ROWS, IDENTIFIER_SHARE = 10, 0.9
+
 # Checks of a metric on the data. Case: other metrics on 700 x 5, where a fit takes a millisecond.
 
 PYTHON_PAIRS = 16  # the most that are compared with the metric's Python
@@ -143,3 +151,7 @@ GAP_ROWS, GAP_ROWS_PER_CENTER = 5000, 100
 # or less, iris 0.5 and wine 0.64; data with no bend gives 1 or more.
 ELBOW_BEND = 0.75
 SILHOUETTE_WORK_PER_CALL = 1 << 33  # between chances for Ctrl-C
+
+# Summaries.
+CONTRAST_ROWS, CONTRAST_COLUMNS = 4096, 4096  # the most, where contrasts are measured by the metric
+LEAST_CONTRAST = 0.2  # standard deviations: less does not set a cluster apart

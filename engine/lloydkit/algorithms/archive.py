@@ -1,9 +1,10 @@
-"""A fit as a header and arrays: the form of both saved files and pickles.
+"""A model or a fit as a header and arrays: the form of both saved files and pickles.
 
 docs/saving.md describes it. The header is JSON in a file, so its values have no fixed types.
 """
 
 import contextlib
+import copy
 import itertools
 import json
 import os
@@ -13,15 +14,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..aliases import Doubles, Points
+from ..aliases import Doubles, Labels, Points, RowNumbers
 from ..contract.metric import Metric
 from ..data.columns import to_json
+from ..data.layout import Layout, describe, described_axes
+from ..data.shapes import for_users
 from ..data.space import Space
 from ..files import write_atomically
 from .history import Iteration, Trail
+from .per_row import PerRow
 
-VERSION = 2
-ARRAY_FIELDS = ("centers", "labels", "point_costs", "medoids")
+VERSION = 3
+NOT_IN_HEADER = ("centers", "labels", "point_costs", "medoids", "history")  # of the public fields
+TOTALS = ("weights", "costs", "exemplars")  # of each cluster
 LEARNED = "learned_"  # before the name of a parameter that the metric learned
 PROBES = 8  # centres whose costs are saved, to recognise the metric by
 
@@ -41,30 +46,49 @@ def pack(
     kind: str,
     fields: dict[str, object],
     space: Space,
+    centers: Points,
     points: Points,
+    tie_order: Labels | None,
+) -> Contents:
+    """A model."""
+    metric, layout = space.declared, space.layout.description()
+    named = dict(name=metric.name, arguments=metric._arguments, tier=space.compiled.tier)
+    header = fields | dict(format="lloydkit", version=VERSION, kind=kind, has_rows=False)
+    header |= dict(metric=named | laws_of(metric), layout=layout, has_gaps=space.has_gaps)
+    arrays: dict[str, NDArray[np.generic] | None] = dict(
+        centers=for_users(metric, centers),
+        points=points,
+        scaling=space.scaling,
+        order=space.order,
+        tie_order=tie_order,
+    )
+    present = {name: array for name, array in arrays.items() if array is not None}
+    present |= {LEARNED + name: np.asarray(p) for name, p in metric._learned_values.items()}
+    return Contents(header, present)
+
+
+def with_rows(
+    model: Contents,
+    rows: PerRow,
+    medoids: RowNumbers | None,
+    known: dict[str, Any],
     history: tuple[Iteration, ...],
 ) -> Contents:
-    metric = dict(
-        name=space.metric.name, arguments=space.metric._arguments, tier=space.compiled.tier
-    )
-    header = {name: value for name, value in fields.items() if name not in ARRAY_FIELDS}
-    header |= dict(
-        format="lloydkit", version=VERSION, kind=kind, metric=metric | laws_of(space.metric)
-    )
-    arrays = {name: np.asarray(fields[name]) for name in ARRAY_FIELDS if name in fields}
-    for name, array in ("points", points), ("scaling", space.scaling), ("order", space.order):
-        if array is not None:
-            arrays[name] = array
-    arrays |= {LEARNED + name: np.asarray(p) for name, p in space.metric._learned_values.items()}
+    """A fit, from its model."""
+    header = dict(has_rows=True, row_axes=describe(rows.axes), explained=known.get("explained"))
+    arrays = dict(labels=np.asarray(rows.labels), point_costs=np.asarray(rows.costs))
+    arrays |= {f"cluster_{name}": known[name] for name in TOTALS if name in known}
+    if medoids is not None:
+        arrays["medoids"] = medoids
     summaries = [
         (step.moved, step.shift, step.elapsed, step._trail.costs.get(step.number, np.nan))
         for step in history
     ]
     kept = (step._trail.points_within_budget(step.number) for step in history)
-    first = list(itertools.takewhile(lambda centers: centers is not None, kept))
+    first, points = list(itertools.takewhile(lambda c: c is not None, kept)), model.arrays["points"]
     arrays["history"] = np.array(summaries).reshape(-1, 4)
-    arrays["history_points"] = np.array(first, space.dtype).reshape(-1, *points.shape)
-    return Contents(header, arrays)
+    arrays["history_points"] = np.array(first, points.dtype).reshape(-1, *points.shape)
+    return Contents(model.header | header, model.arrays | arrays)
 
 
 def points_of(contents: Contents) -> Points:
@@ -80,28 +104,46 @@ def space_of(contents: Contents, metric: Metric) -> Space:
     }
     if metric.shape or learned:
         metric = metric._fitted(arrays["centers"].shape[1:] if metric.shape else None, learned)
-    scaling, order, tier = (
+    return Space(
+        metric,
+        points_of(contents).dtype,
+        example,
         arrays.get("scaling"),
         arrays.get("order"),
         header["metric"].get("tier", "simd"),
+        is_center=True,
+        layout=Layout.described(header.get("layout")),
+        gaps="rows" if header.get("has_gaps") else "none",
     )
-    return Space(metric, points_of(contents).dtype, example, scaling, order, tier, is_center=True)
 
 
 def unpack(contents: Contents, names: list[str], space: Space) -> dict[str, Any]:
-    """The fields of a fit: those named, its history, and its centres in their space."""
+    """The fields that are named, and those of a model's centres."""
     (header, arrays), points = contents, points_of(contents)
-    space = space.around(points[:1])
-    fields = {name: (arrays if name in ARRAY_FIELDS else header)[name] for name in names}
+    space, fields = space.around(points[:1]), {name: header[name] for name in names}
     if header["columns"] is not None:  # JSON has made lists of tuples
         fields["columns"] = tuple(tuple(c) if isinstance(c, list) else c for c in header["columns"])
-    trail, history = Trail(space, len(arrays["labels"])), []
+    centers = space.shown(arrays["centers"].reshape(len(points), -1))
+    tie_order = arrays["tie_order"].astype(np.int32) if "tie_order" in arrays else None
+    return fields | dict(centers=centers, _space=space, _points=points, _tie_order=tie_order)
+
+
+def unpack_rows(contents: Contents, space: Space) -> dict[str, Any]:
+    """The other fields of a fit."""
+    header, arrays = contents
+    rows = PerRow(
+        arrays["labels"], arrays["point_costs"], None, described_axes(header.get("row_axes"))
+    )
+    known = {name: arrays[f"cluster_{name}"] for name in TOTALS if f"cluster_{name}" in arrays}
+    if header.get("explained") is not None:
+        known["explained"] = header["explained"]
+    trail, history = Trail(space, len(rows.labels)), []
     trail.points |= dict(enumerate(arrays["history_points"], 1))
     for number, (moved, shift, elapsed, cost) in enumerate(arrays["history"].tolist(), 1):
         history.append(Iteration(trail, number, int(moved), shift, elapsed))
         if not np.isnan(cost):
             trail.costs[number] = cost
-    return fields | dict(history=tuple(history), _space=space, _points=points)
+    return rows.fields() | dict(medoids=arrays.get("medoids"), history=tuple(history), _known=known)
 
 
 def probe(space: Space, points: Points) -> Doubles:
@@ -115,9 +157,20 @@ def probe(space: Space, points: Points) -> Doubles:
     return probes
 
 
+def coordinates_in(header: dict[str, Any]) -> list[dict[str, Any]]:
+    """Those of the features, and then those of the rows."""
+    features = header.get("layout", {}).get("features") or {}
+    axes = features.get("axes"), header.get("row_axes")
+    return [coordinate for some in axes if some for coordinate in some["coords"]]
+
+
 def write(contents: Contents, space: Space, path: str | os.PathLike[str]) -> None:
-    header = np.array(json.dumps(contents.header, default=to_json))
-    arrays = contents.arrays | dict(header=header, probe=probe(space, points_of(contents)))
+    arrays = contents.arrays | dict(probe=probe(space, points_of(contents)))
+    header = copy.deepcopy(contents.header)
+    for number, coordinate in enumerate(coordinates_in(header)):  # JSON would lose their types
+        values = coordinate.pop("values")
+        arrays[f"coordinate_{number}"] = values.astype(str) if values.dtype == object else values
+    arrays["header"] = np.array(json.dumps(header, default=to_json))
 
     def fill(draft: Path) -> None:
         with draft.open("wb") as file:  # given a name, NumPy would add a suffix

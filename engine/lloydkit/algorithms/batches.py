@@ -10,7 +10,10 @@ import numpy as np
 
 from ..aliases import Doubles, Labels, Points
 from ..assign.tuning import nearest
+from ..centers.catalogue import rule_type
+from ..centers.mean import Mean
 from ..centers.rule import Impasse
+from ..data.gaps import for_centers
 from ..data.strata import rows_at
 from ..data.table import LocalTable, Table, local
 from ..thresholds import SEED_WEIGHT
@@ -30,6 +33,25 @@ def absorbed(state: Partition) -> Doubles:
     """The weight that each centre stands for now."""
     counts = np.bincount(state.labels, state.table.weights, len(state.centers))
     return counts.astype(np.float64, copy=False)
+
+
+def absorbed_by_column(state: Partition, seen: Doubles) -> tuple[Points, Doubles]:
+    """With gaps, a centre has absorbed another weight in each column: `seen` before this batch.
+
+    Give the centres, corrected for that if they are means, and those weights now.
+    """
+    table, centers, labels = local(state.table), state.centers, state.labels
+    offsets = table.points(np.arange(table.n)).astype(np.float64) - centers[labels]
+    weights = np.where(np.isnan(offsets), 0, for_centers(table).all_weights[:, None])
+    weights[: len(centers)] = seen
+    cells = (labels[:, None] * centers.shape[1] + np.arange(centers.shape[1])).ravel()
+    totals, pulls = (
+        np.bincount(cells, values.ravel(), centers.size).reshape(len(centers), -1).astype(float)
+        for values in (weights, weights * np.nan_to_num(offsets))
+    )
+    if rule_type(table.space.metric) is Mean:
+        centers = Mean(table.space).pulled(centers, pulls, totals)
+    return centers, totals
 
 
 class _Carried(NamedTuple):

@@ -1,43 +1,50 @@
 """The result that every algorithm returns."""
 
+import contextlib
 import dataclasses
 import functools
-import os
-from typing import Any, ClassVar, Self, TypedDict
+import math
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 import numpy as np
 
-from ..aliases import Columns, Counts, Doubles, Labels, Points, TableLike
-from ..assign.tuning import nearest
-from ..contract.metric import Metric
-from ..data.containers import read_for
-from ..data.costs import LARGEST_FINITE, distances, own_costs, replaced_beyond
-from ..data.opening import open_in
+from ..aliases import Counts, Doubles, Labels, RowNumbers
+from ..centers.catalogue import rule_type
+from ..centers.medoid import rows_equal_to
+from ..data.completion import rows_as_centers
+from ..data.costs import LARGEST_FINITE, replaced_beyond
+from ..data.gaps import filled_where_empty
+from ..data.opening import reopener
 from ..data.space import Space
-from ..data.table import Table
+from ..data.table import Table, local
 from ..errors import ClusteringWarning, warn
 from ..public import public
 from . import archive
 from .control import Verdict
-from .history import Iteration, read_only
+from .history import Iteration, no_table, read_only, renumbered
+from .model import Model
+from .numbering import relabelled
 from .outcome import Outcome, require_in_range
+from .per_row import PerRow
 
 
 @public
-@dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Fit:
-    """An immutable clustering. Its labels and cost always belong to its centres.
+@dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Fit(Model):
+    """An immutable clustering: a `Model`, with labels and a cost that always belong to its centres.
 
     Attributes
     ----------
-    centers : ndarray of shape (k, d)
-        In the working type, and in the units of X.
     labels : ndarray of shape (n,), int32
-        Each row's nearest centre; the lowest on a tie.
+        Each row's nearest centre; on a tie, the one that was numbered lowest before any `reorder`.
+        -1 for an outlier, and for a row with nothing observed.
     cost : float
         The weighted sum of `point_costs`: the within-cluster sum of squares for "euclidean".
     point_costs : ndarray of shape (n,), float64
         Each row's unweighted cost.
+    medoids : ndarray of shape (k,), or None
+        If the centres are medoids, their row numbers.
     n_iter : int
         The iterations of the run that gave this result, with the one that confirmed convergence.
     converged : bool
@@ -51,188 +58,195 @@ class Fit:
     n_distances : int
         The distances that its assignments computed or screened. Without pruning, n k a pass. For
         mini-batches, those of the batches, the polish and the last pass together.
-    cutoff : float
-        Under `trim`, rows that cost more than this are outliers: they are labelled -1, here and by
-        `predict`, and count in neither the centres nor `cost`. Otherwise infinite.
-    columns : tuple or None
-        The column names, if X was a data frame. A frame given to `predict` is matched by them.
 
     Examples
     --------
     >>> import lloydkit as lk
-    >>> fit = lk.kmeans([0, 1, 10, 11], 2, init=[0, 10])
-    >>> fit.predict([2, 9])
-    array([0, 1], dtype=int32)
-    >>> fit.transform([2])
-    array([[1.5, 8.5]])
+    >>> fit = lk.kmeans([0, 1, 2, 10, 12], 2, init=[10, 0]).reorder("size")
+    >>> fit.labels, fit.exemplars, fit.cluster_costs, round(fit.explained, 3)
+    (array([0, 0, 0, 1, 1], dtype=int32), array([1, 3]), array([2., 2.]), 0.968)
     """
 
-    centers: Points
     labels: Labels
     cost: float
     point_costs: Doubles
+    medoids: RowNumbers | None = None
     n_iter: int
     converged: bool
     stop_reason: str
     history: tuple[Iteration, ...]
     n_distances: int
-    cutoff: float
-    columns: Columns | None
-    _space: Space
-    _points: Points  # the centres in the metric's space, which decide every label
-    _threads: int | None
-    _own_centers: Points | None = dataclasses.field(default=None, kw_only=True)
+    _rows: PerRow
+    _reopen: Callable[[], Table] = no_table
+    # What has been saved, or worked out, of the properties that need the weights or the data.
+    _known: dict[str, Any] = dataclasses.field(default_factory=dict)
 
-    _kind: ClassVar[str] = "kmeans"  # as the saved format calls it
-
-    def __post_init__(self) -> None:
-        if self._own_centers is None or self._own_centers is self.centers:
-            vars(self)["_own_centers"] = self.centers
-        elif not np.array_equal(self.centers, self._own_centers):
-            raise ValueError(
-                "a fit's centres cannot be replaced, as its labels and costs belong to them; for "
-                "other centres, use kmeans(X, k, init=centers)"
-            )
-        for value in vars(self).values():
-            if isinstance(value, np.ndarray):
-                value.setflags(write=False)
-
-    @classmethod
-    def _saved_fields(cls) -> list[str]:
-        names = (field.name for field in dataclasses.fields(cls))
-        return [name for name in names if name[0] != "_" and name != "history"]
-
-    def _contents(self) -> archive.Contents:
-        fields = {name: getattr(self, name) for name in self._saved_fields()}
-        return archive.pack(self._kind, fields, self._space, self._points, self.history)
-
-    def __getstate__(self) -> dict[str, object]:
-        """What a saved file holds; and the metric itself, which a file can only name."""
-        header, arrays = self._contents()
-        return dict(header=header, arrays=arrays, metric=self.metric, threads=self._threads)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "header" in state:  # or else it is of format version 1, and holds the fields themselves
-            contents = archive.Contents(state["header"], state["arrays"])
-            space = archive.space_of(contents, state["metric"])
-            fields = archive.unpack(contents, self._saved_fields(), space)
-            state = fields | dict(_threads=state["threads"])
-        else:
-            state = state | dict(_space=state["_space"].around(state["_points"][:1]))
-        vars(self).update(state)
-        self.__post_init__()
-
-    def __copy__(self) -> Self:
-        return self
+    _model_type: ClassVar[type[Model]] = Model
 
     @property
-    def metric(self) -> Metric:
-        """The metric of the fit."""
-        return self._space.metric
+    def model(self) -> Model:
+        """The model alone, which holds nothing for each row and saves in a few kilobytes."""
+        return self._as(self._model_type)
 
     @functools.cached_property
     def sizes(self) -> Counts:
         """The number of rows in each cluster, of shape (k,)."""
-        count = functools.partial(_count_labels, k=len(self.centers))
-        if isinstance(self.labels, np.ndarray):
-            return read_only(count(self.labels))
-        from ..data.containers.dask_graphs import map_and_compute
+        return read_only(self._rows.sizes(len(self._points)))
 
-        return read_only(np.sum(map_and_compute(count, self.labels), axis=0))
+    @property
+    def cluster_weights(self) -> Doubles:
+        """The total weight of each cluster's rows, of shape (k,)."""
+        return self._total("weights")
 
-    def predict(self, Y: TableLike) -> Labels:
-        """The nearest centre to each row of Y, of shape (m,).
+    @property
+    def cluster_costs(self) -> Doubles:
+        """Each cluster's part of `cost`, of shape (k,)."""
+        return self._total("costs")
 
-        It is -1 for a row beyond `cutoff`, and for one that is infinitely far from every centre.
+    @property
+    def exemplars(self) -> RowNumbers:
+        """Of each cluster's rows that have weight, the number of the one nearest its centre.
+
+        It is -1 for an empty cluster. With `features`, rows are numbered as in ``labels.ravel()``.
         """
-        cutoff = self.cutoff if self._space.degree else min(self.cutoff, LARGEST_FINITE)
-        return nearest(self._open(Y), self._points, cutoff)
+        return self._total("exemplars") if self.medoids is None else self.medoids
 
-    def transform(self, Y: TableLike) -> Points:
-        """The distance from each row of Y to every centre, of shape (m, k)."""
-        return distances(self._open(Y), self._points)
+    @property
+    def explained(self) -> float:
+        """The share of the cost around one centre that k centres take away: R² for "euclidean".
 
-    def _open(self, Y: object, weights: object = None) -> Table:
-        return open_in(
-            self._space, read_for(self.metric, "Y", Y, self.columns), self._threads, weights
-        )
+        Outliers are left out, and a fuzzy fit is judged by its labels. The first reading needs X as
+        it was. An estimator's or a stream's fit does not hold X; use ``summary(X).explained``.
+        """
+        if "explained" not in self._known:
+            self._known["explained"] = self._baseline(self._reopen(), self._rows.labels).explained
+        return float(self._known["explained"])
 
-    def _costs_of(self, table: Table) -> Doubles:
-        """What each of these rows would add to `cost`, before weights."""
-        costs = own_costs(table, self._points, nearest(table, self._points))
-        return replaced_beyond(table, costs, costs, self.cutoff, 0)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fit to a `.npz` file, atomically and with no pickle. `load` reads it."""
-        archive.write(self._contents(), self._space, path)
+    def _total(self, name: str) -> Any:
+        if name not in self._known:
+            totals = self._rows.totals(len(self._points))
+            has_weights = math.isclose(totals.costs.sum(), self.cost, rel_tol=1e-6)
+            if not has_weights and name != "exemplars":
+                raise RuntimeError("this needs the weights, which format versions 1 and 2 lack")
+            for found in archive.TOTALS if has_weights else [name]:
+                self._known.setdefault(found, getattr(totals, found))
+        return read_only(self._known[name])
 
     def __repr__(self) -> str:
-        k, n, width = len(self.centers), len(self.labels), self._space.n_columns
+        k, n, width = len(self._points), len(self._rows.labels), self._space.n_columns
         sizes = np.array2string(
             self.sizes, threshold=16, edgeitems=5, separator=", ", max_line_width=999
         )
-        outliers = (
-            f" and {n - self.sizes.sum()} outliers"
-            if self.sizes.sum() < n or self.cutoff < np.inf
-            else ""
-        )
+        noun = "in no cluster" if self._space.has_gaps else "outliers"
+        has_others = self.sizes.sum() < n or self.cutoff < np.inf
+        others = f" and {n - self.sizes.sum()} {noun}" if has_others else ""
         ending = "converged" if self.converged else "not converged"
         return (
             f"{type(self).__name__}: k={k} on {n} rows x {width} columns, "
             f"metric {self.metric.name!r}\n"
             f"  cost   {self.cost:.6g}\n"
-            f"  sizes  {sizes}{outliers}\n"
+            f"  sizes  {sizes}{others}\n"
             f"  stop   {self.stop_reason!r} after {self.n_iter} iterations, {ending}"
         )
 
+    def _own_table(self) -> Table:
+        return self._reopen()
 
-def _count_labels(labels: Labels, k: int) -> Counts:
-    return np.bincount(labels + 1, minlength=k + 1)[1:]
+    def _with_own_weights(self, table: Table, labels: Labels) -> Table:
+        """Rows that get the fit's labels are taken to be its own."""
+        own = self._rows
+        if table.weights is not None or own.weights is None or table.n != len(own.labels):
+            return table
+        is_own = np.array_equal(np.asarray(labels), np.asarray(own.labels))
+        given = np.asarray(own.weights)
+        return table.reweighted(table.source.as_weights(given)) if is_own else table
+
+    def _by_size(self) -> RowNumbers:
+        return np.argsort(-self.sizes, kind="stable")
+
+    def _changes_for(self, order: RowNumbers) -> dict[str, Any]:
+        numbers = np.argsort(order).astype(np.int32)
+        rows = self._rows._replace(labels=relabelled(self._rows.labels, numbers))
+        return (
+            super()._changes_for(order)
+            | rows.fields()
+            | dict(
+                medoids=None if self.medoids is None else self.medoids[order],
+                history=renumbered(self.history, order),
+                _known={name: v[order] if np.ndim(v) else v for name, v in self._known.items()},
+            )
+        )
+
+    def _contents(self) -> archive.Contents:
+        for name in "exemplars", "cluster_weights", "explained":
+            with contextlib.suppress(
+                RuntimeError, OSError
+            ):  # the data may have changed, or be gone
+                getattr(self, name)
+        return archive.with_rows(
+            super()._contents(), self._rows, self.medoids, self._known, self.history
+        )
+
+    @classmethod
+    def _fields_from(cls, contents: archive.Contents, space: Space) -> dict[str, Any]:
+        fields = super()._fields_from(contents, space)
+        return fields | archive.unpack_rows(contents, fields["_space"])
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "header" in state:
+            super().__setstate__(state)
+            return
+        # Format version 1 holds the fields themselves.
+        vars(self).update(state, _space=state["_space"].around(state["_points"][:1]), _known={})
+        vars(self).update(_rows=PerRow(self.labels, self.point_costs))
+        self.__post_init__()
 
 
-class FitFields(TypedDict):
+def fit_fields(
+    outcome: Outcome,
+    history: tuple[Iteration, ...],
+    verdict: Verdict,
+    medoids: RowNumbers | None = None,
+) -> dict[str, Any]:
     """The arguments that every kind of fit takes."""
-
-    centers: Points
-    labels: Labels
-    cost: float
-    point_costs: Doubles
-    n_iter: int
-    converged: bool
-    stop_reason: str
-    history: tuple[Iteration, ...]
-    n_distances: int
-    cutoff: float
-    columns: Columns | None
-    _space: Space
-    _points: Points
-    _threads: int | None
-
-
-def fit_fields(outcome: Outcome, history: tuple[Iteration, ...], verdict: Verdict) -> FitFields:
     require_in_range(outcome)
-    table, labels, k = outcome.table, outcome.labels, len(outcome.centers)
+    table, labels, costs, k = (
+        outcome.table,
+        outcome.labels,
+        outcome.point_costs,
+        len(outcome.centers),
+    )
     if (found := outcome.n_occupied) < k:
         message = f"only {found} distinct points exist, so {k - found} of {k} clusters are empty"
         warn(message, ClusteringWarning)
     space = table.space.around(outcome.centers[:1])
     if table.weights is not None and not space.degree:  # only a row of no weight can be that far
-        labels = replaced_beyond(table, labels, outcome.point_costs, LARGEST_FINITE, -1)
+        labels = replaced_beyond(table, labels, costs, LARGEST_FINITE, -1)
+    if space.has_gaps:
+        labels, costs = filled_where_empty(table, labels, -1), filled_where_empty(table, costs, 0)
+    centers = space.restore(outcome.centers)
+    if medoids is None and rule_type(space.metric).gives_rows:
+        medoids = rows_equal_to(local(table), outcome.centers, labels, np.ones(k, bool))
+    if medoids is not None:
+        centers = np.where(
+            medoids[:, None] < 0, centers, rows_as_centers(table, medoids.clip(0))
+        ).astype(space.dtype)
     if history:
         history[0]._trail.let_go(space)
-    return {
-        "centers": space.as_centers(outcome.centers),
-        "labels": labels,
-        "cost": outcome.cost,
-        "point_costs": outcome.point_costs,
-        "n_iter": len(history),
-        "converged": verdict.converged,
-        "stop_reason": verdict.reason,
-        "history": history,
-        "n_distances": outcome.n_distances,
-        "cutoff": outcome.cutoff,
-        "columns": table.source.columns,
-        "_space": space,
-        "_points": outcome.centers,
-        "_threads": table.threads.limit,
-    }
+    return PerRow(labels, costs, table.weights, table.source.row_axes).fields() | dict(
+        centers=space.shown(centers),
+        cost=outcome.cost,
+        medoids=medoids,
+        n_iter=len(history),
+        converged=verdict.converged,
+        stop_reason=verdict.reason,
+        history=history,
+        n_distances=outcome.n_distances,
+        cutoff=outcome.cutoff,
+        columns=table.source.columns,
+        _space=space,
+        _points=outcome.centers,
+        _threads=table.threads.limit,
+        _reopen=reopener(table) if history else no_table,
+        _known={},
+    )

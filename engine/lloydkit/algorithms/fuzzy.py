@@ -11,11 +11,13 @@ from ..aliases import Doubles, Seed, TableLike
 from ..contract.lookup import MetricLike
 from ..contract.stopping import StoppingRule
 from ..data.capabilities import require_dense
-from ..data.containers import read_for
 from ..data.costs import own_costs
+from ..data.features import FeaturesLike
+from ..data.gaps import filled_where_empty
 from ..data.inputs import FLOAT64
+from ..data.layout import Missing
 from ..data.memory import require_memory
-from ..data.opening import open_in
+from ..data.opening import open_in, read_in
 from ..data.scaling import Scale
 from ..data.table import Table
 from ..errors import ClusteringWarning, warn
@@ -24,8 +26,9 @@ from ..sampling.draws import weigh_clusters
 from ..thresholds import FUZZINESS, FUZZY_TOLERANCE, MERGED_COST
 from .control import Callback, Control, StopLike
 from .fit import Fit, fit_fields
-from .history import Iteration, Trail
+from .history import Iteration
 from .lloyd import Run, best_of, lloyd
+from .model import Model
 from .problem import Needs, open_problem
 from .soft_partition import SoftPartition
 from .starts import InitLike, start, start_count
@@ -34,48 +37,61 @@ _NEEDS = Needs("fuzzy_cmeans", dense=True, reducible=True)
 
 
 @public
-@dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class FuzzyFit(Fit):
-    """The result of `fuzzy_cmeans`: a `Fit` whose labels are the highest memberships.
+@dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class FuzzyModel(Model):
+    """The model of a `FuzzyFit`.
 
     A row's cost sums, over the centres, its membership to the power m times its cost there.
 
     Attributes
     ----------
     m : float
-        The fuzziness that was used.
-    partition_coefficient : float
-        The weighted mean of the rows' summed squared memberships: from 1 / k to 1, for crisp.
+        The fuzziness.
     """
 
     m: float
-    partition_coefficient: float
 
     _kind: ClassVar[str] = "fuzzy"
 
-    def __repr__(self) -> str:
-        return f"{super().__repr__()}\n  m      {self.m:g}"
-
     def memberships(self, Y: TableLike | None = None) -> Doubles:
-        """How much each row of Y, or of the training data, belongs to each cluster.
+        """How much each row of Y, or of a fit's own data, belongs to each cluster.
 
-        The shape is (rows, k), and each row sums to 1.
+        The shape is (rows, k), and each row sums to 1; it is NaN for a row with nothing observed.
         """
         if Y is None:
-            table = (self.history[-1]._trail if self.history else Trail(self._space, 0)).table()
+            table = self._own_table()
         else:
-            rows = read_for(self.metric, "Y", Y, self.columns)
+            rows = read_in(self._space, "Y", Y, self.columns)
             require_dense("memberships", rows.kind)
             table = open_in(self._space, rows, self._threads, at_once=True)
-        require_memory("the memberships", (table.n, len(self.centers)), FLOAT64)
-        out = np.empty((table.n, len(self.centers)))
+        require_memory("the memberships", (table.n, len(self._points)), FLOAT64)
+        out = np.empty((table.n, len(self._points)))
         SoftPartition(table, self._points, self.m, out)
-        return out
+        return table.source.in_place(filled_where_empty(table, out, np.nan))
 
     def _costs_of(self, table: Table) -> Doubles:
         require_dense("the fuzzy cost", type(table))
         table.check_values()
-        return SoftPartition(table, self._points, self.m).point_costs
+        return filled_where_empty(table, SoftPartition(table, self._points, self.m).point_costs, 0)
+
+
+@public
+@dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class FuzzyFit(Fit, FuzzyModel):
+    """The result of `fuzzy_cmeans`: a `Fit` and a `FuzzyModel`. Labels are the highest memberships.
+
+    Attributes
+    ----------
+    partition_coefficient : float
+        The weighted mean of the rows' summed squared memberships: from 1 / k to 1, for crisp.
+    """
+
+    partition_coefficient: float
+
+    _model_type: ClassVar[type[Model]] = FuzzyModel
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()}\n  m      {self.m:g}"
 
 
 def fuzzy_cmeans(
@@ -94,6 +110,8 @@ def fuzzy_cmeans(
     callback: Callback | None = None,
     progress: bool | None = None,
     scale: Scale | None = None,
+    missing: Missing | None = None,
+    features: FeaturesLike | None = None,
 ) -> FuzzyFit:
     """Cluster so that each row belongs in part to every centre.
 
@@ -118,14 +136,23 @@ def fuzzy_cmeans(
     array([[1. , 0. ],
            [0.5, 0.5]])
     """
-    if m is not None and (not isinstance(m, numbers.Real) or not 1 < m < np.inf):
-        raise ValueError(f"m must be a number above 1, not {m!r}")
+    m = as_fuzziness(m)
     own_rule = StoppingRule(_cost_rests, name="cost")
     control = Control.of(stop, max_iter, callback, progress, own_rule)
     problem = open_problem(
-        _NEEDS, X, k, control, metric=metric, weights=weights, rng=rng, threads=threads, scale=scale
+        _NEEDS,
+        X,
+        k,
+        control,
+        metric=metric,
+        weights=weights,
+        rng=rng,
+        threads=threads,
+        scale=scale,
+        missing=missing,
+        features=features,
     )
-    choices = list(FUZZINESS) if m is None else [float(m)]
+    choices = list(FUZZINESS) if m is None else [m]
 
     def attempt() -> Run[SoftPartition]:
         centers = start(problem, init)
@@ -150,7 +177,16 @@ def fuzzy_cmeans(
         )
     coefficient = state.squared_memberships / problem.table.total_weight
     fields = fit_fields(state.outcome(), history, verdict)
+    # A fuzzy cost does not say how near a row is to its own centre.
+    own = own_costs(problem.table, state.centers, state.labels)
+    fields["_known"]["exemplars"] = fields["_rows"]._replace(costs=own).totals(problem.k).exemplars
     return FuzzyFit(**fields, m=state.m, partition_coefficient=coefficient)
+
+
+def as_fuzziness(m: float | None) -> float | None:
+    if m is not None and (not isinstance(m, numbers.Real) or not 1 < m < np.inf):
+        raise ValueError(f"m must be a number above 1, not {m!r}")
+    return None if m is None else float(m)
 
 
 def _cost_rests(step: Iteration) -> bool:

@@ -8,13 +8,15 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .. import thresholds
-from ..aliases import Labels, Points
+from ..aliases import Labels, Points, RowNumbers
 from ..assign.tuning import nearest
+from ..data.gaps import filled_where_empty
 from ..data.opening import reopener
 from ..data.space import Space
 from ..data.table import Table
 from ..public import public
 from .activity import count_active
+from .numbering import relabelled
 from .state import Resume, State
 
 T = TypeVar("T")
@@ -28,8 +30,11 @@ def read_only(array: T) -> T:
     return array
 
 
-def _no_table() -> Table:
-    raise RuntimeError("this needs the data, which a pickled or loaded fit does not have")
+def no_table() -> Table:
+    raise RuntimeError(
+        "this needs the data, which a fit does not have if it was pickled or loaded, or is that of "
+        "an estimator or a stream"
+    )
 
 
 class Trail:
@@ -42,6 +47,7 @@ class Trail:
     _number = 0  # the iteration that it is in
     _table: Table | None = None
     _resume: Resume | None = None
+    order: RowNumbers | slice = slice(None)  # of the clusters, as those who read it number them
     _iterate: Callable[[State], float]
 
     def __init__(self, space: Space, n: int) -> None:
@@ -51,7 +57,7 @@ class Trail:
         self._carried: dict[int, object] = {}  # what else a state needs to go on from them
         self._assigned_to: dict[int, Points] = {}  # where those were not the centres before
         self._recent: list[int] = []
-        self._reopen = _no_table
+        self._reopen = no_table
 
     @classmethod
     def of_run(cls, state: State, iterate: Callable[[State], float]) -> "Trail":
@@ -121,7 +127,15 @@ class Trail:
     def points_within_budget(self, number: int) -> Points | None:
         points = self.points.get(number)
         is_kept = points is not None and number * points.nbytes <= thresholds.HISTORY_BYTES
-        return points if is_kept else None
+        return points[self.order] if points is not None and is_kept else None
+
+
+def renumbered(history: "tuple[Iteration, ...]", order: RowNumbers) -> "tuple[Iteration, ...]":
+    if not history:
+        return ()
+    trail = copy.copy(history[0]._trail)  # the two share what either works out later
+    trail.order = np.arange(len(order))[trail.order][order]
+    return tuple(Iteration(trail, s.number, s.moved, s.shift, s.elapsed) for s in history)
 
 
 @public
@@ -157,12 +171,19 @@ class Iteration:
     @property
     def centers(self) -> Points:
         """The centres after the update, of shape (k, d)."""
-        return read_only(self._trail.space.as_centers(self._trail.points_in(self.number)).view())
+        trail = self._trail
+        return read_only(trail.space.as_centers(trail.points_in(self.number)[trail.order]))
 
     @property
     def labels(self) -> Labels:
         """The labels from the assignment, of shape (n,)."""
-        return read_only(copy.copy(self._trail.labels_in(self.number)))
+        trail = self._trail
+        labels = copy.copy(trail.labels_in(self.number))
+        if trail.space.has_gaps:
+            labels = filled_where_empty(trail.table(), labels, -1)
+        if not isinstance(trail.order, slice):
+            labels = relabelled(labels, np.argsort(trail.order).astype(np.int32))
+        return read_only(labels)
 
     @property
     def cost(self) -> float:
@@ -192,7 +213,7 @@ class Iteration:
             space=trail.space.description(),
             n=trail.n,
             costs={at: trail.costs[at] for at in numbers if at in trail.costs},
-            points={at: trail.points[at] for at in numbers if at in trail.points},
+            points={at: trail.points[at][trail.order] for at in numbers if at in trail.points},
         )
 
     def __setstate__(self, state: Any) -> None:
@@ -200,7 +221,7 @@ class Iteration:
             state = state[1]
             self._trail = _trail_of_version_1(state)
         else:
-            self._trail = Trail(Space(**state["space"]), state["n"])
+            self._trail = Trail(Space.described(state["space"]), state["n"])
             self._trail.costs |= state["costs"]
             self._trail.points |= state["points"]
         self.number, self.moved = state["number"], state["moved"]

@@ -5,6 +5,8 @@ from numpy.typing import ArrayLike
 
 from ..aliases import Seed, TableLike
 from ..contract.lookup import MetricLike
+from ..data.features import FeaturesLike
+from ..data.layout import Missing
 from ..data.scaling import Scale
 from .control import Callback, Control, StopLike
 from .fit import Fit, fit_fields
@@ -35,6 +37,8 @@ def kmeans(
     refine: Refine | None = "auto",
     scale: Scale | None = None,
     trim: float = 0.0,
+    missing: Missing | None = None,
+    features: FeaturesLike | None = None,
 ) -> Fit:
     """Cluster the rows of X around k centres.
 
@@ -71,6 +75,13 @@ def kmeans(
         Rescale the columns first. Centres stay in the units of X; costs are in the scaled units.
     trim : float
         At most this share of the weight, the costliest rows, is left out and labelled -1.
+    missing : "error" or "ignore", optional
+        With "ignore", NaN, nulls and masked cells take no part in costs or centres, and a row with
+        nothing else is labelled -1. The default is "error", except under a metric for mixed
+        columns, such as "gower".
+    features : int, str or tuple of them, optional
+        The axes, or xarray dimensions, that make up a row. Labels then have the shape of the other
+        axes, as `weights` may, and each centre has the shape of these.
 
     Returns
     -------
@@ -100,6 +111,8 @@ def kmeans(
         threads=threads,
         scale=scale,
         trim=trim,
+        missing=missing,
+        features=features,
     )
 
     def attempt() -> "Run[Partition]":

@@ -7,19 +7,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import thresholds
-from ..aliases import Doubles, Points, RowNumbers, Seed, TableLike
+from ..aliases import Doubles, Labels, Points, RowNumbers, Seed, TableLike
 from ..assign.tuning import nearest
 from ..centers.clusters import Members
 from ..centers.medoid import medoid
 from ..contract.lookup import MetricLike
 from ..data import precomputed
+from ..data.completion import centers_at
 from ..data.costs import by_center, own_costs, total
+from ..data.features import FeaturesLike
 from ..data.inputs import whole_number
+from ..data.layout import Missing
 from ..data.scaling import Scale
-from ..data.shapes import for_users
 from ..data.space import Space
 from ..data.table import LocalTable, Table, local
-from ..deadline import Deadline
+from ..deadline import NEVER, Deadline
 from ..public import public
 from ..sampling.coresets import guided_sample
 from ..sampling.cover import Cover, extend
@@ -27,6 +29,7 @@ from ..sampling.draws import weigh_clusters
 from .control import Callback, Control, StopLike
 from .fit import Fit, fit_fields
 from .lloyd import Run, best_of, lloyd
+from .model import Model
 from .outcome import Outcome, require_in_range
 from .problem import Needs, Problem, open_problem
 from .starts import InitLike, is_given, start, start_count
@@ -37,25 +40,42 @@ _DEFAULT_INIT = "k-means++"
 
 
 @public
-@dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class MedoidFit(Fit):
-    """The result of `kmedoids`: a `Fit` whose `point_costs` are distances.
-
-    Attributes
-    ----------
-    medoids : ndarray of shape (k,)
-        The row numbers of the centres.
-    sample_size : int or None
-        The rows that the swaps, and so `history`, worked on; None if they worked on all.
-    """
-
-    medoids: RowNumbers
-    sample_size: int | None
+@dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class MedoidModel(Model):
+    """The model of a `MedoidFit`: a row's cost is its distance."""
 
     _kind: ClassVar[str] = "kmedoids"
 
     def _costs_of(self, table: Table) -> Doubles:
         return self._space.as_distances(np.asarray(super()._costs_of(table)))
+
+    def _hard_costs(self, table: Table, centers: Points, labels: Labels) -> Doubles:
+        return self._space.as_distances(own_costs(table, centers, labels))
+
+    def _one_center(self, table: Table, labels: Labels) -> Points:
+        rows = local(table)
+        members = np.flatnonzero(rows.all_weights).astype(np.int32)
+        if table.space.metric.name == precomputed.METRIC.name:
+            assert rows.matrix is not None
+            best = np.einsum("i,ij", rows.all_weights, rows.matrix).argmin()
+            return (np.arange(table.space.width) == best)[None].astype(table.space.dtype)
+        return centers_at(rows, np.array([medoid(rows, members, NEVER, as_distances=True)]))
+
+
+@public
+@dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class MedoidFit(Fit, MedoidModel):
+    """The result of `kmedoids`: a `Fit` whose `point_costs` are distances.
+
+    Attributes
+    ----------
+    sample_size : int or None
+        The rows that the swaps, and so `history`, worked on; None if they worked on all.
+    """
+
+    sample_size: int | None
+
+    _model_type: ClassVar[type[Model]] = MedoidModel
 
 
 def kmedoids(
@@ -74,6 +94,8 @@ def kmedoids(
     progress: bool | None = None,
     scale: Scale | None = None,
     sample_size: int | None = None,
+    missing: Missing | None = None,
+    features: FeaturesLike | None = None,
 ) -> MedoidFit:
     """Choose k rows so that the weighted sum of distances to the nearest of them is least.
 
@@ -101,9 +123,21 @@ def kmedoids(
     """
     control = Control.of(stop, max_iter, callback, progress)
     is_matrix = isinstance(metric, str) and metric == precomputed.METRIC.name
+    if is_matrix and missing == "ignore":
+        raise ValueError('for metric="precomputed", no distance may be missing')
     metric = precomputed.METRIC if is_matrix else metric
     problem = open_problem(
-        _NEEDS, X, k, control, metric=metric, weights=weights, rng=rng, threads=threads, scale=scale
+        _NEEDS,
+        X,
+        k,
+        control,
+        metric=metric,
+        weights=weights,
+        rng=rng,
+        threads=threads,
+        scale=scale,
+        missing=missing,
+        features=features,
     )
     table = local(problem.table)
     if table.n_weighted < problem.k:
@@ -127,10 +161,9 @@ def kmedoids(
     # Rows are ranked by their costs, which can underflow where their distances do not.
     typical = (outcome.cost / table.total_weight) ** table.space.metric.power
     require_in_range(outcome._replace(cost=typical * table.total_weight))
-    fields = fit_fields(outcome, history, verdict)
-    rows = table.source.take(best.rows).astype(table.space.dtype)
-    fields["centers"] = for_users(table.space.metric, rows)
-    return MedoidFit(**fields, medoids=best.rows, sample_size=best.sample_size)
+    return MedoidFit(
+        **fit_fields(outcome, history, verdict, best.rows), sample_size=best.sample_size
+    )
 
 
 def _affordable_rows(space: Space, k: int) -> int:
@@ -207,12 +240,12 @@ class _Medoids:
             )
         before, after = (
             weigh_clusters(labels, distances, table.weights, k)[1]
-            for distances in (self._distances, self._distances_to(table.points(proposals)))
+            for distances in (self._distances, self._distances_to(centers_at(table, proposals)))
         )
         for cluster in np.flatnonzero(after < before).tolist():
             if proposals[cluster] not in rows:
                 rows[cluster] = proposals[cluster]
-        self._apply(rows, table.points(rows))
+        self._apply(rows, centers_at(table, rows))
 
     def cost(self) -> float:
         return total(self._table, self._distances)

@@ -1,6 +1,7 @@
-"""Reads a saved fit of any format version, and checks it and its metric."""
+"""Reads a saved model or fit of any format version, and checks it and its metric."""
 
 import json
+import math
 import os
 from typing import get_args
 
@@ -10,19 +11,21 @@ from ..aliases import Doubles, Points
 from ..contract.lookup import MetricLike, as_metric, get_metric
 from ..contract.metric import Metric
 from ..data import precomputed
+from ..data.layout import Layout, described_axes
 from ..data.space import Space, Tier
 from ..errors import PluginError
 from . import archive
-from .archive import ARRAY_FIELDS, PROBES, VERSION, Contents
+from .archive import PROBES, TOTALS, VERSION, Contents
 from .fit import Fit
 from .fuzzy import FuzzyFit
 from .kmedoids import MedoidFit
+from .model import Model
 
 _KINDS: dict[str, type[Fit]] = {kind._kind: kind for kind in (Fit, MedoidFit, FuzzyFit)}
 
 
-def load(path: str | os.PathLike[str], metric: MetricLike | None = None) -> Fit:
-    """Read a fit that `Fit.save` wrote.
+def load(path: str | os.PathLike[str], metric: MetricLike | None = None) -> Model:
+    """Read what `save` wrote: a `Fit` if it was one, or else a `Model`.
 
     Parameters
     ----------
@@ -45,8 +48,13 @@ def load(path: str | os.PathLike[str], metric: MetricLike | None = None) -> Fit:
             f"metric {chosen.name!r} does not give the distances that {path} was fitted with, "
             f"under {contents.header['metric']['name']!r}"
         )
+    kind = _kind_of(contents)
+    return kind(**kind._fields_from(contents, space), _threads=None)
+
+
+def _kind_of(contents: Contents) -> type[Model]:
     kind = _KINDS[contents.header["kind"]]
-    return kind(**archive.unpack(contents, kind._saved_fields(), space), _threads=None)
+    return kind if contents.header.get("has_rows", True) else kind._model_type
 
 
 def _read(path: str | os.PathLike[str]) -> Contents:
@@ -57,6 +65,8 @@ def _read(path: str | os.PathLike[str]) -> Contents:
             header = json.loads(str(arrays["header"]))
             is_newer = header["format"] == "lloydkit" and header["version"] > VERSION
             if not is_newer:
+                for number, coordinate in enumerate(archive.coordinates_in(header)):
+                    coordinate["values"] = arrays[f"coordinate_{number}"]
                 _check(Contents(header, arrays))
         except Exception as error:  # NumPy, zip and JSON each have their own ways to fail
             cause = f"{type(error).__name__}: {error}".split(". ")[0]
@@ -72,16 +82,21 @@ def _read(path: str | os.PathLike[str]) -> Contents:
 def _check(contents: Contents) -> None:
     """Kernels trust shapes, types and finite centres, so a file must prove them."""
     header, arrays = contents
-    centers, points, labels = arrays["centers"], arrays["points"], arrays["labels"]
+    centers, points, layout = (
+        arrays["centers"],
+        arrays["points"],
+        Layout.described(header.get("layout")),
+    )
     if header["metric"].get("has_shape") and centers.ndim == 3:
         centers = centers.reshape(len(centers), -1)
     (k, width), scaling, metric = centers.shape, arrays.get("scaling"), header["metric"]
     is_first, probes = header["version"] == 1, min(k, PROBES)
     example = arrays["example"] if is_first else centers[:1]
-    names = _KINDS[header["kind"]]._saved_fields()
+    names, has_gaps = _kind_of(contents)._header_fields(), header.get("has_gaps")
+    features = layout.features and layout.features.axes
     requirements = {
         "header": header["format"] == "lloydkit" and header["version"] >= 1,
-        "fields": all(name in (arrays if name in ARRAY_FIELDS else header) for name in names),
+        "fields": all(name in header for name in names),
         "metric": isinstance(metric["name"], str) and isinstance(metric["arguments"], dict | None),
         "laws": is_first or (metric["tier"] in get_args(Tier) and metric["power"] > 0),
         "cutoff": header["cutoff"] >= 0,
@@ -90,22 +105,38 @@ def _check(contents: Contents) -> None:
         and len(points) == k
         and points.dtype == centers.dtype
         and np.isfinite(points).all(),
-        "labels": labels.ndim == 1
-        and labels.dtype.kind == "i"
-        and ((labels >= -1) & (labels < k)).all(),
-        "point_costs": arrays["point_costs"].shape == labels.shape,
-        "medoids": "medoids" not in names or arrays["medoids"].shape == (k,),
+        "tie_order": sorted(arrays.get("tie_order", range(k))) == list(range(k)),
+        "categories": all(at in range(width) for at in layout.categories or ()),
+        "features": not features or math.prod(features.shape) == width,
         "m": "m" not in names or header["m"] > 1,
-        "example": example.shape == (1, width) and np.isfinite(example).all(),
+        "example": example.shape == (1, width)
+        and (np.isfinite(example) | (bool(has_gaps) & np.isnan(example))).all(),
         "order": sorted(arrays.get("order", range(width))) == list(range(width)),
         "scaling": scaling is None or (scaling.shape == (2, width) and (scaling[1] > 0).all()),
         "columns": header["columns"] is None or len(header["columns"]) == width,
         "probe": arrays["probe"].shape == ((2 * probes,) if is_first else (2, 2, probes)),
-        "history": arrays["history"].shape == (len(arrays["history"]), 4),
-        "history_points": arrays["history_points"].shape[1:] == points.shape,
     }
+    if issubclass(_kind_of(contents), Fit):
+        requirements |= _requirements_of_rows(contents, k)
     if wrong := [name for name, holds in requirements.items() if not holds]:
         raise ValueError(f"invalid {', '.join(wrong)}")
+
+
+def _requirements_of_rows(contents: Contents, k: int) -> dict[str, bool]:
+    header, arrays = contents
+    labels, axes = arrays["labels"], described_axes(header.get("row_axes"))
+    by_cluster = [name for name in ("medoids", *(f"cluster_{n}" for n in TOTALS)) if name in arrays]
+    return {
+        "labels": labels.ndim == 1
+        and labels.dtype.kind == "i"
+        and bool(((labels >= -1) & (labels < k)).all()),
+        "point_costs": arrays["point_costs"].shape == labels.shape,
+        "row_axes": not axes or math.prod(axes.shape) == labels.size,
+        "history": arrays["history"].shape == (len(arrays["history"]), 4),
+        "history_points": arrays["history_points"].shape[1:] == arrays["points"].shape,
+        "medoids": "medoids" in arrays or header["kind"] != MedoidFit._kind,
+        **{name: arrays[name].shape == (k,) for name in by_cluster},
+    }
 
 
 def _named_metric(path: str | os.PathLike[str], contents: Contents) -> Metric:

@@ -6,7 +6,9 @@ from .. import thresholds
 from ..aliases import Points, Seed, TableLike
 from ..contract.lookup import MetricLike
 from ..contract.stopping import StoppingRule
+from ..data.features import FeaturesLike
 from ..data.inputs import whole_number
+from ..data.layout import Missing
 from ..data.scaling import Scale
 from ..public import formerly_here
 from ..sampling.coresets import guided_sample
@@ -42,6 +44,8 @@ def minibatch_kmeans(
     callback: Callback | None = None,
     progress: bool | None = None,
     scale: Scale | None = None,
+    missing: Missing | None = None,
+    features: FeaturesLike | None = None,
 ) -> Fit:
     """k-means from random batches, in a time that hardly grows with n.
 
@@ -74,7 +78,17 @@ def minibatch_kmeans(
     own_rule = StoppingRule(lambda step: step.number * size >= rows, name="batches")
     control = Control.of(stop, max_iter, callback, progress, own_rule)
     problem = open_problem(
-        _NEEDS, X, k, control, metric=metric, weights=weights, rng=rng, threads=threads, scale=scale
+        _NEEDS,
+        X,
+        k,
+        control,
+        metric=metric,
+        weights=weights,
+        rng=rng,
+        threads=threads,
+        scale=scale,
+        missing=missing,
+        features=features,
     )
 
     def attempt() -> Run[Outcome]:

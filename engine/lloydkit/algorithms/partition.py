@@ -7,6 +7,7 @@ from ..assign.assignment import Assignment
 from ..centers.clusters import Clusters
 from ..centers.rule import CenterRule, Impasse
 from ..data import triangle
+from ..data.completion import centers_at
 from ..data.costs import LIKE_LABELS
 from ..data.table import LocalTable
 from ..deadline import NEVER, Deadline
@@ -77,7 +78,7 @@ class Partition(State):
             self.label()
             if self._has_empty and rounds_left and (refills := self._refills()):
                 centers = self.centers.copy()
-                centers[list(refills.values())] = self.table.points(np.array(list(refills)))
+                centers[list(refills.values())] = centers_at(self.table, np.array(list(refills)))
                 self._move_to(centers)
         self.assignment.forget()
 

@@ -12,7 +12,9 @@ from ..centers.catalogue import rule_type
 from ..contract.lookup import MetricLike, as_metric
 from ..data import capabilities
 from ..data.containers import read_for
+from ..data.features import FeaturesLike
 from ..data.inputs import whole_number
+from ..data.layout import Layout, Missing
 from ..data.opening import open_table
 from ..data.scaling import Scale
 from ..data.table import Table
@@ -93,17 +95,26 @@ def open_problem(
     threads: int | None,
     scale: Scale | None = None,
     trim: float = 0.0,
+    missing: Missing | None = None,
+    features: FeaturesLike | None = None,
 ) -> Problem:
     """Check the arguments, refuse what cannot be done, and pass over the data once."""
     generator, chosen, trimming = as_generator(rng), as_metric(metric), as_trimming(trim)
-    rows, rule = read_for(chosen, "X", X), rule_type(chosen)
+    layout = Layout.of(chosen, missing, features)
+    rows, rule = read_for(chosen, "X", X, layout), rule_type(chosen)
     needs.check_container(rows.kind)
     if needs.reducible:
         capabilities.require_reducible(needs.job, chosen, rule)
     capabilities.require_rule_suits(rows.kind, chosen, rule)
     if trimming:
         capabilities.require_local("trim", rows.kind)
-    table = open_table(rows, chosen, weights, threads, scale, rule if needs.uses_rule else None)
+    table = open_table(
+        rows, chosen, weights, threads, scale, rule if needs.uses_rule else None, layout
+    )
+    if table.space.metric is not table.space.declared:  # one for gaps, with a rule of its own
+        capabilities.require_rule_suits(rows.kind, chosen, rule_type(table.space.metric))
+        if needs.reducible:
+            capabilities.require_reducible(needs.job, chosen, rule_type(table.space.metric))
     table.origin = X
     return Problem(table, cluster_count(k, table.n), generator, control, trimming)
 

@@ -12,6 +12,7 @@ from ..centers.pull import Pull
 from ..centers.pulling import Entries, Pulls, added, sum_block
 from ..centers.rule import Impasse
 from ..data.costs import total
+from ..data.gaps import for_centers
 from ..data.inputs import FLOAT64
 from ..data.table import LocalTable, Table, local
 from ..kernels import fuzzy
@@ -34,6 +35,7 @@ class SoftPartition(State):
     ) -> None:
         """Given `memberships`, it fills them in and can go no further."""
         self.table, self.m = local(table), m
+        self._for_centers = for_centers(self.table)
         self.rule = Pull(table.space) if table.space.metric.pull else Mean(table.space)
         self.labels, self.point_costs = np.full(table.n, -1, np.int32), np.empty(table.n)
         self.resume = functools.partial(_resume, m)
@@ -43,7 +45,7 @@ class SoftPartition(State):
 
     def _visit(self, centers: Points, memberships: Doubles = _NO_MEMBERSHIPS) -> None:
         table, (k, width) = self.table, centers.shape
-        stride = padded(width) + 1  # each centre's pull, and then its weight
+        stride = 2 * padded(width)  # each centre's pull, and then its weight
         sums = np.zeros((parts_for(table.n, ROWS_PER_TOTAL * k), k * stride + 1))
         scratch = np.empty((table.threads.most, 2 * k * BATCH))
         power = 0 if self.m == 2 else power_routine(FLOAT64)
@@ -57,6 +59,8 @@ class SoftPartition(State):
                 self.m,
                 power,
                 table.weights_of(span),
+                self._for_centers.weights_of(span),
+                table.space.has_gaps,
                 self.labels[span],
                 self.point_costs[span],
                 scratch,
@@ -64,8 +68,8 @@ class SoftPartition(State):
                 memberships[span],
             )
         totals = sums.sum(axis=0)
-        by_center = totals[:-1].reshape(k, stride)
-        self.centers, self._pulls, self._weights = centers, by_center[:, :width], by_center[:, -1]
+        self.centers = centers
+        self._pulls, self._weights = totals[:-1].reshape(k, 2, -1).swapaxes(0, 1)[..., :width]
         self.squared_memberships = float(totals[-1])
         self._n_distances += table.n * k
 
@@ -101,7 +105,9 @@ class SoftPartition(State):
             some = table.subset(np.arange(start, min(start + size, table.n)), None)
             memberships = np.empty((some.n, k))
             SoftPartition(some, self.centers, self.m, memberships)
-            weights = memberships**self.m * table.all_weights[start : start + size, None]
+            weights = (
+                memberships**self.m * self._for_centers.all_weights[start : start + size, None]
+            )
             rows, labels = np.indices(weights.shape, np.int32).reshape(2, -1)
             ((_, points),) = some.blocks()
             entries = Entries(rows, labels, weights.ravel())

@@ -1,5 +1,6 @@
 """Where a run's first centres come from."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -8,8 +9,8 @@ from numpy.typing import ArrayLike
 from ..aliases import HasShape, Points
 from ..contract.lookup import get_initializer
 from ..contract.signatures import require_arguments
-from ..data.containers import frames
-from ..data.containers.dense import embed_centers
+from ..data.completion import completed
+from ..data.given_centers import embed_centers
 from ..data.inputs import FLOAT64, whole_number
 from ..data.memory import require_memory
 from ..errors import PluginError
@@ -51,10 +52,9 @@ def start(problem: Problem, init: InitLike) -> Points:
 
 
 def _checked(problem: Problem, name: str, centers: object) -> Points:
-    source = problem.table.source
-    if source.columns and (frame := frames.read(name, centers, source.columns)):
-        centers = frame.source.take(np.arange(frame.shape[0]))
-    points = embed_centers(problem.table.space, name, centers)
+    table, source = problem.table, problem.table.source
+    complete = functools.partial(completed, table)
+    points = embed_centers(table.space, name, centers, source.columns, complete)
     if len(points) != problem.k:
         wanted, found = (problem.k, source.shape[1]), np.asarray(centers).shape
         raise ValueError(f"{name} must have shape {wanted}, not {found}")

@@ -9,18 +9,22 @@ from ..aliases import Columns, Doubles, Points, Seed, TableLike, Values
 from ..centers.catalogue import rule_type
 from ..contract.lookup import MetricLike, as_metric
 from ..data.capabilities import require_reducible
-from ..data.containers import read_for
+from ..data.completion import completed
 from ..data.containers.dense import table_like
+from ..data.features import FeaturesLike
+from ..data.gaps import with_empty_rows_idle, with_new_columns
 from ..data.inputs import whole_number
-from ..data.opening import open_in
+from ..data.layout import Layout, Missing
+from ..data.opening import open_in, read_in
 from ..data.space import Space
 from ..data.table import local
 from ..public import public
 from ..thresholds import STREAM_TRIAL
-from .batches import absorbed, with_centers
+from .batches import absorbed, absorbed_by_column, with_centers
 from .control import Control, Verdict
 from .fit import Fit, fit_fields
 from .lloyd import iterate, lloyd
+from .model import Model
 from .partition import Partition
 from .problem import Needs, Problem, as_generator, open_problem
 from .search.refinement import Refine, as_level
@@ -37,7 +41,7 @@ class Stream:
 
     Parameters
     ----------
-    k, metric, init, rng, threads
+    k, metric, init, rng, threads, missing, features
         As in `minibatch_kmeans`. Batches are held back until there are k rows to start from.
     refine : "auto" or None
         With "auto", close centres merge when that frees one for a group that a later batch
@@ -68,12 +72,17 @@ class Stream:
         refine: Refine | None = "auto",
         rng: Seed = None,
         threads: int | None = None,
+        missing: Missing | None = None,
+        features: FeaturesLike | None = None,
     ) -> None:
         self.k, self._metric, self._init = whole_number("k", k), as_metric(metric), init
         require_reducible(_NEEDS.job, self._metric, rule_type(self._metric))
         self._refines = as_level(refine) is not None and not is_given(init) and k > 1
         self._rng, self._threads = as_generator(rng), threads
+        Layout.of(self._metric, missing, features)  # a wrong argument is refused at once
+        self._missing, self._features = missing, features
         self.counts = np.zeros(self.k)
+        self._seen: Doubles | None = None  # the same for each column, once a batch has had gaps
         self._space: Space | None = None  # it and the columns are those of the first batch
         self._columns: Columns | None = None
         self._points: Points | None = None
@@ -91,6 +100,8 @@ class Stream:
         problem = self._open(batch, weights)
         if self._points is not None:
             rows, centers = problem, self._points
+            if self._space and self._space.unobserved is not None:
+                centers = completed(problem.table, self._space.blanked(centers, self._space.order))
         elif started := self._start(problem):
             rows, centers = started
         else:
@@ -99,8 +110,12 @@ class Stream:
         iterate(state)
         if self._refines:
             state = _refined(problem.on(state.table), state)
-        self._points, self.counts = state.centers, absorbed(state)
-        labelled = problem.partition(state.centers, repeats=False)
+        self._points = state.centers
+        if state.table.space.has_gaps:
+            seen = self.counts[:, None] if self._seen is None else self._seen
+            self._points, self._seen = absorbed_by_column(state, seen)
+        self.counts = absorbed(state)
+        labelled = problem.partition(self._points, repeats=False)
         labelled.label()
         outcome = labelled.outcome()._replace(n_occupied=self.k)  # a batch need not fill them all
         fit = Fit(**fit_fields(outcome, (), Verdict("batch", False)))
@@ -119,12 +134,15 @@ class Stream:
                 weights=weights,
                 rng=self._rng,
                 threads=self._threads,
+                missing=self._missing,
+                features=self._features,
             ).table
             self._space, self._columns = table.space, table.source.columns
         else:
-            rows = read_for(self._metric, "Y", batch, self._columns)
+            rows = read_in(self._space, "Y", batch, self._columns)
             _NEEDS.check_container(rows.kind)
-            table = open_in(self._space, rows, self._threads, weights, at_once=True)
+            space = with_new_columns(self._space, rows.source)
+            table = with_empty_rows_idle(open_in(space, rows, self._threads, weights, at_once=True))
         return Problem(table, self.k, self._rng, control)
 
     def _start(self, problem: Problem) -> tuple[Problem, Points] | None:
@@ -133,14 +151,16 @@ class Stream:
         if self._waiting is not None:
             rows = np.concatenate([self._waiting[0], table.source.take(np.arange(table.n))])
             table = table_like(table, rows, np.concatenate([self._waiting[1], table.all_weights]))
-        if table.n < self.k and not is_given(self._init):
+        if (table.n_weighted if table.space.has_gaps else table.n) < self.k and not is_given(
+            self._init
+        ):
             self._waiting = table.source.take(np.arange(table.n)), table.all_weights
             return None
         problem = problem.on(table)
         seeds, self._waiting = start(problem, self._init), None
         return problem, seeds
 
-    def _resume(self, fit: Fit, counts: Doubles) -> None:
+    def _resume(self, fit: Model, counts: Doubles) -> None:
         """Carry on from a fit whose centres have absorbed these weights, keeping their labels."""
         self._space, self._columns, self._points = fit._space, fit.columns, fit._points
         self.counts, self._refines = counts, False
@@ -152,8 +172,10 @@ class Stream:
         if "_first" in state:  # format version 1
             state["_space"], state["_columns"] = state.pop("_first") or (None, None)
         elif state["_space"]:
-            state["_space"] = Space(**state["_space"])
-        vars(self).update(state)
+            state["_space"] = Space.described(state["_space"])
+        vars(self).update(
+            dict(_missing=None, _features=None, _seen=None) | state
+        )  # since version 3
 
 
 def _refined(problem: Problem, state: Partition) -> Partition:

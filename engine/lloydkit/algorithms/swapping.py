@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from ..aliases import Points, RowNumbers
+from ..data.completion import centers_at
 from ..data.costs import distances
 from ..data.table import LocalTable
 from ..deadline import Deadline
@@ -35,13 +36,15 @@ class Measured:
 
     def __init__(self, table: LocalTable) -> None:
         self.table = table
+        # Every row is offered in every pass, so its gaps are filled just once.
+        self._completed = centers_at(table, np.arange(table.n)) if table.space.has_gaps else None
 
     def to_rows(self, rows: RowNumbers, among: RowNumbers | None = None) -> Points:
         origins = self.table if among is None else self.table.subset(among, None)
-        return distances(origins, self.table.points(rows))
+        return distances(origins, self.as_centers(rows))
 
     def as_centers(self, rows: RowNumbers) -> Points:
-        return self.table.points(rows)
+        return self.table.points(rows) if self._completed is None else self._completed[rows]
 
 
 class Swapping(State):

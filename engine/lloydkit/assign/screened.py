@@ -43,7 +43,12 @@ class Screened(Yinyang):
 
 
 def can_screen(space: Space) -> bool:
-    return space.is_quadratic and LARGEST_BYTE > 0 and space.width <= screen.WIDEST
+    return (
+        space.is_quadratic
+        and not space.has_gaps
+        and LARGEST_BYTE > 0
+        and space.width <= screen.WIDEST
+    )
 
 
 def make_screen(table: LocalTable, centers: Points) -> Screen | None:

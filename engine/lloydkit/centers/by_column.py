@@ -8,9 +8,10 @@ from typing import ClassVar
 import numpy as np
 
 from ..aliases import Counts, Doubles, Points, RowNumbers
+from ..data.space import Space
 from ..data.table import LocalTable, local
 from ..kernels.arrays import padded, tasks_for
-from ..kernels.selection import COLUMNS, MEDIAN, MODE, SLACK, select_centers
+from ..kernels.selection import COLUMNS, MEDIAN, MODE, SKIP, SLACK, select_centers
 from .clusters import Clusters, Members
 from .rule import MemberRule, column_blocks, gather
 
@@ -18,14 +19,15 @@ from .rule import MemberRule, column_blocks, gather
 class ByColumn(MemberRule):
     statistic: ClassVar[int]
 
-    @property
-    def statistics(self) -> Counts:
-        """The one for each column."""
-        return np.full(self.space.width, self.statistic)
+    def __init__(self, space: Space) -> None:
+        super().__init__(space)
+        self.statistics: Counts = np.full(space.width, self.statistic)
+        if space.metric.categorical:
+            self.statistics[space.categorical] = MODE
 
     def _fill(self, clusters: Clusters, members: Members) -> None:
         """Rows that lie in one array need no copy, so all clusters go in one call."""
-        table = local(clusters.table)
+        table = local(clusters.for_centers)
         if table.matrix is None:
             super()._fill(clusters, members)
         else:
@@ -33,7 +35,7 @@ class ByColumn(MemberRule):
             _select(table, table.matrix, weights, members, self.statistics, clusters.draft)
 
     def center_of(self, clusters: Clusters, cluster: int, rows: RowNumbers) -> Points:
-        table, center = local(clusters.table), clusters.draft[cluster].copy()
+        table, center = local(clusters.for_centers), clusters.draft[cluster].copy()
         in_order = Members(np.arange(len(rows), dtype=np.int32), np.array([0, len(rows)]))
         for columns in column_blocks(table, len(rows)):
             points, weights = gather(table, rows, columns, center.dtype), table.weights_of(rows)
@@ -48,6 +50,16 @@ class Median(ByColumn):
 
 class Mode(ByColumn):
     statistic = MODE
+
+
+class MeanOrMode(ByColumn):
+    """For mixed columns. The ledger has left the means in the draft, and modes are written over."""
+
+    does_arithmetic, statistic = True, SKIP
+
+    @property
+    def keeps_sums(self) -> bool:
+        return True
 
 
 def _select(
@@ -74,7 +86,7 @@ def _select(
         order,
         edges,
         statistics,
-        False,
+        table.space.has_gaps,
         scratch,
         weight_scratch,
         out,

@@ -2,7 +2,7 @@
 
 from ..contract.metric import Metric
 from ..data.space import Space
-from .by_column import Median, Mode
+from .by_column import MeanOrMode, Median, Mode
 from .custom import Custom, guarded_function
 from .guard import Guarded
 from .heuristic import Heuristic
@@ -22,6 +22,8 @@ RULES: dict[str, type[CenterRule]] = {
 def rule_type(metric: Metric) -> type[CenterRule]:
     if metric.pull:
         return Pull
+    if metric.categorical and metric.center == "mean":
+        return MeanOrMode
     return RULES[metric.center] if isinstance(metric.center, str) else Custom
 
 
@@ -35,4 +37,8 @@ def rule_for(space: Space) -> CenterRule:
     if isinstance(rule, Custom):
         return guarded_function(space)
     is_proven = space.degree is not None and space.degree == rule.minimises
-    return rule if is_proven and not space.metric.prepare else Guarded(rule)
+    return (
+        rule
+        if is_proven and not space.metric.prepare and not space.metric.categorical
+        else Guarded(rule)
+    )

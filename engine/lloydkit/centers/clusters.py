@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ..aliases import Counts, Labels, Mask, Points
+from ..data.gaps import for_centers
 from ..data.table import LocalTable, Table
 from ..deadline import NEVER, Deadline
 from ..kernels.arrays import aligned_copy
@@ -17,7 +18,8 @@ class Clusters:
 
     def __init__(self, table: Table, k: int, keeps_sums: bool, deadline: Deadline = NEVER) -> None:
         self.table, self.deadline = table, deadline
-        self.ledger = ledger_for(table, k, keeps_sums)
+        self.for_centers = for_centers(table)  # with the weights that a centre rule applies
+        self.ledger = ledger_for(self.for_centers, k, keeps_sums)
         self.sizes = self.ledger.members  # the rows of positive weight in each
         self.changed = self.ledger.changed  # 1 for each that has members, and others than before
 

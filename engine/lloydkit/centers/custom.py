@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..aliases import Points, RowNumbers
+from ..aliases import Doubles, Points, RowNumbers
 from ..data.inputs import FLOAT64
 from ..data.shapes import for_functions
 from ..data.space import Space
@@ -22,19 +22,44 @@ def guarded_function(space: Space) -> CenterRule:
 
 class Custom(MemberRule):
     def center_of(self, clusters: Clusters, cluster: int, rows: RowNumbers) -> Points:
-        table, metric = local(clusters.table), self.space.metric
-        assert callable(metric.center)
-        center, blocks = np.empty(self.space.width, self.space.dtype), [slice(0, self.space.width)]
+        table, metric = local(clusters.for_centers), self.space.metric
+        center, blocks = clusters.centers[cluster].copy(), [slice(0, self.space.width)]
         if "columns" in metric._asked["center"] and not metric.shape:
             blocks = list(column_blocks(table, len(rows)))
-        present = clusters.centers[cluster]
+        find = self._around_gaps if self.space.has_gaps and not metric.missing else self._call
         for columns in blocks:
-            current = for_functions(metric, present[columns].astype(FLOAT64))
-            keywords = metric._keywords("center", columns=columns, current=current)
-            points = gather(table, rows, columns, FLOAT64)
-            given = for_functions(metric, points)
-            result = metric.center(given, table.all_weights[rows], **keywords)
-            center[columns] = self._checked(result, points.shape[1])
+            points, current = gather(table, rows, columns, FLOAT64), center[columns].astype(FLOAT64)
+            center[columns] = find(points, table.all_weights[rows], columns, current)
+        return center
+
+    def _call(self, points: Points, weights: Doubles, columns: slice, current: Points) -> Points:
+        metric = self.space.metric
+        assert callable(metric.center)
+        keywords = metric._keywords(
+            "center", columns=columns, current=for_functions(metric, current)
+        )
+        result = metric.center(for_functions(metric, points), weights, **keywords)
+        return self._checked(result, points.shape[1])
+
+    def _around_gaps(
+        self, points: Points, weights: Doubles, columns: slice, current: Points
+    ) -> Points:
+        """Each column's value comes from a call on the rows that have that column.
+
+        A function that cannot take one column at a time sees the present centre in other gaps.
+        """
+        center, gaps, metric = current.copy(), np.isnan(points), self.space.metric
+        takes_one = "columns" in metric._asked["center"] and not metric.shape
+        points, is_whole = np.where(gaps, current, points), ~gaps.any(axis=0)
+        if is_whole.any():
+            center[is_whole] = self._call(points.copy(), weights.copy(), columns, current)[is_whole]
+        for j in np.flatnonzero(~is_whole & ~gaps.all(axis=0)).tolist():
+            has = ~gaps[:, j]
+            if takes_one:
+                one = slice(columns.start + j, columns.start + j + 1)
+                (center[j],) = self._call(points[has, j, None], weights[has], one, current[j, None])
+            else:
+                center[j] = self._call(points[has], weights[has], columns, current)[j]
         return center
 
     def _checked(self, result: object, width: int) -> Points:

@@ -19,9 +19,10 @@ class Ledger(ABC):
     def __init__(self, table: Table, k: int, keeps_sums: bool, parts: int) -> None:
         self.table, self.keeps_sums, self.parts = table, keeps_sums, parts
         columns = padded(table.space.width, sums.DOUBLES) if keeps_sums else 0
+        columns *= 2 if table.space.has_gaps else 1
         ledgers = aligned_zeros((parts * k, sums.HEADER + 2 * columns), float)
         self.members, self.changed = np.zeros(k, np.int64), np.zeros(k, np.int64)
-        self.tally = sums.Tally(ledgers, self.members, self.changed)
+        self.tally = sums.Tally(ledgers, self.members, self.changed, int(table.space.has_gaps))
 
     @abstractmethod
     def enter(self, labels: Labels) -> int:

@@ -17,8 +17,8 @@ class Mean(CenterRule):
 
     def pulled(self, centers: Points, pulls: Doubles, weights: Doubles) -> Points:
         """Where centres go when rows pull on them: by the mean of the rows' weighted offsets."""
-        moved = centers + pulls / np.where(weights > 0, weights, 1)[:, None]
-        return self._reachable(moved.astype(centers.dtype), centers, weights)
+        moved = centers + pulls / np.where(weights > 0, weights, 1)
+        return self._reachable(moved.astype(centers.dtype), centers, weights.max(axis=1))
 
     def towards(self, centers: Points, point: Points, share: float) -> Points:
         """Each centre's mean with a point that has this share of the weight."""

@@ -7,13 +7,22 @@ distances. The last round uses all members, and a small cluster goes straight to
 
 import numpy as np
 
-from ..aliases import Doubles, Points, RowNumbers
+from ..aliases import Doubles, Labels, Mask, Points, RowNumbers
+from ..data.completion import centers_at
+from ..data.costs import own_costs
+from ..data.gaps import observed_counts
 from ..data.strata import rows_at, spread_evenly
 from ..data.table import LocalTable, local
 from ..deadline import Deadline
 from ..kernels.arrays import BLOCK, CHUNK, NO_WEIGHTS, Rows, parts_for, tasks_for
 from ..kernels.tables import total_costs
-from ..thresholds import MEDOID_EXACT_PAIRS, MEDOID_FINALISTS, MEDOID_FIRST_JURY, TABLE_VALUES
+from ..thresholds import (
+    MEDOID_CANDIDATES_WITH_GAPS,
+    MEDOID_EXACT_PAIRS,
+    MEDOID_FINALISTS,
+    MEDOID_FIRST_JURY,
+    TABLE_VALUES,
+)
 from .clusters import Clusters
 from .rule import MemberRule
 
@@ -23,7 +32,7 @@ class Medoid(MemberRule):
 
     def center_of(self, clusters: Clusters, cluster: int, rows: RowNumbers) -> Points:
         table = local(clusters.table)
-        return table.points(np.array([medoid(table, rows, clusters.deadline)]))[0]
+        return centers_at(table, np.array([medoid(table, rows, clusters.deadline)]))[0]
 
 
 def medoid(
@@ -31,6 +40,11 @@ def medoid(
 ) -> int:
     """The number of the member with the least total cost, or distance, from the others."""
     candidates, jury_size = members, MEDOID_FIRST_JURY
+    if (
+        table.space.has_gaps and len(members) > MEDOID_CANDIDATES_WITH_GAPS
+    ):  # each must be completed
+        by_gaps = np.argsort(-observed_counts(table, members), kind="stable")
+        candidates = np.sort(members[by_gaps[:MEDOID_CANDIDATES_WITH_GAPS]])
     cumulative = None if table.weights is None else np.cumsum(table.weights[members])
     while len(candidates) > max(MEDOID_FINALISTS, MEDOID_EXACT_PAIRS // len(members)):
         places = spread_evenly(jury_size)
@@ -73,7 +87,7 @@ def _totals(
         )
         return totals.sum(axis=0)
 
-    if table.matrix is not None:
+    if table.matrix is not None and not space.has_gaps:
         return scores(table.matrix, jury, table.weights_of(slice(None)), table.matrix, candidates)
     totals, size = np.zeros(len(candidates)), max(TABLE_VALUES // 2 // space.width, CHUNK)
     numbers = np.arange(size, dtype=np.int32)
@@ -81,7 +95,29 @@ def _totals(
         jurors = jury[first : first + size]
         rows, weights = table.points(jurors), table.weights_of(jurors)
         for start in range(0, len(candidates), size):
-            centers = table.points(candidates[start : start + size])
+            centers = centers_at(table, candidates[start : start + size])
             listed, offered = numbers[: len(rows)], numbers[: len(centers)]
             totals[start : start + size] += scores(rows, listed, weights, centers, offered)
     return totals
+
+
+def rows_equal_to(table: LocalTable, centers: Points, labels: Labels, wanted: Mask) -> RowNumbers:
+    """For each wanted cluster, the first of its rows that is its centre; or else -1."""
+    owners = np.maximum(labels, 0)
+    own = own_costs(table, centers, owners)
+    finite = own[np.isfinite(own)]
+    least = 2 * table.space.paired(centers, centers) + 1e-6 * (finite.mean() if len(finite) else 0)
+    close = np.flatnonzero(
+        (own <= least[owners]) & wanted[owners] & (labels >= 0) & (table.all_weights > 0)
+    )
+    found, step = np.full(len(centers), -1), 1 + TABLE_VALUES // 64 // table.space.width
+    noise = (
+        16 * table.space.limits.epsilon * abs(centers).max(axis=1)
+    )  # of a round trip through prepare
+    while len(close):
+        some = close[:step]
+        gaps = abs(centers_at(table, some) - centers[labels[some]]).max(axis=1)
+        equal = some[gaps <= noise[labels[some]] * table.space.changes_rows]
+        found[labels[equal[::-1]]] = equal[::-1]
+        close = close[step:][found[labels[close[step:]]] < 0]
+    return found

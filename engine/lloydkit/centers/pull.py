@@ -12,7 +12,14 @@ from ..errors import PluginError
 from ..thresholds import MOST_CENTER_STEPS, PULL_HALVINGS, PULL_LEAST_GAIN
 from .clusters import Clusters
 from .custom import Custom, guarded_function
-from .guard import can_be_told_apart, costs_under, has_moved, is_higher, warn_of_rule
+from .guard import (
+    can_be_told_apart,
+    confirmed_worse,
+    costs_under,
+    has_moved,
+    is_higher,
+    warn_of_rule,
+)
 from .pulling import Pulls, added, sum_clusters
 from .rule import CenterRule
 
@@ -70,7 +77,9 @@ class Pull(CenterRule):
 
     def _step(self, clusters: Clusters, old: Points, active: Mask) -> Points:
         space, labels = self.space, clusters.labels
-        parts = clusters.table.reduce(added, sum_clusters, old, labels, active.astype(np.int64))
+        parts = clusters.for_centers.reduce(
+            added, sum_clusters, old, labels, active.astype(np.int64)
+        )
         pulls = Pulls.of(added(parts), space.width)
         new = self.target(old, pulls)
         self._moving = has_moved(space, old, new)
@@ -88,7 +97,7 @@ class Pull(CenterRule):
             new = self.halfway(old, new, is_worse)
             after[is_worse] = costs_under(clusters, is_worse, new)[0, is_worse]
             is_worse = is_higher(space, after, before)
-        self._costs = after
+        is_worse, self._costs = confirmed_worse(clusters, is_worse, old, new), after
         self._moving &= after < before * (1 - PULL_LEAST_GAIN * space.limits.epsilon)
         self._held = self._held & ~active
         if is_worse.any() and not callable(space.metric.center):

@@ -69,7 +69,7 @@ def _python_sums(space: Space, operands: Operands, entries: Entries, active: Cou
     for at in np.flatnonzero((entries.labels >= 0) & (active[entries.labels] > 0)):
         label, weight = entries.labels[at], entries.weights[at] if len(entries.weights) else 1.0
         point = operands.rows.values[entries.rows[at] if len(entries.rows) else at]
-        if np.array_equal(point, operands.centers[label]):
+        if np.all((point == operands.centers[label]) | np.isnan(point)):
             totals.resting[label] += weight
         elif weight > 0:
             vector, strength = python_pull(space.metric, point, operands.centers[label])

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from ..aliases import Gaps
 from ..simd.programs import Program
 from ..simd.values import Kind, Storage
 from .callables import as_function
@@ -24,6 +25,7 @@ class Form(NamedTuple):
     fold: str | None  # for a term; None for a function of two rows
     ndims: tuple[int, ...]  # of its parameters
     is_shaped: bool = False  # whether its rows are matrices
+    gaps: Gaps = "none"  # a term is not asked about a missing cell
 
     @property
     def packed_ndims(self) -> tuple[int, ...]:

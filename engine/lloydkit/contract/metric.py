@@ -5,7 +5,7 @@ import functools
 import inspect
 import math
 import numbers
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Literal, Self, cast, get_args
 
 import numpy as np
@@ -69,10 +69,19 @@ class Metric:
         in order. A term sees an array one column at a time. New values do not recompile. One that
         only `center`, `prepare` or `restore` asks for goes to those alone.
     learn : callable ``(rows, weights) -> mapping of str to float or array``
-        Gives the `params` that are None, from the data of a fit. They are saved with it.
+        Gives the `params` that are None, from the data of a fit. They are saved with it. It may ask
+        by name for `columns`, their names or None, and for `categorical`, a mask of them.
     shape : (int or None, int or None)
         Declares that a row is a matrix, such as ``(None, 3)`` for any number of atoms. X then has
         three dimensions, and every function here gets rows in that shape.
+    missing : True or Metric
+        For ``missing="ignore"``, under which a `term` is simply not asked about a missing cell.
+        True declares that the other functions here take NaN and deal with it, as a `distance` must.
+        A Metric stands in for this one on rows with gaps, and must agree with it on complete rows.
+    categorical : True or sequence of columns
+        Declares that it takes categories beside numbers: those that a frame's types imply, and any
+        columns listed here. A category comes as a number that stands for it, its centre is the mode
+        where `center` is "mean" or "median", and missing cells are ignored by default.
     compile : bool
         False runs the functions as plain Python, for one that Numba cannot compile.
     fold : "sum", "mean" or "max"
@@ -125,6 +134,8 @@ class Metric:
     learn: Callable[..., Mapping[str, ArrayLike]] | None = None
     shape: tuple[int | None, int | None] | None = None
     compile: bool = True
+    missing: "bool | Metric" = False
+    categorical: bool | Sequence[Hashable] = False
     # What a fit has found out from its data.
     _row_shape: tuple[int, ...] | None = dataclasses.field(default=None, init=False)
     _learned: tuple[str, ...] = dataclasses.field(default=(), init=False)
@@ -152,6 +163,10 @@ class Metric:
             raise PluginError(
                 f"shape must be two lengths, each a number or None, not {self.shape!r}"
             )
+        if not isinstance(self.missing, bool | Metric):
+            raise PluginError(f"missing must be True, False or a Metric, not {self.missing!r}")
+        if not isinstance(self.categorical, bool):
+            vars(self)["categorical"] = _as_columns(self.categorical) or True
         self._check_functions()
         params, labels = aligned(self.params)
         vars(self).update(
@@ -176,7 +191,7 @@ class Metric:
             if (function := getattr(self, name)) is not None:
                 require_arguments(name, function, [argument], self._asked.get(name, ()))
         if self.learn is not None:
-            require_arguments("learn", self.learn, ["rows", "weights"])
+            require_arguments("learn", self.learn, ["rows", "weights"], self._learn_asks)
 
     def _parameter(self, name: str, value: object) -> Doubles | None:
         if value is None and self.learn:
@@ -199,6 +214,20 @@ class Metric:
             prepare=asked_for(self.prepare, 1, self.params),
             restore=asked_for(self.restore, 1, self.params),
         )
+
+    @property
+    def _learn_asks(self) -> tuple[str, ...]:
+        return asked_for(self.learn, 2, ["columns", "categorical"])
+
+    @property
+    def _for_gaps(self) -> "Metric":
+        """The one to use on rows that have missing cells."""
+        if not isinstance(self.missing, Metric):
+            return self
+        twin = object.__new__(Metric)
+        vars(twin).update(vars(self.missing), name=self.name, missing=True, _is_installed=False)
+        vars(twin).update(_row_shape=self._row_shape)
+        return twin
 
     @functools.cached_property
     def _passed(self) -> tuple[str, ...]:
@@ -282,3 +311,13 @@ class Metric:
 def _is_shape(shape: object) -> bool:
     is_pair = isinstance(shape, tuple) and len(shape) == 2
     return is_pair and all(n is None or (isinstance(n, int) and n > 0) for n in shape)  # type: ignore[attr-defined]
+
+
+def _as_columns(listed: object) -> Columns:
+    """Names or numbers; from a mask too, or from one name alone."""
+    items = (
+        list(listed) if isinstance(listed, Iterable) and not isinstance(listed, str) else [listed]
+    )
+    if all(isinstance(item, bool | np.bool_) for item in items):
+        return tuple(at for at, is_marked in enumerate(items) if is_marked)
+    return tuple(items)

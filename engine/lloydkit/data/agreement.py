@@ -34,8 +34,9 @@ def agrees_with_python(table: Table) -> bool:
         columns = columns[:: -(-space.width // PYTHON_TERM_COLUMNS)]
     count = (PYTHON_TERMS if space.metric.term else PYTHON_DISTANCE_COLUMNS) // len(columns)
     count = min(max(count, 2), PYTHON_PAIRS_AGAIN if was_confirmed else PYTHON_PAIRS, table.n)
-    points = table.points(np.arange(count) * table.n // count)[:, columns].copy()
-    others = np.roll(points, 1, axis=0)
+    points = table.points(np.arange(count) * table.n // count)
+    others = np.where(np.isnan(points), space.anchor, points) if space.has_gaps else points
+    points, others = points[:, columns].copy(), np.roll(others[:, columns], 1, axis=0).copy()
     try:
         found = space.paired_in(columns, points, others)
     except ScratchError:

@@ -11,6 +11,7 @@ import numpy as np
 from ..contract.metric import Metric
 from ..errors import UnsupportedError
 from ..thresholds import SYMMETRY_ROWS
+from .completion import centers_at
 from .source import Source
 from .space import Space
 from .table import Table
@@ -57,9 +58,9 @@ def require_reducible(job: str, metric: Metric, rule: type[RuleTraits]) -> None:
 def require_symmetric(job: str, table: Table) -> None:
     """Judged on a few rows, unless the metric declares it."""
     space = table.space
-    if space.can_prune:
+    if space.metric.triangle:
         return
-    points = table.points(np.linspace(0, table.n - 1, SYMMETRY_ROWS).astype(np.intp))
+    points = centers_at(table, np.linspace(0, table.n - 1, SYMMETRY_ROWS).astype(np.intp))
     others = np.roll(points, 1, axis=0)
     there, back = space.paired(points, others), space.paired(others, points)
     if not np.isfinite(there).all() or not np.allclose(there, back, 1e-4, 1e-6 * there.max()):
@@ -77,12 +78,13 @@ def require_fair_box(job: str, table: Table) -> None:
     reason, advice = "a uniform box is no fair reference for it", 'try method="elbow"'
     if not table.is_dense:
         raise _refuse(job, table.noun, reason, advice)
-    if not _is_scalable(table.space.metric) and not table.space.is_euclidean:
+    is_mixed = bool(table.space.layout.categories)
+    if is_mixed or (not _is_scalable(table.space.metric) and not table.space.is_euclidean):
         raise _refuse(job, table.space.metric, reason, advice)
 
 
 def _is_scalable(metric: Metric) -> bool:
-    if metric.shape or metric.learn:
+    if metric.shape or metric.learn or metric.categorical:
         return False
     return not (metric.prepare or metric.domain) if metric.scalable is None else metric.scalable
 
@@ -119,6 +121,8 @@ def require_space_suits(kind: type[Table], space: Space) -> None:
         raise _refuse(f"a fit of {kind.noun}", space.metric, "it would visit every zero", advice)
     if space.scaling is not None:
         raise _refuse("a fit made with scale", kind.noun, "it shifts the zeros", "pass Y.toarray()")
+    if space.has_gaps or space.layout.has_text:
+        raise _refuse("this fit", kind.noun, "it has gaps or text", "pass Y.toarray()")
     if space.order is not None:
         raise _refuse("this fit", kind.noun, "it reorders the columns", "pass Y.toarray()")
 
@@ -136,11 +140,22 @@ def require_zeros_kept(metric: Metric, sparse_row: object) -> None:
 
 def require_no_categories(source: Source, space: Space, rule: type[RuleTraits] | None) -> None:
     """Numbers that stand for categories may be told apart, but have no differences and no mean."""
+    categories, metric = space.layout.categories, space.metric
+    if not categories or metric.categorical:
+        return
     has_arithmetic = space.compiled.does_arithmetic or space.scaling is not None
-    if source.categorical and (has_arithmetic or (rule and rule.does_arithmetic)):
+    may_have_arithmetic = not space.is_traced or metric.prepare is not None
+    if (
+        has_arithmetic
+        or (rule and rule.does_arithmetic)
+        or (space.layout.has_text and may_have_arithmetic)
+    ):
+        place = next(at for at, names in categories.items() if names != (False, True))
+        label, is_text = source.columns[place] if source.columns else place, categories[place]
         raise _refuse(
-            f"metric {space.metric.name!r}",
+            f"metric {metric.name!r}",
             f"{source.name} as it is",
-            f"column {source.categorical[0]!r} holds categories, which it would treat as amounts",
-            'use metric="hamming", leave the column out, or convert it with astype(float)',
+            f"column {label!r} holds {'text' if is_text else 'categories'}, not real numbers",
+            'use metric="gower" or "prototypes", or "hamming" for categories alone; or leave the '
+            "column out, or convert it with astype(float)",
         )

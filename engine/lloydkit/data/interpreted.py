@@ -12,7 +12,7 @@ from ..contract.metric import Metric
 from ..errors import PluginError
 from .shapes import for_functions
 
-_CALLBACK = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p, ctypes.c_void_p)
+CALLBACK = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p, ctypes.c_void_p)
 
 
 def _arguments(metric: Metric, x: Points, c: Points, params: list[Doubles]) -> list[object]:
@@ -36,7 +36,7 @@ def python_pull(metric: Metric, x: Points, c: Points) -> Doubles:
     with np.errstate(all="ignore"):
         if metric.term:  # NumPy's numbers divide by zero as compiled code does
             columns = _arguments_by_column(x, c, params)
-            parts = [pull(*map(np.float64, values)) for values in columns]  # type: ignore[arg-type]
+            parts = [(0, 0) if np.isnan(v[0]) else pull(*map(np.float64, v)) for v in columns]  # type: ignore[arg-type, call-overload]
         else:
             parts = [pull(*_arguments(metric, x, c, params))]
     try:
@@ -65,10 +65,11 @@ def python_cost(
     if metric.distance:
         value = float(function(*_arguments(metric, x, c, params)))
         return value if value < 0 else value**metric.power
-    terms = [float(function(*values)) for values in _arguments_by_column(x, c, params)]
+    columns = _arguments_by_column(x, c, params)
+    terms = [float(function(*v)) for v in columns if v[0] == v[0] and v[1] == v[1]]  # NaN is a gap
     if metric.fold == "max":
         return float(np.max(terms, initial=0))
-    return sum(terms) / (len(x) if metric.fold == "mean" else 1)
+    return sum(terms) / (max(int(np.count_nonzero(x == x)), 1) if metric.fold == "mean" else 1)
 
 
 class Callback:
@@ -92,7 +93,7 @@ class Callback:
                 errors.append(error)
                 return math.nan
 
-        self._function = _CALLBACK(cost)
+        self._function = CALLBACK(cost)
         self.address: int = ctypes.cast(self._function, ctypes.c_void_p).value or 0
 
     def take_error(self) -> BaseException | None:

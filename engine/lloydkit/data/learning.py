@@ -4,15 +4,19 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..aliases import Doubles
+from ..aliases import Doubles, Values
 from ..contract.metric import Metric
 from ..errors import PluginError
 from .columns import column_order
+from .layout import Categories
 from .shapes import for_functions, require_shape
 from .source import DenseSource, Source
+from .strata import draw, spread_evenly
 
 
-def fitted_to(metric: Metric, source: Source, weights: Doubles | None) -> Metric:
+def fitted_to(
+    metric: Metric, source: Source, weights: Doubles | None, categories: Categories | None = None
+) -> Metric:
     if metric.shape:
         row_shape = source.row_shape or source.shape[1:]
         require_shape(metric, source.name, row_shape, metric.shape)
@@ -23,10 +27,18 @@ def fitted_to(metric: Metric, source: Source, weights: Doubles | None) -> Metric
     source.bounds(weights)  # refuses what is no number
     rows, weights = source.overview(weights)
     rows, their_weights = rows.view(), np.ones(len(rows)) if weights is None else weights
+    if source.has_gaps and not metric.missing:
+        rows = _filled_from_own_column(rows, their_weights)
     rows.setflags(write=False)
+    places = np.arange(rows.shape[1])
     if (order := column_order(metric, source.columns)) is not None:
-        rows = rows[:, order]
-    learned = metric.learn(for_functions(metric, rows), their_weights)
+        rows, places = rows[:, order], order
+    offered = dict(
+        columns=source.columns and tuple(source.columns[at] for at in places),
+        categorical=np.isin(places, list(categories or ())),
+    )
+    keywords = {name: offered[name] for name in metric._learn_asks}
+    learned = metric.learn(for_functions(metric, rows), their_weights, **keywords)
     for name in unknown:
         value = learned.get(name) if isinstance(learned, Mapping) else None
         if value is None or not np.isfinite(value).all():
@@ -35,3 +47,13 @@ def fitted_to(metric: Metric, source: Source, weights: Doubles | None) -> Metric
                 f"but gave {learned!r:.80}"
             )
     return metric._fitted(metric._row_shape, {name: learned[name] for name in unknown})
+
+
+def _filled_from_own_column(rows: Values, weights: Doubles) -> Values:
+    """Gaps get draws from their own column, which leave its mean and spread about as they are."""
+    rows = rows.copy()
+    for column in rows.T:
+        is_gap = np.isnan(column)
+        masses, places = np.where(is_gap, 0, weights), spread_evenly(int(is_gap.sum()))
+        column[is_gap] = column[draw(masses, places)] if masses.any() else places
+    return rows

@@ -14,7 +14,9 @@ from .space import Space
 def scan_values(space: Space, values: Points, threads: Threads) -> tuple[bool, Doubles]:
     """Whether the values are plainly safe, and a summary that any change to them would alter."""
     summary = np.empty((tasks_for(values.size, SCAN_BLOCK), 2))
-    space.kernels[scan](len(summary), threads.for_work(4 * values.size), values.ravel(), summary)
+    space.kernels[scan](
+        len(summary), threads.for_work(4 * values.size), values.ravel(), space.has_gaps, summary
+    )
     largest = summary.item(0) if len(summary) == 1 else summary[:, 0].max(initial=0)
     return largest < space.safe_magnitude, summary
 
@@ -23,9 +25,11 @@ def locate_bad_value(
     space: Space, name: str, rows: Values, points: Points, first_row: int, origin: Points | float
 ) -> None:
     """Raise for the first bad value in rows that the scan doubted. A mere offset is fine."""
-    require_finite(name, rows, first_row)
+    require_finite(name, rows, first_row, has_gaps=space.has_gaps)
     with np.errstate(all="ignore"):
-        gaps = abs(points - origin).max(axis=1)
+        gaps = (np.fmax if space.has_gaps else np.maximum).reduce(
+            abs(points - origin), axis=1, initial=0
+        )
     row = int(np.argmin(gaps < space.safe_magnitude))
     if gaps[row] < space.safe_magnitude:
         return
@@ -33,7 +37,7 @@ def locate_bad_value(
         raise PluginError(
             f"prepare of metric {space.metric.name!r} gave NaN for {name} row {first_row + row}"
         )
-    size = max(np.abs(rows[row]).max(), np.abs(space.example).max())
+    size = np.nanmax(np.abs(np.r_[rows[row], space.example[0]]))
     raise ValueError(
         f"{name} has values of magnitude {size:.3g} (see row {first_row + row}), so its costs "
         f"overflow {space.dtype}; {remedy(space)}"

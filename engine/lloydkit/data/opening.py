@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..aliases import Columns, Doubles
+from ..aliases import Columns, Doubles, Gaps
 from ..compiler.threads import Threads
 from ..contract.metric import Metric
 from .agreement import agrees_with_python
@@ -17,13 +17,18 @@ from .capabilities import (
     require_scalable,
     require_space_suits,
 )
+from .categories import categories_for, require_no_identifiers
 from .columns import column_order
 from .containers import read_for
 from .containers.dense import read_array
+from .features import by_row
+from .gaps import has_nan, observed_values, with_empty_rows_idle
 from .inputs import whole_number
+from .layout import PLAIN, Layout
 from .learning import fitted_to
 from .scaling import Scale, as_scale, find_scaling
 from .shapes import require_same_shape
+from .source import Source
 from .space import Space
 from .table import Input, Table, local
 from .triangle import require_triangle
@@ -43,6 +48,9 @@ def open_table(
     threads: int | None = None,
     scale: Scale | None = None,
     rule: type[RuleTraits] | None = None,
+    layout: Layout = PLAIN,
+    *,
+    are_centers: bool = False,
 ) -> Table:
     """Data to fit, in a space made for it. `rule` is the centre rule that will be applied."""
     source, kind = rows
@@ -51,23 +59,61 @@ def open_table(
         raise ValueError(f"X has no {'columns' if n else 'rows'}: its shape is {source.shape}")
     if n > _MOST_ROWS and kind.is_local:
         raise ValueError(f"X has {n} rows; above {_MOST_ROWS}, pass it as a Dask array")
-    team, checked_weights, scaling = _as_threads(threads), source.as_weights(weights), None
-    if metric.shape or metric.learn:
+    team, checked_weights, scaling = _as_threads(threads), _weights_for(source, weights), None
+    if source.features or source.categories or metric.categorical:
+        layout = Layout(layout.ignores_missing, source.features, categories_for(metric, source))
+    source.has_gaps = layout.ignores_missing and has_nan(source)
+    example = (
+        observed_values(source, checked_weights) if source.has_gaps else source.take(_FIRST_ROW)
+    )
+    if source.has_gaps and np.isnan(example).all():
+        raise ValueError(f"{source.name} has no observed value: every cell is missing")
+    if metric.shape or metric.learn or metric.categorical:
         require_dense_for(metric, kind)
-        metric = fitted_to(metric, source, checked_weights)
+        metric = fitted_to(metric, source, checked_weights, layout.categories)
     if scale is not None:
         scale = as_scale(scale)
         require_scalable(metric, kind)
         scaling = find_scaling(source, checked_weights, scale)
-    order = column_order(metric, source.columns)
-    space = Space(metric, source.dtype, source.take(_FIRST_ROW), scaling, order)
+    order, gaps = column_order(metric, source.columns), _gaps(source)
+    space = Space(
+        metric,
+        source.dtype,
+        example,
+        scaling,
+        order,
+        is_center=are_centers,
+        layout=layout,
+        gaps=gaps,
+    )
     require_space_suits(kind, space)
-    require_no_categories(source, space, rule)
+    if layout.categories is not None:
+        require_no_categories(source, space, rule)
+        if not are_centers:  # which may well all differ
+            require_no_identifiers(metric, source, layout.categories)
     table = kind(source, space, checked_weights, team)
     while not agrees_with_python(table):
         table = kind(source, table.space.slower(), checked_weights, team)
     require_triangle(table)
-    return table
+    return with_empty_rows_idle(table)
+
+
+def _gaps(source: Source) -> Gaps:
+    return "rows" if source.has_gaps else "none"
+
+
+def _weights_for(source: Source, weights: object) -> Doubles | None:
+    return (
+        None if weights is None else source.as_weights(by_row("weights", weights, source.row_axes))
+    )
+
+
+def read_in(space: Space, name: str, Y: object, columns: Columns | None) -> Input:
+    """New data, read as that of an earlier fit was."""
+    layout = space.layout
+    if columns or layout is not PLAIN or type(Y) is not np.ndarray or Y.dtype.kind != "f":
+        layout = layout._replace(columns=columns, categories=layout.categories or {})
+    return read_for(space.metric, name, Y, layout)
 
 
 def open_in(
@@ -84,10 +130,15 @@ def open_in(
         raise ValueError(
             f"Y has {source.shape[1]} columns, but the fit has {space.n_columns}{hint}"
         )
+    if space.layout.ignores_missing:
+        is_known = space.has_gaps and (kind.is_dense or space.unobserved is not None)
+        source.has_gaps = is_known or has_nan(source)
+        space = space.with_gaps(_gaps(source))
     require_space_suits(kind, space)
     defers = not at_once and weights is None and kind.checks_in_passing(space)
-    checked_weights = None if weights is None else source.as_weights(weights)
-    return kind(source, space, checked_weights, _as_threads(threads), defer_checks=defers)
+    return kind(
+        source, space, _weights_for(source, weights), _as_threads(threads), defer_checks=defers
+    )
 
 
 def reopener(table: Table) -> Callable[[], Table]:
@@ -108,7 +159,8 @@ def _reopen(
     checksum: int | None,
 ) -> Table:
     with contextlib.suppress(ValueError):
-        source, kind = read_for(space.metric, "X", X, columns)
+        source, kind = read_in(space, "X", X, columns)
+        source.has_gaps = space.has_gaps
         if source.shape[1] == space.n_columns:
             table = kind(source, space, weights, threads)
             if table.checksum == checksum:

@@ -36,41 +36,50 @@ def find_scaling(source: Source, weights: Doubles | None, scale: Scale) -> Doubl
 
 def _chunk_moments(
     offset: Doubles, unit: Doubles, start: int, chunk: Values, weights: Doubles | None
-) -> tuple[float, Doubles, Doubles]:
-    """The weight, the mean and the sum of squared deviations of (chunk - offset) / unit."""
+) -> tuple[Doubles, Doubles, Doubles]:
+    """Each column's weight, mean and sum of squared deviations, of (chunk - offset) / unit."""
     if weights is not None:
         chunk, weights = chunk[weights > 0], weights[weights > 0]
     rows = (chunk - offset) / unit
     weights = np.ones(len(chunk)) if weights is None else weights
-    mean = np.einsum("i,ij", weights, rows) / (weights.sum() or 1)
+    totals, gaps = np.full(rows.shape[1], weights.sum()), np.isnan(rows)
+    if has_gaps := gaps.any():
+        totals, rows = np.einsum("i,ij", weights, ~gaps), np.where(gaps, 0, rows)
+    mean = np.einsum("i,ij", weights, rows) / np.where(totals > 0, totals, 1)
     rows -= mean
-    return weights.sum(), mean, np.einsum("i,ij,ij->j", weights, rows, rows)
+    if has_gaps:
+        rows *= ~gaps
+    return totals, mean, np.einsum("i,ij,ij->j", weights, rows, rows)
 
 
-def _merge_moments(parts: list[tuple[float, Doubles, Doubles]]) -> tuple[Doubles, Doubles]:
+def _merge_moments(parts: list[tuple[Doubles, Doubles, Doubles]]) -> tuple[Doubles, Doubles]:
     """The mean and the standard deviation."""
     weights, means, squares = map(np.array, zip(*parts, strict=True))
-    mean = np.average(means, axis=0, weights=weights)
-    between = np.einsum("i,ij", weights, (means - mean) ** 2)
-    return mean, np.sqrt((squares.sum(axis=0) + between) / weights.sum())
+    totals = np.where(weights.any(axis=0), weights.sum(axis=0), 1)
+    mean = (weights * means).sum(axis=0) / totals
+    between = (weights * (means - mean) ** 2).sum(axis=0)
+    return mean, np.sqrt((squares.sum(axis=0) + between) / totals)
 
 
 def _quartiles(source: DenseSource, weights: Doubles | None) -> Doubles:
     """As `numpy.quantile` gives them, with a weight read as that many copies of its row."""
-    n, width = source.shape
     rows, weights = source.overview(weights)
+    copies = None if weights is None else weights / min(weights[weights > 0].min(), 1.0)
+    return np.array([_column_quartiles(column, copies) for column in rows.T]).T
+
+
+def _column_quartiles(column: Values, copies: Doubles | None) -> Doubles:
     shares = np.array([0.25, 0.5, 0.75])
-    if weights is None:  # sorting first is quicker than the selection that quantile would make
-        columns = (np.sort(column).astype(np.float64) for column in rows.T)
-        return np.array([np.interp(shares * (n - 1), np.arange(n), c) for c in columns]).T
-    copies = weights / min(weights[weights > 0].min(), 1.0)
-    places, quartiles = shares * (copies.sum() - 1), np.empty((3, width))
-    for j, column in enumerate(rows.T):
-        order = np.flatnonzero(copies)[np.argsort(column[copies > 0])]
-        ends = np.cumsum(copies[order])[:-1]
-        below, above = (
-            column[order[ends.searchsorted(place, "right")]].astype(np.float64)
-            for place in (np.floor(places), np.ceil(places))
-        )
-        quartiles[:, j] = below + (above - below) * (places % 1)
-    return quartiles
+    counts = column == column if copies is None else (column == column) & (copies > 0)
+    if not counts.any():
+        return np.zeros(3)
+    if copies is None:  # sorting first is quicker than the selection that quantile would make
+        values = np.sort(column)[: np.count_nonzero(counts)].astype(np.float64)  # NaN sorts last
+        return np.interp(shares * (len(values) - 1), np.arange(len(values)), values)
+    order = np.flatnonzero(counts)[np.argsort(column[counts])]
+    places, ends = shares * (copies[counts].sum() - 1), np.cumsum(copies[order])[:-1]
+    below, above = (
+        column[order[ends.searchsorted(place, "right")]].astype(np.float64)
+        for place in (np.floor(places), np.ceil(places))
+    )
+    return below + (above - below) * (places % 1)

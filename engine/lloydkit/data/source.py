@@ -4,13 +4,17 @@ import functools
 import mmap
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from types import MappingProxyType
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..aliases import Columns, Doubles, FloatType, RowNumbers, Values
+from ..aliases import Columns, Doubles, FloatType, RowNumbers, Scalar, Values
 from ..thresholds import CHUNK_VALUES, OVERVIEW_LEAST_ROWS, OVERVIEW_VALUES
+from .features import Axes, Features
 from .inputs import as_weights, require_finite, working_type
+from .layout import Categories
 from .strata import sample_by_weight
 
 T = TypeVar("T")
@@ -22,7 +26,11 @@ class Source(ABC):
     shape: tuple[int, int]
     dtype: FloatType  # the working type
     columns: Columns | None = None
-    categorical: Columns = ()  # the columns whose numbers stand for categories
+    categories: Categories = MappingProxyType({})
+    whole_numbers: tuple[int, ...] = ()  # the places of a frame's columns of integers
+    features: Features | None = None  # if it was a cube: the axes that make up a row,
+    row_axes: Axes | None = None  # and the others
+    has_gaps = False  # whether NaN has been found in it, and is to be ignored
     row_shape: tuple[int, ...] | None = None  # if the rows were matrices before they were made flat
     first_row = 0  # its number in the whole, if this is one chunk of a Dask array
 
@@ -33,9 +41,14 @@ class Source(ABC):
     def as_weights(self, weights: object) -> Doubles | None:
         return as_weights(weights, self.shape[0])
 
+    def in_place(self, values: NDArray[Scalar]) -> NDArray[Scalar]:
+        """Results for each row, in the shape that the rows lay in."""
+        return self.row_axes.by_row(values) if self.row_axes else values
+
     def bounds(self, weights: Doubles | None) -> tuple[Doubles, Doubles]:
         """The lowest and highest value in each column, over the rows of positive weight."""
-        return bounds_of(_chunk_bounds(0, self.take(np.arange(self.shape[0])), weights))
+        rows = self.take(np.arange(self.shape[0]))
+        return bounds_of(_chunk_bounds(self.has_gaps, 0, rows, weights))
 
 
 class DenseSource(Source):
@@ -50,7 +63,7 @@ class DenseSource(Source):
     def map_chunks(self, function: ChunkFunction[T], weights: Doubles | None) -> list[T]: ...
 
     def bounds(self, weights: Doubles | None) -> tuple[Doubles, Doubles]:
-        return bounds_of(*self.map_chunks(_chunk_bounds, weights))
+        return bounds_of(*self.map_chunks(functools.partial(_chunk_bounds, self.has_gaps), weights))
 
     def overview(self, weights: Doubles | None) -> tuple[Values, Doubles | None]:
         """All the rows and their weights if they are in memory, or else a weighted sample."""
@@ -70,15 +83,19 @@ def _chunk_sample(
     return chunk[rows], stands_for
 
 
-def _chunk_bounds(start: int, chunk: Values, weights: Doubles | None) -> tuple[Doubles, Doubles]:
-    require_finite("X", chunk, start)
+def _chunk_bounds(
+    has_gaps: bool, start: int, chunk: Values, weights: Doubles | None
+) -> tuple[Doubles, Doubles]:
+    require_finite("X", chunk, start, has_gaps=has_gaps)
     rows = np.asarray(chunk if weights is None else chunk[weights > 0], np.float64)
-    return rows.min(axis=0, initial=np.inf), rows.max(axis=0, initial=-np.inf)
+    return np.fmin.reduce(rows, initial=np.inf), np.fmax.reduce(rows, initial=-np.inf)
 
 
 def bounds_of(*parts: tuple[Doubles, Doubles]) -> tuple[Doubles, Doubles]:
+    """Both are 0 for a column with no value."""
     lows, highs = zip(*parts, strict=True)
-    return np.min(lows, axis=0), np.max(highs, axis=0)
+    low, high = np.min(lows, axis=0), np.max(highs, axis=0)
+    return np.where(low <= high, low, 0), np.where(low <= high, high, 0)
 
 
 class Arrays(DenseSource):
@@ -129,7 +146,7 @@ class Subset(Source):
 
     def __init__(self, whole: Source, indices: RowNumbers) -> None:
         self.name, self.columns, self.dtype = whole.name, whole.columns, whole.dtype
-        self.whole, self.indices = whole, indices
+        self.whole, self.indices, self.has_gaps = whole, indices, whole.has_gaps
         self.shape = len(indices), whole.shape[1]
 
     def take(self, indices: RowNumbers) -> Values:

@@ -2,16 +2,16 @@
 
 import functools
 import math
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..aliases import Doubles, FloatType, Points, RowNumbers, Values
+from ..aliases import Doubles, FloatType, Gaps, Mask, Points, RowNumbers, Values
 from ..compiler.kernel import Kernel, plain
 from ..compiler.planning import Form
 from ..compiler.threads import ALONE
 from ..contract.metric import Metric
-from ..errors import PluginError, PluginWarning, warn
+from ..errors import PluginError, PluginWarning, UnsupportedError, warn
 from ..kernels import fallback, rowwise, tables
 from ..kernels.arrays import Operands, Routines, Rows, tasks_for
 from ..kernels.binding import Compiled, CompileError, Tier, compile_finish, compile_metric
@@ -19,6 +19,7 @@ from ..kernels.measure import NegativeCostError, NotANumberError
 from .coordinates import Coordinates
 from .inputs import FLOAT64
 from .interpreted import Callback
+from .layout import PLAIN, Layout
 from .shapes import as_matrix_shape
 
 _NO_PARAMS = np.empty((0, 0))
@@ -38,13 +39,25 @@ def limits_of(dtype: FloatType) -> Limits:
     return Limits(float(info.eps), float(info.tiny), float(info.max))
 
 
-def compiled_for(metric: Metric, dtype: FloatType, tier: Tier = "simd") -> Compiled:
+def compiled_for(
+    metric: Metric, dtype: FloatType, tier: Tier = "simd", gaps: Gaps = "none"
+) -> Compiled:
     try:
         tier = tier if metric.compile else "python"
-        return compile_metric(metric._function, Form(*metric._form), dtype, tier)
+        form = Form(*metric._form, gaps if metric.term else "none")
+        return compile_metric(metric._function, form, dtype, tier)
     except CompileError as error:
         hints = PYTHON_HINT + ("" if metric.term else _DISTANCE_HINT)
         raise PluginError(f"Numba cannot compile metric {metric.name!r}: {error}.{hints}") from None
+
+
+def _for_gaps(metric: Metric) -> Metric:
+    if metric.distance and not metric.missing:
+        raise UnsupportedError(
+            f'missing="ignore" cannot take metric {metric.name!r}: it is a function of whole rows; '
+            "drop or fill the rows that have gaps, or let it take NaN and declare missing=True"
+        )
+    return metric._for_gaps
 
 
 class Space(Coordinates):
@@ -59,18 +72,28 @@ class Space(Coordinates):
         order: RowNumbers | None = None,
         tier: Tier = "simd",
         is_center: bool = False,
+        layout: Layout = PLAIN,
+        gaps: Gaps = "none",
     ) -> None:
-        super().__init__(metric, dtype, example, scaling, order, is_center)
+        self.declared, self.gaps, has_gaps = metric, gaps, gaps != "none"
+        if has_gaps:  # `metric` is the one at work, and `declared` the one that the user gave
+            metric = _for_gaps(metric)
+        super().__init__(metric, dtype, example, scaling, order, is_center, layout, has_gaps)
+        self._twins: dict[Gaps, Space] = {}
         self.kernels, self.limits = plain(dtype), limits_of(dtype)
         self._has_warned = False
         self.pull_loop: int | None = None  # its address once it has been chosen; 0 for Python
         if metric.params:
             self._check_params()
-        self.compiled = compiled_for(metric, dtype, tier)
+        self.compiled = compiled_for(metric, dtype, tier, gaps)
         # With a degree p, the cost is the sum of gains * abs(x - c) ** p, and cannot go wrong.
         self.gains, self.degree = self._homogeneous_form()
         self.is_quadratic = self.degree == 2
-        self.can_prune = bool(metric.triangle)
+        # A centre's whole shift bounds its shift in some of the columns, unless they are averaged.
+        self.averages_gaps = has_gaps and metric.term is not None and metric.fold == "mean"
+        self.can_prune = (
+            bool(metric.triangle) and not self.averages_gaps and not (has_gaps and metric.distance)
+        )
         self.growth = max(self.degree or metric.power, 1)  # costs grow as this power of the values
         room = self.limits.largest / (8 * self.width * max(1.0, *self.gains))
         self.safe_magnitude = room ** (1 / self.growth) / 2
@@ -81,6 +104,13 @@ class Space(Coordinates):
     def is_euclidean(self) -> bool:
         """Whether the reported distance is the root of a sum of squares."""
         return self.is_quadratic and self.metric.power == 2 and not self.metric.finish
+
+    @property
+    def categorical(self) -> Mask:
+        """Which columns of a point hold categories."""
+        mask = np.zeros(self.n_columns, bool)
+        mask[list(self.layout.categories or ())] = True
+        return mask if self.order is None else mask[self.order]
 
     @property
     def is_traced(self) -> bool:
@@ -96,32 +126,49 @@ class Space(Coordinates):
         """What a function in lanes is checked for. Unlike a trace, it has all of its branches."""
         return loop, self.width, self.routines.params.tobytes()
 
-    def description(self) -> dict[str, object]:
-        """The arguments that make it again. None of them is of a class that users do not know."""
+    def _arguments(self) -> dict[str, Any]:
         return dict(
-            metric=self.metric,
+            metric=self.declared,
             dtype=self.dtype,
             example=self.example,
             scaling=self.scaling,
             order=self.order,
             tier=self.compiled.tier,
             is_center=True,
+            layout=self.layout,
+            gaps=self.gaps,
         )
+
+    def description(self) -> dict[str, object]:
+        """What makes it again. None of that is of a class that users do not know."""
+        return self._arguments() | dict(layout=self.layout.description())
+
+    @classmethod
+    def described(cls, plain: dict[str, Any]) -> "Space":
+        arguments: dict[str, Any] = {**plain, "layout": Layout.described(plain.get("layout"))}
+        return cls(**arguments)
 
     def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
         """For Dask's workers."""
-        return type(self), tuple(self.description().values())
+        return type(self), tuple(self._arguments().values())
+
+    def but(self, **changes: Any) -> "Space":
+        return Space(**self._arguments() | changes)
+
+    def with_gaps(self, gaps: Gaps) -> "Space":
+        if gaps != self.gaps and gaps not in self._twins:
+            self._twins[gaps] = self.but(gaps=gaps)
+        return self._twins.get(gaps, self)
 
     def around(self, center: Points) -> Self:
         """The same space with a centre for its example, so that it holds no row of the data."""
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self), example=self.restore(center), anchor=center)
+        vars(twin).update(vars(self), example=self.restore(center), anchor=center, _twins={})
         return twin
 
     def slower(self) -> "Space":
         """The same space on the next tier, for a metric whose Python this tier does not match."""
-        tier: Tier = "scalar" if self.compiled.tier == "simd" else "python"
-        space = Space(self.metric, self.dtype, self.example, self.scaling, self.order, tier)
+        space = self.but(tier="scalar" if self.compiled.tier == "simd" else "python")
         if space.compiled.tier == "python":
             warn(
                 f"compiled, metric {self.metric.name!r} gives other results than in Python, so it "

@@ -51,6 +51,8 @@ class Table(ABC):
         self.n = source.shape[0]
         self.origin: object = None  # the user's own X, if this is all of it
         self._n_weighted = self.n if weights is None else None
+        self.whole: Table | None = None  # the one that this is a part or a copy of, if it has gaps
+        self.donors: Points | None = None  # rows that fill the gaps of others, once any is needed
         self._open()
         self.checksum = None if defer_checks else self.check_values()
 
@@ -104,6 +106,13 @@ class Table(ABC):
     def keep(self, values: NDArray[Scalar]) -> NDArray[Scalar]:
         """A result of `by_row` that will be read more than once."""
         return values
+
+    def reweighted(self, weights: Doubles | None) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), weights=weights, origin=None, _n_weighted=None)
+        if self.space.has_gaps:
+            twin.whole = self.whole or self
+        return twin
 
     @property
     def all_weights(self) -> Doubles:
@@ -205,11 +214,6 @@ class LocalTable(Table):
     ) -> NDArray[Scalar]:
         return function(self, *args, **kwargs)
 
-    def reweighted(self, weights: Doubles | None) -> Self:
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self), weights=weights, origin=None, _n_weighted=None)
-        return twin
-
     def subset(self, indices: RowNumbers, weights: Doubles | None) -> Self:
         part = self.reweighted(weights)
         part._hold_subset(indices)
@@ -227,6 +231,7 @@ class LocalTable(Table):
         """A subset that no longer keeps the rest of its source alive."""
         twin, source = self.reweighted(self.weights), self.source
         twin.source = Arrays(source.name, [np.empty((0, source.shape[1]))], source.columns)
+        twin.whole, twin.donors = None, (self.whole or self).donors
         return twin
 
 

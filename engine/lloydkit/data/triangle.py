@@ -64,6 +64,8 @@ def show(values: ArrayLike) -> str:
 def counterexample(table: Table, rows: RowNumbers, tolerance: float | None = None) -> str | None:
     """Words for a pair or a triple among these rows that refutes the claim, if there is one."""
     space, points = table.space, table.points(rows)
+    if space.has_gaps:  # the claim is for complete rows
+        points = np.where(np.isnan(points), space.anchor, points)
     apart = space.between(points, points).T.astype(np.float64) ** (1 / _claimed_exponent(space))
     largest = float(np.max(apart, where=np.isfinite(apart), initial=0))
     detours = apart[:, :, None] + apart[None]

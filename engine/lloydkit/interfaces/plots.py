@@ -1,5 +1,7 @@
 """Pictures of fits. Each function draws on `ax`, or on a new figure, and returns the axes."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -16,12 +18,14 @@ try:
 except ModuleNotFoundError as error:
     raise ImportError('the plots need Matplotlib: install the "plot" extra') from error
 
+# For a user's names, as Matplotlib would typeset what lies between two dollar signs.
+AS_TYPED: dict[str, Any] = dict(parse_math=False, usetex=False)
 _MOST_POINTS = 30_000
 _MOST_SPOKES = 3000
 _GOLDEN = (5**0.5 - 1) / 2
 
 
-def _axes(ax: Axes | None) -> Axes:
+def axes_or_new(ax: Axes | None) -> Axes:
     if ax is not None:
         return ax
     from matplotlib import pyplot
@@ -45,19 +49,32 @@ def _thinned(labels: Labels, most: int) -> RowNumbers:
     return rng.permutation(np.flatnonzero(rng.random(len(labels)) < shares[labels + 1]))
 
 
+def _amounts(fit: Fit) -> RowNumbers:
+    """The columns that can be drawn along an axis."""
+    layout, is_drawn = fit._space.layout, ~np.isnan(fit._numbers[0])
+    if layout.has_text or fit.metric.categorical:
+        is_drawn[list(layout.categories or ())] = False
+    if not is_drawn.any():
+        raise ValueError("all columns hold categories; draw plot.profiles(fit.summary(X)) instead")
+    return np.flatnonzero(is_drawn)
+
+
 class _Plane:
     """Two coordinates for each row: its own columns, or its first two principal components."""
 
     def __init__(self, fit: Fit, rows: Doubles) -> None:
-        names = fit.columns or [f"column {j}" for j in range(rows.shape[1])]
-        scaling = fit._space.scaling
+        space, self.kept = fit._space, _amounts(fit)
+        names = [fit.columns[j] if fit.columns else f"column {j}" for j in self.kept]
+        rows, scaling = rows[:, self.kept], space.scaling
         self.axes, self.origin, self.names = np.eye(rows.shape[1], 2), 0.0, [*names, "cluster"][:2]
         if fit.metric.axes:
-            order = np.arange(rows.shape[1]) if fit._space.order is None else fit._space.order
+            order = np.arange(rows.shape[1]) if space.order is None else space.order
             self.axes = np.eye(rows.shape[1])[:, order[list(fit.metric.axes.values())]]
             self.names = list(fit.metric.axes)
         elif rows.shape[1] > 2:
-            unit = np.ones(rows.shape[1]) if scaling is None else scaling[1]
+            unit = np.ones(rows.shape[1]) if scaling is None else scaling[1, self.kept]
+            if fit.metric.categorical:  # it has scaled the columns itself
+                unit = np.where(rows.std(axis=0) > 0, rows.std(axis=0), 1)
             self.origin = rows.mean(axis=0)
             some = (rows[: max(20, min(2000, (1 << 19) // rows.shape[1]))] - self.origin) / unit
             _, lengths, directions = np.linalg.svd(np.vstack([some, 0 * unit]), full_matrices=False)
@@ -68,25 +85,29 @@ class _Plane:
             ]
 
     def __call__(self, rows: Points, labels: Labels | RowNumbers) -> Doubles:
-        points = (rows - self.origin) @ self.axes
+        points = (rows[..., self.kept] - self.origin) @ self.axes
         if len(self.axes) == 1:
             points[..., 1] = labels
         return points
 
     def name(self, ax: Axes) -> None:
-        ax.set(xlabel=str(self.names[0]), ylabel=str(self.names[1]))
+        ax.set_xlabel(str(self.names[0]), **AS_TYPED)
+        ax.set_ylabel(str(self.names[1]), **AS_TYPED)
 
 
 def _rows(X: TableLike, fit: Fit) -> tuple[Doubles, Labels]:
     if not isinstance(fit, Fit):
         raise TypeError("pass the data and then a Fit; that of an estimator is its result_")
-    table, labels = fit._open(X), np.asarray(fit.labels)
+    table, labels = fit._open(X), np.asarray(fit._rows.labels)
     if table.n != len(labels):
         raise ValueError(
             f"X has {table.n} rows, but the fit has {len(labels)}; pass the fitted data"
         )
     chosen = _thinned(labels, min(_MOST_POINTS, max(200, (1 << 23) // table.source.shape[1])))
-    return table.source.take(chosen).astype(np.float64), labels[chosen]
+    rows, labels = table.source.take(chosen).astype(np.float64), labels[chosen]
+    is_empty = np.isnan(rows[:, _amounts(fit)]).all(axis=1) & (labels < 0)
+    owners = np.where(labels < 0, 0, labels)
+    return np.where(np.isnan(rows), fit._numbers[owners], rows)[~is_empty], labels[~is_empty]
 
 
 def _history(fit: Fit) -> tuple[Iteration, ...]:
@@ -127,11 +148,12 @@ def clusters(X: TableLike, fit: Fit, *, spokes: bool = False, ax: Axes | None = 
     """The rows of X, coloured by cluster, with a star on each centre and a cross on each outlier.
 
     More than two columns are projected on their principal components. About 30,000 rows are drawn
-    at most. With `spokes`, lines join rows to their centres.
+    at most. With `spokes`, lines join rows to their centres. Categories are left out, and a gap is
+    drawn at the centre's value.
     """
-    ax, (rows, labels), k = _axes(ax), _rows(X, fit), len(fit.centers)
+    ax, (rows, labels), k = axes_or_new(ax), _rows(X, fit), len(fit.centers)
     plane, inside, palette = _Plane(fit, rows[labels >= 0]), labels >= 0, _palette(k)
-    points, centers = plane(rows, labels), plane(fit.centers.reshape(k, -1), np.arange(k))
+    points, centers = plane(rows, labels), plane(fit._numbers, np.arange(k))
     if spokes:
         some = np.flatnonzero(inside)[:_MOST_SPOKES]
         lines = np.stack([points[some], centers[labels[some]]], axis=1)
@@ -154,7 +176,7 @@ def clusters(X: TableLike, fit: Fit, *, spokes: bool = False, ax: Axes | None = 
     plane.name(ax)
     ax.set_title(
         f"{k} clusters"
-        + f", {len(rows):,} of {len(fit.labels):,} rows" * (len(rows) < len(fit.labels))
+        + f", {len(rows):,} of {fit.labels.size:,} rows" * (len(rows) < fit.labels.size)
     )
     return ax
 
@@ -164,11 +186,13 @@ def paths(X: TableLike, fit: Fit, *, ax: Axes | None = None) -> Axes:
 
     The history is that of the fit's last run, so fit with ``refine=None`` to see it from the start.
     """
-    ax, (rows, labels), k = _axes(ax), _rows(X, fit), len(fit.centers)
-    start = _history(fit)[0]._trail.points.get(0)
-    plane, stops = _Plane(fit, rows), [step.centers.reshape(k, -1) for step in fit.history]
-    stops = stops if start is None else [fit._space.restore(start), *stops]
-    tracks = plane(np.array([*stops, fit.centers.reshape(k, -1)]), np.arange(k)).swapaxes(0, 1)
+    ax, (rows, labels), k = axes_or_new(ax), _rows(X, fit), len(fit.centers)
+    trail = _history(fit)[0]._trail
+    start = trail.points.get(0)
+    plane, stops = _Plane(fit, rows), [trail.points_in(step.number) for step in fit.history]
+    stops = stops if start is None else [start, *stops]
+    stops = [fit._space.restore(points[trail.order]) for points in stops]
+    tracks = plane(np.array([*stops, fit._numbers]), np.arange(k)).swapaxes(0, 1)
     _dots(ax, plane(rows, labels), "0.82", 1.0)
     ax.add_collection(LineCollection(list(tracks), colors=_palette(k), linewidths=1.6, zorder=3))
     outlines = _palette(k).tolist()
@@ -182,7 +206,7 @@ def paths(X: TableLike, fit: Fit, *, ax: Axes | None = None) -> Axes:
 def _curve(
     ax: Axes | None, values: dict[int, float], xlabel: str, ylabel: str, chosen: int | None = None
 ) -> Axes:
-    ax = _axes(ax)
+    ax = axes_or_new(ax)
     ax.plot(
         list(values), list(values.values()), marker="o" if len(values) <= 60 else "", markersize=4
     )
@@ -217,8 +241,8 @@ def scores(choice: Choice, *, ax: Axes | None = None) -> Axes:
 
 def silhouettes(values: ArrayLike, labels: ArrayLike, *, ax: Axes | None = None) -> Axes:
     """The result of `silhouette_samples`, sorted within each cluster, with the mean marked."""
-    ax, values = _axes(ax), np.asarray(values, float)
-    if values.ndim != 1 or values.shape != np.shape(labels):
+    ax, values = axes_or_new(ax), np.asarray(values, float)
+    if values.ndim == 0 or values.shape != np.shape(labels):
         raise ValueError("values must be the result of silhouette_samples for these labels")
     names, numbers = np.unique(np.asarray(labels)[~np.isnan(values)], return_inverse=True)
     values, sizes = values[~np.isnan(values)], np.bincount(numbers)
@@ -233,7 +257,7 @@ def silhouettes(values: ArrayLike, labels: ArrayLike, *, ax: Axes | None = None)
         values.mean(), color="black", linestyle="--", lw=1, label=f"mean: {values.mean():.2f}"
     )
     every = -(-len(names) // 20)
-    ax.set_yticks((starts + sizes / 2)[::every], [str(name) for name in names[::every]])
+    ax.set_yticks((starts + sizes / 2)[::every], [str(name) for name in names[::every]], **AS_TYPED)
     ax.set(xlabel="silhouette", ylabel="cluster")
     ax.invert_yaxis()
     ax.legend(loc="lower right")

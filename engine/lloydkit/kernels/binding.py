@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ..aliases import Gaps
 from ..compiler.callables import as_function
 from ..compiler.capture import catches_exceptions, in_plain_python, source_of
 from ..compiler.hoisting import hoisted
@@ -113,19 +114,25 @@ def _summary(message: str, function: Any) -> str:
 
 
 @functools.cache
-def _vector_variant(program: Program, fold: str, dtype: Any) -> Variant:
-    accumulate, collapse = accumulator(program, fold), maxima if fold == "max" else totals
+def _vector_variant(program: Program, fold: str, dtype: Any, gaps: Gaps = "none") -> Variant:
+    accumulate, collapse = accumulator(program, fold, gaps), maxima if fold == "max" else totals
     slots = dict(accumulate=accumulate, collapse=collapse, AVERAGES=fold == "mean")
+    slots |= dict(HAS_GAPS=gaps != "none")
     if parts := hoisted(program):
         slots |= dict(of_x=accumulator(parts.of_x, "sum"), of_c=accumulator(parts.of_c, "sum"))
-        slots |= dict(rest=accumulator(parts.rest, fold))
-    return Variant(dtype, (program, fold), **slots)
+        slots |= dict(rest=accumulator(parts.rest, fold, gaps))
+    return Variant(dtype, (program, fold, gaps), **slots)
 
 
-def _vector_loops(function: Any, program: Program, fold: str, dtype: Any) -> Compiled:
-    power = degree(program)
+def sharing_tile(dtype: Any) -> int:
+    """The address of a tile that counts the columns in which neither point has a gap."""
+    return _vector_variant((("const", (1.0).hex()),), "sum", dtype, "both")[terms.tile]
+
+
+def _vector_loops(function: Any, program: Program, form: Form, dtype: Any) -> Compiled:
+    power, fold = degree(program), form.fold
     return Compiled(
-        _vector_variant(program, fold, dtype),
+        _vector_variant(program, fold, dtype, form.gaps),
         hoisted_terms if hoisted(program) else terms,
         "simd",
         degree=power if fold == "sum" else None,
@@ -186,9 +193,7 @@ def compile_metric(function: Any, identity: Any, form: Form, dtype: Any, tier: T
     if tier == "simd":
         try:
             if form.fold:
-                return _vector_loops(
-                    form.plain(function), plan_term(function, form), form.fold, dtype
-                )
+                return _vector_loops(form.plain(function), plan_term(function, form), form, dtype)
             return _compile_lanewise(form.plain(function, frozen=True), form, dtype)
         except NoVectorFormError:
             pass

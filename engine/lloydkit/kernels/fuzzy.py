@@ -25,6 +25,8 @@ def soft_assign(
     m: float,
     power: int,
     weights: Doubles,
+    center_weights: Doubles,
+    has_gaps: int,
     labels: Indices,
     point_costs: Doubles,
     scratch: DoubleMatrix,
@@ -33,8 +35,8 @@ def soft_assign(
 ) -> int:
     """Fill in labels and costs, and `memberships` if it has rows. Return the labels changed.
 
-    `sums[task]` gains, for each centre, the pull of the rows on it and then their total weight;
-    and at its very end the weighted sum of the squared memberships.
+    `sums[task]` gains, for each centre, the pull of the rows on it and then their weight, both by
+    column; and at its very end the weighted sum of the squared memberships.
     """
     k, moved, listed = len(operands.centers), 0, stack(np.int32, BATCH)
     two_nearest = TwoNearest(stack(real, BATCH), stack(real, BATCH), stack(np.int32, BATCH))
@@ -61,19 +63,22 @@ def soft_assign(
             weight = load_clipped(weights[:stop], at, BATCH)
         own[len(own) - 1] += total(weight * squares / (norm * norm))
         store_clipped(point_costs[:stop], at, nearest * load(damping, 0, BATCH))
+        has_weight = weight > 0
+        if len(center_weights):
+            weight = load_clipped(center_weights[:stop], at, BATCH)
         inverse, damped = 1 / norm, weight * load(damping, 0, BATCH)
         for c in range(0, k * BATCH, BATCH):
             store(shares, c, load(shares, c, BATCH) * inverse)
             store(ratios, c, load(shares, c, BATCH) * load(ratios, c, BATCH) * damped)
         nearest_labels = load(two_nearest.place, 0, BATCH)
-        has_moved = (load_clipped(labels[:stop], at, BATCH) != nearest_labels) & (weight > 0)
+        has_moved = (load_clipped(labels[:stop], at, BATCH) != nearest_labels) & has_weight
         moved += int(total(where(has_moved, splat(1.0, BATCH), 0)))
         store_clipped(labels[:stop], at, nearest_labels)
         for lane in range(len(rows) if len(memberships) else 0):
             for c in range(k):
                 memberships[at + lane][c] = shares[c * BATCH + lane]
         if len(memberships) == 0:
-            _pull(operands, rows, ratios, own)
+            _pull(operands, rows, ratios, own, has_gaps)
     return moved
 
 
@@ -95,16 +100,20 @@ def _ratios(operands: Any, rows: Any, two_nearest: Any, out: Any) -> Any:
     return nearest
 
 
-def _pull(operands: Any, rows: Any, strengths: Any, sums: Any) -> None:
+def _pull(operands: Any, rows: Any, strengths: Any, sums: Any, has_gaps: int) -> None:
     """Sum offsets from the centre rather than rows, so that a large offset costs no precision."""
-    stride = (len(sums) - 1) // len(operands.centers)
+    half = (len(sums) - 1) // len(operands.centers) // 2
     for c in range(len(operands.centers)):
-        own, strength = sums[c * stride :], strengths[c * BATCH :]
-        own[stride - 1] += total(load(strength, 0, BATCH))
+        own, strength = sums[2 * c * half :], strengths[c * BATCH :]
+        whole = splat(0.0 if has_gaps else total(load(strength, 0, BATCH)), _COLUMNS)
         for j in range(0, operands.centers.width, _COLUMNS):
             center = convert(load_clipped(operands.centers[c], j, _COLUMNS), np.float64)
-            pull = splat(0.0, _COLUMNS)
+            pull, weight = splat(0.0, _COLUMNS), whole
             for lane in range(len(rows)):
                 x = convert(load_clipped(operands.rows.values[rows[lane]], j, _COLUMNS), np.float64)
+                if has_gaps:
+                    weight = where(x == x, weight + strength[lane], weight)
+                    x = where(x == x, x, center)
                 pull = fma(x - center, strength[lane], pull)
             store(own, j, load(own, j, _COLUMNS) + pull)
+            store(own, half + j, load(own, half + j, _COLUMNS) + weight)

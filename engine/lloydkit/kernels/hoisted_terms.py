@@ -12,7 +12,7 @@ from ..simd.values import WIDTH
 from . import terms
 from .arrays import BATCH, Indices, Operands, Reals
 from .lanewise import fill_batch, room_to_turn, turned
-from .terms import AVERAGES
+from .terms import AVERAGES, average
 
 of_x: Any = Slot("of_x")  # each as a term's `accumulate`
 of_c: Any = Slot("of_c")
@@ -45,7 +45,9 @@ def tile(
                 x = convert(load(columns, j * WIDTH, WIDTH), parts)
                 row_side = x, load(row_parts, j * WIDTH, WIDTH)
                 total = rest(total, row_side, (np.float64(center[j]), center_parts[j]), params, j)
-            store(out, c * BATCH + at, convert(total / width if AVERAGES else total, out))
+            store(out, c * BATCH + at, convert(total, out))
     release(scratch)
     release(parts)
     fill_batch(len(rows), len(centers), out)
+    if AVERAGES:
+        average(values, rows, len(centers), out)

@@ -12,7 +12,7 @@ from ..compiler.kernel import Slot, parallel, real, routine
 from ..simd.allocation import heap, release
 from ..simd.calls import call
 from ..simd.cpu import VECTOR_BYTES
-from ..simd.lanes import convert, splat, total
+from ..simd.lanes import convert, splat, total, where
 from ..simd.memory import load, load_clipped, store
 from ..simd.spans import stack
 from ..simd.values import WIDTH
@@ -59,7 +59,7 @@ def sum_pulls(
 
 def _are_equal(row: Any, center: Any) -> bool:
     j = 0
-    while j < len(row) and row[j] == center[j]:
+    while j < len(row) and (row[j] == center[j] or row[j] != row[j]):
         j += 1
     return j == len(row)
 
@@ -78,8 +78,9 @@ def by_columns(
             x = convert(load_clipped(row, j, DOUBLES), sums)
             c = convert(load_clipped(center, j, DOUBLES), sums)
             value, strength = value_of(zero, x, c, params, j), strength_of(zero, x, c, params, j)
-            store(sums, j, load(sums, j, DOUBLES) + weights[i] * value)
-            store(sums, half + j, load(sums, half + j, DOUBLES) + weights[i] * strength)
+            store(sums, j, load(sums, j, DOUBLES) + where(x == x, weights[i] * value, 0))
+            strength = where(x == x, weights[i] * strength, 0)  # a missing cell does not pull
+            store(sums, half + j, load(sums, half + j, DOUBLES) + strength)
 
 
 @routine
@@ -128,6 +129,8 @@ def row_filler(fill_flat: Any, read: Any) -> Any:
 def column_filler(pull: Any, read: Any) -> Any:
     def fill_columns(x: Any, c: Any, vector: Any, weight: Any, params: Any) -> None:
         for j in range(len(x)):
-            vector[j], weight[j] = pull(x[j], c[j], *read(params, j))
+            vector[j] = weight[j] = 0.0
+            if x[j] == x[j]:
+                vector[j], weight[j] = pull(x[j], c[j], *read(params, j))
 
     return fill_columns

@@ -25,23 +25,32 @@ def distance_cost(x: Any, c: Any, metric: Any) -> float:
     return value * value if metric.power == 2 else value**metric.power
 
 
+def _is_observed(x: float, c: float) -> bool:
+    return x == x and c == c
+
+
 def summed_terms(x: Any, c: Any, metric: Any) -> float:
     result = 0.0
     for j in range(len(x)):
-        result += function(x[j], c[j], *arguments(metric.params, j))
+        if _is_observed(x[j], c[j]):
+            result += function(x[j], c[j], *arguments(metric.params, j))
     return result
 
 
 def mean_term(x: Any, c: Any, metric: Any) -> float:
-    return summed_terms(x, c, metric) / len(x)
+    count = 0
+    for j in range(len(x)):
+        count += x[j] == x[j]
+    return summed_terms(x, c, metric) / max(count, 1)
 
 
 def largest_term(x: Any, c: Any, metric: Any) -> float:
     result = 0.0
     for j in range(len(x)):
-        term = function(x[j], c[j], *arguments(metric.params, j))
-        if term > result or term != term:
-            result = term
+        if _is_observed(x[j], c[j]):
+            term = function(x[j], c[j], *arguments(metric.params, j))
+            if term > result or term != term:
+                result = term
     return result
 
 

@@ -15,17 +15,17 @@ _WORDS = 2 * VECTOR_BYTES // 4  # the int32 in STEP values
 
 
 @parallel
-def scan(task: int, thread: int, values: Reals, out: DoubleMatrix) -> int:
-    """The magnitude is NaN if a value is not finite. The checksum follows every bit, and order."""
+def scan(task: int, thread: int, values: Reals, has_gaps: int, out: DoubleMatrix) -> int:
+    """The magnitude is not finite if a value is not, gaps apart. The checksum follows every bit."""
     part = values[task * SCAN_BLOCK : (task + 1) * SCAN_BLOCK]
     words, whole = reinterpret(part, np.int32), len(part) // STEP
     last = load_clipped(part, whole * STEP, STEP)
-    most, flaws = magnitude(last), last * real(0)
+    most, flaws = greater(magnitude(last), 0), last * real(0)
     checksum = scrambled(iota(_WORDS) + load_clipped(words, whole * _WORDS, _WORDS))
     for at in range(whole):
         x = load(part, at * STEP, STEP)
         most, flaws = greater(magnitude(x), most), fma(x, real(0), flaws)
         checksum = scrambled(checksum + load(words, at * _WORDS, _WORDS))
-    out[task][0] = largest(most) + total(flaws)
+    out[task][0] = largest(most) + (0 if has_gaps else total(flaws))
     out[task][1] = total(convert(checksum, np.float64))
     return 0

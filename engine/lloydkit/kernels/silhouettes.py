@@ -5,7 +5,8 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from ..compiler.kernel import parallel, real
-from ..simd.lanes import convert, fma, splat
+from ..simd.calls import call
+from ..simd.lanes import convert, fma, greater, splat, where
 from ..simd.memory import load, store
 from ..simd.spans import stack
 from .arrays import BATCH, CHUNK, TILE, DoubleMatrix, Doubles, Indices, Operands
@@ -22,47 +23,78 @@ class Labelings(NamedTuple):
     totals: Doubles  # the weight of each cluster
 
 
+class Sharing(NamedTuple):
+    """Rows with gaps are compared in the columns that both have."""
+
+    tile: int = 0  # one that counts those; 0 if there are no gaps
+    columns: int = 0  # how many a cost is scaled up to; 0 if it does not grow with them
+
+
 @parallel
 def silhouettes(
     task: int,
     thread: int,
     first_task: int,
     operands: Operands,
+    sharing: Sharing,
     labelings: Labelings,
     scratch: DoubleMatrix,
     out: DoubleMatrix,
 ) -> int:
-    """One batch of rows against all rows, which are the operands' centres too."""
-    start = (first_task + task) * BATCH
-    n, sums, costs = len(out), scratch[thread], stack(real, TILE)
+    """One batch of rows against all rows, which are the operands' centres too.
+
+    The scratch holds each cluster's distances from the batch, and then the weight of its rows that
+    cannot be compared with them.
+    """
+    start, n, half = (first_task + task) * BATCH, len(out), scratch.width // 2
+    sums, costs, shared = scratch[thread], stack(real, TILE), stack(real, TILE)
     rows, numbers = count_from(start, n, stack(np.int32, BATCH)), stack(np.int32, CHUNK)
-    run = splat(0.0, BATCH)
+    run = apart = splat(0.0, BATCH)
     for at in range(0, len(sums), BATCH):
         store(sums, at, run)
     for first in range(0, n, CHUNK):
         others = count_from(first, n, numbers)
         measure_tile(operands, rows, others, costs)
+        if sharing.tile:
+            call(sharing.tile, (operands, rows, others, shared, rows[:0]))
+            for at in range(0, len(others) * BATCH if sharing.columns else 0, BATCH):
+                factor = sharing.columns / greater(load(shared, at, BATCH), 1)
+                store(costs, at, load(costs, at, BATCH) * factor)
         to_distances(costs[: len(others) * BATCH], operands.metric)
         for i in range(len(others)):
             distances = convert(load(costs, i * BATCH, BATCH), np.float64)
+            if sharing.tile:
+                is_comparable = load(shared, i * BATCH, BATCH) > 0
+                distances = where(is_comparable, distances, 0)
+                apart = where(is_comparable, apart, apart + labelings.weights[first + i])
             run = fma(distances, labelings.weights[first + i], run)
             if labelings.ends_run[first + i]:
                 for labeling in range(out.width):
                     at = labelings.clusters[first + i][labeling] * BATCH
                     store(sums, at, load(sums, at, BATCH) + run)
-                run = splat(0.0, BATCH)
+                    if sharing.tile:
+                        store(sums, half + at, load(sums, half + at, BATCH) + apart)
+                run = apart = splat(0.0, BATCH)
     for lane in range(len(rows)):
         for labeling in range(out.width):
-            out[rows[lane]][labeling] = _score(labelings, labeling, rows[lane], sums[lane:])
+            score = _score(labelings, labeling, rows[lane], sums[lane:], sums[half + lane :])
+            out[rows[lane]][labeling] = score
     return 0
 
 
-def _score(labelings: Any, labeling: int, row: int, sums: Any) -> float:
+def _comparable(total: float, apart: float) -> float:
+    return total - apart if total - apart > 1e-12 * total else 0.0
+
+
+def _score(labelings: Any, labeling: int, row: int, sums: Any, apart: Any) -> float:
     own, outside = labelings.clusters[row][labeling], np.inf
     for cluster in range(labelings.edges[labeling], labelings.edges[labeling + 1]):
-        if cluster != own and labelings.totals[cluster] > 0:
-            outside = min(outside, sums[cluster * BATCH] / labelings.totals[cluster])
+        weight = _comparable(labelings.totals[cluster], apart[cluster * BATCH])
+        if cluster != own and weight > 0:
+            outside = min(outside, sums[cluster * BATCH] / weight)
     # A weight above 1 stands for copies of the row, which count among the others in its cluster.
     others = labelings.totals[own] - min(labelings.weights[row], 1.0)
+    others = _comparable(others, apart[own * BATCH])
     inside = sums[own * BATCH] / others
-    return (outside - inside) / max(inside, outside) if others > 0 and max(inside, outside) else 0.0
+    is_defined = others > 0 and 0 < max(inside, outside) < np.inf
+    return (outside - inside) / max(inside, outside) if is_defined else 0.0

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..compiler.kernel import STEP, parallel, real
-from ..simd.lanes import convert, fma, greater, largest, magnitude, splat
+from ..simd.lanes import bits, convert, fma, greater, largest, magnitude, splat, where
 from ..simd.memory import append_lanes, load, load_clipped, prefetch, store, store_clipped
 from ..simd.spans import stack
 from .arrays import BLOCK, ROW_LIST, Counts, DoubleMatrix, Doubles, Indices, Matrix, Rows, weight_of
@@ -18,7 +18,8 @@ from .arrays import BLOCK, ROW_LIST, Counts, DoubleMatrix, Doubles, Indices, Mat
 DOUBLES = 8  # the same on every CPU, so that ledgers can travel between machines
 
 # A ledger is one cluster's record in one part: these fields, then high and low halves by turns,
-# a vector at a time. A peak is the largest amount that was ever taken out.
+# a vector at a time. With gaps, each column's weight follows in the same form. A peak is the
+# largest amount that was ever taken out.
 WEIGHT, WEIGHT_PEAK, MEMBERS, TOUCHED, PEAKS, HEADER = 0, 2, 3, 4, 8, 16
 
 # What `merge` reports for a cluster; the sum over all clusters counts each kind.
@@ -32,6 +33,7 @@ class Tally(NamedTuple):
     ledgers: DoubleMatrix  # (parts * clusters, HEADER + 2 * padded columns); or no columns
     members: Counts  # rows of positive weight in each cluster, as of the last merge
     changed: Counts  # whether each cluster's members changed before that merge
+    has_gaps: int  # whether a row may have NaN
 
 
 def two_sum(high: Any, low: Any, amount: Any, remainder: Any) -> Any:
@@ -40,8 +42,9 @@ def two_sum(high: Any, low: Any, amount: Any, remainder: Any) -> Any:
     return rounded, low + (((high - (rounded - taken)) + (amount - taken)) + remainder)
 
 
-def _enter(ledger: Any, rows: Any, row: int, weight: float, upcoming: int) -> None:
+def _enter(tally: Any, at: int, rows: Any, row: int, weight: float, upcoming: int) -> None:
     """Add a row to a ledger; a negative weight takes it out. Meanwhile fetch an upcoming row."""
+    ledger = tally.ledgers[at]
     ledger[WEIGHT], ledger[WEIGHT + 1] = two_sum(ledger[WEIGHT], ledger[WEIGHT + 1], weight, 0.0)
     ledger[WEIGHT_PEAK] = max(ledger[WEIGHT_PEAK], -weight)
     ledger[MEMBERS] += 1.0 if weight > 0 else -1.0
@@ -51,7 +54,7 @@ def _enter(ledger: Any, rows: Any, row: int, weight: float, upcoming: int) -> No
     if len(rows.starts):
         _enter_sparse(ledger, rows, row, weight)
     else:
-        _enter_dense(ledger, rows.values[row], weight, rows.values[upcoming])
+        _enter_dense(ledger, rows.values[row], weight, rows.values[upcoming], tally.has_gaps)
 
 
 def _enter_sparse(ledger: Any, rows: Any, row: int, weight: float) -> None:
@@ -62,17 +65,24 @@ def _enter_sparse(ledger: Any, rows: Any, row: int, weight: float) -> None:
         ledger[PEAKS] = max(ledger[PEAKS], abs(amount) if weight < 0 else 0.0)
 
 
-def _enter_dense(ledger: Any, values: Any, weight: float, upcoming: Any) -> None:
-    peaks = splat(0.0, DOUBLES)
+def _add(ledger: Any, at: int, amount: Any, remainder: Any) -> None:
+    high, low = load(ledger, at, DOUBLES), load(ledger, at + DOUBLES, DOUBLES)
+    high, low = two_sum(high, low, amount, remainder)
+    store(ledger, at, high)
+    store(ledger, at + DOUBLES, low)
+
+
+def _enter_dense(ledger: Any, values: Any, weight: float, upcoming: Any, has_gaps: int) -> None:
+    peaks, to_weights = splat(0.0, DOUBLES), (len(ledger) - HEADER) // 2
     prefetch(upcoming, len(values) - 1)
     for j in range(0, len(values), DOUBLES):
         prefetch(upcoming, j)
         x, at = convert(load_clipped(values, j, DOUBLES), np.float64), HEADER + 2 * j
-        high, low = load(ledger, at, DOUBLES), load(ledger, at + DOUBLES, DOUBLES)
+        if has_gaps:
+            _add(ledger, at + to_weights, where(x == x, splat(weight, DOUBLES), 0), 0.0)
+            x = where(x == x, x, 0)
         amount = x * weight
-        high, low = two_sum(high, low, amount, fma(x, weight, 0 - amount))
-        store(ledger, at, high)
-        store(ledger, at + DOUBLES, low)
+        _add(ledger, at, amount, fma(x, weight, 0 - amount))
         peaks = greater(magnitude(amount), peaks)
     if weight < 0:
         store(ledger, PEAKS, greater(peaks, load(ledger, PEAKS, DOUBLES)))
@@ -120,9 +130,9 @@ def follow_moves(
             weight = weight_of(weights, row)
             if weight > 0:
                 if low <= before[row] < high:
-                    _enter(tally.ledgers[part * k + before[row]], rows, row, -weight, upcoming)
+                    _enter(tally, part * k + before[row], rows, row, -weight, upcoming)
                 if low <= after[row] < high:
-                    _enter(tally.ledgers[part * k + after[row]], rows, row, weight, upcoming)
+                    _enter(tally, part * k + after[row], rows, row, weight, upcoming)
         count = 0
     return moved if stripe == 0 else 0
 
@@ -138,6 +148,15 @@ def copy_labels(task: int, thread: int, labels: Indices, out: Indices, tasks: in
     start, stop = len(out) * task // tasks, len(out) * (task + 1) // tasks
     copy(labels[start:stop], out[start:stop])
     return 0
+
+
+def _merged(ledgers: Any, k: int, place: int) -> Any:
+    """The high and low halves of one vector, over every k-th ledger."""
+    high = low = splat(0.0, DOUBLES)
+    for at in range(0, len(ledgers), k):
+        sums = ledgers[at][place:]
+        high, low = two_sum(high, low, load(sums, 0, DOUBLES), load(sums, DOUBLES, DOUBLES))
+    return high, low
 
 
 @parallel
@@ -157,21 +176,25 @@ def merge(task: int, thread: int, tally: Tally, means: Matrix) -> int:
         return EMPTY
     if touched == 0 or ledgers.width == HEADER:
         return 0
-    weight, weight_low = two_sum(weight, 0.0, weight_low, 0.0)
-    sizes = splat(0.0, DOUBLES)
+    sizes, is_imprecise = splat(0.0, DOUBLES), False
+    weights, weights_low = splat(weight, DOUBLES), splat(weight_low, DOUBLES)
     for j in range(0, means.width, DOUBLES):
-        high = low = splat(0.0, DOUBLES)
-        for at in range(task, len(ledgers), k):
-            sums = ledgers[at][HEADER + 2 * j :]
-            high, low = two_sum(high, low, load(sums, 0, DOUBLES), load(sums, DOUBLES, DOUBLES))
-        rough = (high + low) / weight
-        remainder = fma(rough, -weight, high) + fma(rough, -weight_low, low)
-        store_clipped(means[task], j, convert(rough + remainder / weight, real))
+        high, low = _merged(ledgers[task:], k, HEADER + 2 * j)
+        if tally.has_gaps:
+            weights, weights_low = _merged(ledgers[task:], k, (HEADER + ledgers.width) // 2 + 2 * j)
+        divisor, divisor_low = two_sum(weights, 0.0, weights_low, 0.0)
+        rough = (high + low) / divisor
+        remainder = fma(rough, 0 - divisor, high) + fma(rough, 0 - divisor_low, low)
+        mean, before = (
+            convert(rough + remainder / divisor, real),
+            load_clipped(means[task], j, DOUBLES),
+        )
+        store_clipped(means[task], j, where(divisor > 0, mean, before))  # unobserved, it stays
         sizes = greater(magnitude(high + low), sizes)
-    is_imprecise = (
-        largest(peaks) > _IMPRECISE_RATIO * largest(sizes)
-        or weight_peak > _IMPRECISE_RATIO * weight
-    )
+        is_imprecise |= (
+            bits((divisor != 0) & (magnitude(divisor) * _IMPRECISE_RATIO < weight_peak)) != 0
+        )
+    is_imprecise |= largest(peaks) > _IMPRECISE_RATIO * largest(sizes) or weight + weight_low <= 0
     return IMPRECISE if is_imprecise else 0
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..compiler.kernel import LANES, LINE, STEP, Slot, real, routine
 from ..simd.cpu import VECTOR_BYTES
-from ..simd.lanes import convert, iota, repeat, splat, where
+from ..simd.lanes import convert, iota, repeat, splat, total, where
 from ..simd.memory import load, load_clipped, load_rows, prefetch, store, transpose
 from ..simd.spans import stack
 from .arrays import BATCH, Doubles, Indices, Operands, Reals
@@ -19,6 +19,7 @@ from .measure import fetch
 accumulate: Any = Slot("accumulate")  # (so_far, x, c, params, column) -> so_far
 collapse: Any = Slot("collapse")  # (lanes, run) -> the fold of each run of lanes
 AVERAGES: Any = Slot("AVERAGES")  # whether to divide by the number of columns
+HAS_GAPS: Any = Slot("HAS_GAPS")  # whether a row may have NaN, which `accumulate` then skips
 
 SLAB = 64  # columns transposed at a time: with the tile, they stay in the first-level cache
 _COLUMNS = SLAB * BATCH
@@ -154,6 +155,27 @@ def _fold_narrow(matrix: Any, rows: Any, table: Any, centers: Any, params: Any, 
         store(out, c * BATCH, so_far)
 
 
+def _n_terms(row: Any) -> Any:
+    """The observed cells; or 1 if there are none."""
+    if not HAS_GAPS:
+        return real(len(row))
+    gaps = splat(real(0), LANES)
+    for j in range(0, len(row), LANES):
+        x = load_clipped(row, j, LANES)
+        gaps = where(x != x, gaps + 1, gaps)
+    return real(max(len(row) - total(gaps), 1))
+
+
+def average(matrix: Any, rows: Any, n_centers: int, out: Any) -> None:
+    """Turn a tile of sums into means."""
+    counts = stack(real, BATCH)
+    store(counts, 0, splat(real(matrix.width), BATCH))
+    for i in range(len(rows) if HAS_GAPS else 0):
+        counts[i] = _n_terms(matrix[rows[i]])
+    for at in range(0, n_centers * BATCH, STEP):
+        store(out, at, load(out, at, STEP) / load(counts, at % BATCH, STEP))
+
+
 @routine
 def tile(
     operands: Operands, rows: Indices, centers: Indices, out: Reals, upcoming: Indices
@@ -162,8 +184,7 @@ def tile(
         operands.rows.values, rows, operands.centers, centers, operands.metric.params, out, upcoming
     )
     if AVERAGES:
-        for at in range(0, len(centers) * BATCH, STEP):
-            store(out, at, load(out, at, STEP) / operands.centers.width)
+        average(operands.rows.values, rows, len(centers), out)
 
 
 def _pairs(operands: Any, rows: Any, centers: Any, out: Any, lanes: Any) -> None:
@@ -183,7 +204,7 @@ def _pairs(operands: Any, rows: Any, centers: Any, out: Any, lanes: Any) -> None
             more = accumulate(so_far, convert(x, out), convert(c, out), params, whole)
             so_far = where(iota(lanes) < width - whole, more, so_far)
         cost = collapse(so_far, lanes)
-        store(out, i, cost / width if AVERAGES else cost)
+        store(out, i, cost / _n_terms(row) if AVERAGES else cost)
 
 
 @routine

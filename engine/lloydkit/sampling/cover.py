@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..aliases import Doubles, Points, RowNumbers, Values
 from ..data import strata
+from ..data.completion import centers_at, rows_as_centers
 from ..data.costs import by_center
 from ..data.table import Scalar, Table, local
 from ..kernels.arrays import aligned_copy
@@ -79,8 +80,8 @@ class Cover:
         return self._costs if cutoff == np.inf else np.where(self._costs > cutoff, 0, self._costs)
 
     def centers(self) -> Values:
-        """The chosen rows."""
-        return self._table.source.take(np.array(self.chosen, np.intp))
+        """The chosen rows, with any gaps filled."""
+        return rows_as_centers(self._table, np.array(self.chosen, np.intp))
 
     def draw(self, size: int | tuple[int, ...], rng: np.random.Generator) -> RowNumbers:
         """Row numbers, drawn by weight times cost; by weight alone if that is all 0."""
@@ -113,7 +114,7 @@ class Cover:
         self.chosen += offered[best].tolist()
 
     def _points(self, numbers: RowNumbers) -> Points:
-        return self._table.points(numbers)
+        return centers_at(self._table, numbers)
 
     def _set_to_zero(self, numbers: RowNumbers) -> None:
         self._costs[numbers] = 0
@@ -154,8 +155,8 @@ class SampleCover(Cover):
     def centers(self) -> Values:
         numbers = np.array(self.chosen, np.intp)
         if (places := self._places(numbers)) is None:
-            return self._whole.source.take(numbers)
-        return self._table.source.take(places)
+            return rows_as_centers(self._whole, numbers)
+        return rows_as_centers(self._table, places)
 
     def draw(self, size: int | tuple[int, ...], rng: np.random.Generator) -> RowNumbers:
         return self._numbers[super().draw(size, rng)]
@@ -165,7 +166,9 @@ class SampleCover(Cover):
 
     def _points(self, numbers: RowNumbers) -> Points:
         places = self._places(numbers)
-        return self._whole.points(numbers) if places is None else self._table.points(places)
+        return (
+            centers_at(self._whole, numbers) if places is None else centers_at(self._table, places)
+        )
 
     def _set_to_zero(self, numbers: RowNumbers) -> None:
         self._costs[np.isin(self._numbers, numbers)] = 0

@@ -1,11 +1,14 @@
 """What an initialiser sees of the data. Everything here is in the user's own coordinates."""
 
+import functools
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..aliases import Doubles, Labels, Points, RowNumbers
-from ..data.containers.dense import embed_centers
+from ..data.completion import completed, rows_as_centers
 from ..data.costs import distances, own_costs
+from ..data.given_centers import embed_centers
 from ..data.inputs import as_weights, whole_number
 from ..data.table import LocalTable
 from ..thresholds import DASK_SEEDING_ROWS
@@ -40,16 +43,23 @@ class Data:
         self.shape = setting.table.source.shape
 
     def _embed(self, centers: ArrayLike, name: str = "centers") -> Points:
-        return embed_centers(self._table.space, name, centers)
+        return embed_centers(
+            self._table.space, name, centers, None, functools.partial(completed, self._table)
+        )
 
     @property
     def weights(self) -> Doubles:
         return read_only_weights(self._table)
 
     def rows(self, indices: ArrayLike) -> Points:
-        """Copies of the rows with these numbers, in the working type."""
+        """Copies of the rows with these numbers, in the working type.
+
+        Any gap is filled from the nearest rows, and a category is a number that stands for it.
+        """
         numbers = row_numbers(indices, self.shape[0])
-        rows = self._table.source.take(numbers.ravel()).astype(self._table.space.dtype, copy=False)
+        rows = rows_as_centers(self._table, numbers.ravel()).astype(
+            self._table.space.dtype, copy=False
+        )
         return rows.reshape(*numbers.shape, self.shape[1])
 
     def bounds(self) -> tuple[Doubles, Doubles]:

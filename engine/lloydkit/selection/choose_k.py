@@ -14,7 +14,9 @@ from ..algorithms.search.refinement import Refine, as_level
 from ..algorithms.starts import Initializer, is_given
 from ..aliases import Doubles, Seed, TableLike
 from ..contract.lookup import MetricLike
+from ..data.features import FeaturesLike
 from ..data.inputs import whole_number
+from ..data.layout import Missing
 from ..data.scaling import Scale
 from ..errors import ClusteringWarning, warn
 from ..public import public
@@ -84,6 +86,8 @@ def choose_k(
     scale: Scale | None = None,
     trim: float = 0.0,
     sample_size: int | None = 20_000,
+    missing: Missing | None = None,
+    features: FeaturesLike | None = None,
 ) -> Choice:
     """Fit each k, each from the fit before it, and pick the best.
 
@@ -94,8 +98,8 @@ def choose_k(
         By default up to 20, from the least that the method can score.
     method : "silhouette", "elbow", "calinski_harabasz", "davies_bouldin" or "gap"
         Only "gap" can answer 1.
-    metric, init, stop, max_iter, weights, rng, threads, progress, refine, scale, trim
-        As in `kmeans`. `init` cannot be an array.
+    init : str or callable
+        As in `kmeans`, like the arguments that are not described here; but it cannot be an array.
     sample_size : int or None
         The most rows that the silhouette uses; None for all.
 
@@ -122,6 +126,8 @@ def choose_k(
         threads=threads,
         scale=scale,
         trim=trim,
+        missing=missing,
+        features=features,
     )
     if ks is None:
         ks = range(CRITERIA[name].least_k, min(_MOST_K, problem.table.n) + 1)

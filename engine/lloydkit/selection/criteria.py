@@ -188,6 +188,10 @@ class Gap(Criterion):
         draws = (
             self.problem.rng.uniform(low, high, (rows, len(low))) for _ in range(GAP_REFERENCES)
         )
+        if table.space.has_gaps:  # the references get the same, so that costs can be compared
+            like = np.resize(self.problem.rng.permutation(np.flatnonzero(table.all_weights)), rows)
+            is_gap = np.isnan(table.source.take(like))
+            draws = (np.where(is_gap, np.nan, draw) for draw in draws)
         references = (self.problem.on(table_like(table, draw)) for draw in draws)
         logs = np.array([_log_costs(self.sweep(reference)) for reference in references])
         self.errors = logs.std(axis=0) * (1 + 1 / GAP_REFERENCES) ** 0.5

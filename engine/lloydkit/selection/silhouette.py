@@ -5,13 +5,18 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..aliases import Doubles, TableLike
 from ..contract.lookup import MetricLike, as_metric
+from ..contract.metric import Metric
 from ..data.capabilities import require_dense, require_symmetric
 from ..data.containers import read_for
+from ..data.features import FeaturesLike, by_row
+from ..data.gaps import filled_where_empty
+from ..data.layout import Layout, Missing
 from ..data.opening import open_table
 from ..data.scaling import Scale
 from ..data.table import LocalTable, local
 from ..kernels import silhouettes as kernel
 from ..kernels.arrays import BATCH, Operands, Rows, tasks_for
+from ..kernels.binding import sharing_tile
 from ..thresholds import SILHOUETTE_WORK_PER_CALL
 
 JOB = "the silhouette"
@@ -25,6 +30,8 @@ def silhouette_samples(
     weights: ArrayLike | None = None,
     scale: Scale | None = None,
     threads: int | None = None,
+    missing: Missing | None = None,
+    features: FeaturesLike | None = None,
 ) -> Doubles:
     """How much nearer each row is to its own cluster than to the next, from -1 to 1.
 
@@ -35,8 +42,9 @@ def silhouette_samples(
     X : array-like of shape (n, d)
     labels : array-like of shape (n,)
         Of any type. Rows labelled -1, the outliers of a trimmed fit, are left out and get NaN.
-    metric, weights, scale, threads
-        As in `kmeans`. The metric must be symmetric.
+    metric, weights, scale, threads, missing, features
+        As in `kmeans`. The metric must be symmetric. Rows with gaps are compared in the columns
+        that both have, with a sum scaled up to all columns; a pair that shares none is left out.
 
     Returns
     -------
@@ -49,7 +57,8 @@ def silhouette_samples(
     >>> lk.silhouette_samples([0, 1, 10, 11], [0, 0, 1, 1]).round(2)
     array([0.9 , 0.89, 0.89, 0.9 ])
     """
-    return _scores(X, labels, metric, weights, scale, threads)[0]
+    table = _open(X, as_metric(metric), weights, scale, threads, missing, features)
+    return table.source.in_place(_scores(table, labels))
 
 
 def silhouette(
@@ -60,6 +69,8 @@ def silhouette(
     weights: ArrayLike | None = None,
     scale: Scale | None = None,
     threads: int | None = None,
+    missing: Missing | None = None,
+    features: FeaturesLike | None = None,
 ) -> float:
     """The weighted mean of `silhouette_samples`, over all rows but the outliers.
 
@@ -69,7 +80,8 @@ def silhouette(
     >>> round(lk.silhouette([0, 1, 10, 11], [0, 0, 1, 1]), 2)
     0.9
     """
-    return mean_score(*_scores(X, labels, metric, weights, scale, threads))
+    table = _open(X, as_metric(metric), weights, scale, threads, missing, features)
+    return mean_score(_scores(table, labels), table.weights)
 
 
 def mean_score(scores: Doubles, weights: Doubles | None) -> float:
@@ -77,31 +89,36 @@ def mean_score(scores: Doubles, weights: Doubles | None) -> float:
     return float(np.average(scores[kept], weights=None if weights is None else weights[kept]))
 
 
-def _scores(
+def _open(
     X: TableLike,
-    labels: ArrayLike,
-    metric: MetricLike,
+    metric: Metric,
     weights: ArrayLike | None,
     scale: Scale | None,
     threads: int | None,
-) -> tuple[Doubles, Doubles | None]:
-    """Each row's silhouette, and the checked weights."""
-    metric = as_metric(metric)
-    rows = read_for(metric, "X", X)
+    missing: Missing | None,
+    features: FeaturesLike | None,
+) -> LocalTable:
+    layout = Layout.of(metric, missing, features)
+    rows = read_for(metric, "X", X, layout)
     require_dense(JOB, rows.kind)
-    table = local(open_table(rows, metric, weights, threads, scale))
+    table = local(open_table(rows, metric, weights, threads, scale, layout=layout))
     require_symmetric(JOB, table)
-    labels = np.asarray(labels)
+    return table
+
+
+def _scores(table: LocalTable, given: ArrayLike) -> Doubles:
+    labels = np.asarray(by_row("labels", given, table.source.row_axes))
     if labels.shape != (table.n,):
         raise ValueError(f"labels must have shape ({table.n},), not {labels.shape}")
     if labels.dtype.kind == "f" and np.isnan(labels).any():
         raise ValueError(f"labels has NaN at row {np.isnan(labels).argmax()}")
     names = labels.astype(str) if labels.dtype == object else labels  # mixed types have no order
     numbers = np.where(labels == -1, -1, np.unique(names, return_inverse=True)[1])
+    numbers = filled_where_empty(table, numbers, -1)
     counted = numbers if table.weights is None else numbers[table.weights > 0]
     if (clusters := len(np.unique(counted[counted >= 0]))) < 2:
         raise ValueError(f"the silhouette needs at least 2 clusters, but labels has {clusters}")
-    return without_outliers(table, numbers), table.weights
+    return without_outliers(table, numbers)
 
 
 def without_outliers(table: LocalTable, labels: NDArray[np.integer]) -> Doubles:
@@ -124,11 +141,23 @@ def silhouettes(table: LocalTable, labelings: NDArray[np.integer]) -> Doubles:
     ends_run = np.append((labels[1:] != labels[:-1]).any(axis=1), True).astype(np.int32)
     totals = np.bincount(clusters.ravel(), np.repeat(weights, labels.shape[1]))
     packed = kernel.Labelings(clusters, edges, ends_run, weights, totals)
-    scratch, scores = np.empty((table.threads.most, len(totals) * BATCH)), np.empty(labels.shape)
-    operands = Operands(table.space.routines, Rows(points), points)
+    scratch, scores = (
+        np.empty((table.threads.most, 2 * len(totals) * BATCH)),
+        np.empty(labels.shape),
+    )
+    space, sharing = table.space, kernel.Sharing()
+    if space.has_gaps:
+        space, grows = (
+            space.with_gaps("both"),
+            bool(space.metric.term) and space.metric.fold != "max",
+        )
+        sharing = kernel.Sharing(sharing_tile(space.dtype), space.width if grows else 0)
+    operands = Operands(space.routines, Rows(points), points)
     tasks, team = tasks_for(table.n, BATCH), table.team_for(slice(0, table.n), table.n)
     step = max(8 * team.working, SILHOUETTE_WORK_PER_CALL // table.work_of(BATCH, table.n))
     for first in range(0, tasks, step):
         count = min(step, tasks - first)
-        table.space.run(kernel.silhouettes, count, team, first, operands, packed, scratch, scores)
+        space.run(
+            kernel.silhouettes, count, team, first, operands, sharing, packed, scratch, scores
+        )
     return scores[np.argsort(order)]

@@ -10,6 +10,7 @@ from ..algorithms.problem import Problem
 from ..algorithms.search.refinement import Refine, on_sample, refined
 from ..algorithms.starts import InitLike, start
 from ..aliases import Points
+from ..data.completion import centers_at
 from ..sampling.cover import Cover, extend
 from ..thresholds import EXTENSION_ROWS, EXTENSION_ROWS_PER_CENTER, EXTENSION_TRIALS
 
@@ -33,4 +34,4 @@ def _extended(problem: Problem, state: Partition) -> Points:
     smaller, sample = on_sample(problem, state, size)
     cover, count = Cover(smaller, sample.point_costs()), problem.k - len(state.centers)
     rows = extend(cover, count, EXTENSION_TRIALS, problem.rng)
-    return np.concatenate([state.centers, smaller.table.points(rows)])
+    return np.concatenate([state.centers, centers_at(smaller.table, rows)])

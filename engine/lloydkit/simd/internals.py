@@ -210,3 +210,8 @@ def is_overloaded(function: FunctionType) -> bool:
                 _overloaded.add(value)
     _overloads_seen += len(fresh)
     return function in _overloaded
+
+
+def process_address(context: Any, builder: Any, address: int) -> Any:
+    """A pointer that holds in this process only. Numba will not cache a function that has one."""
+    return context.add_dynamic_addr(builder, address, info="lloydkit")

@@ -7,8 +7,9 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from ..aliases import Gaps
 from .lanes import broadcast, compare, math_call, max_or_nan, pick, resize
-from .memory import read
+from .memory import read, write
 from .spans import INDEX
 
 # A step is an operation and the positions of earlier steps; the last step is the result. The leaves
@@ -134,12 +135,13 @@ def _fold(builder: Any, program: Program, fold: str, so_far: Any, values: Any) -
     return builder.fadd(so_far, term) if fold != "max" else max_or_nan(builder, term, so_far)
 
 
-def accumulator(program: Program, fold: str) -> Any:
+def accumulator(program: Program, fold: str, gaps: Gaps = "none") -> Any:
     """Make `accumulate(so_far, x, c, params, column)`, which folds one more term into each lane.
 
     The lanes hold one or more rows, each with as many consecutive columns as `c`, which is a
     vector or a number. `params` has a padded row for each parameter. If the program has the leaves
-    `OF_X` and `OF_C`, `x` and `c` are each a pair, with that value second.
+    `OF_X` and `OF_C`, `x` and `c` are each a pair, with that value second. With `gaps`, a lane
+    whose cell is NaN keeps what it had.
     """
 
     @intrinsic
@@ -164,9 +166,46 @@ def accumulator(program: Program, fold: str) -> Any:
                     return points[name]
                 return param(context, builder, args[3], args[4], number)
 
-            values = _evaluate(builder, program, points["x"], given)
-            return _fold(builder, program, fold, args[0], values)
+            like = points["x"]
+            if gaps == "none":
+                values = _evaluate(builder, program, like, given)
+                return _fold(builder, program, fold, args[0], values)
+            is_gap = builder.fcmp_unordered("uno", like, points["c"] if gaps == "both" else like)
+            if any(step[0] == "branch" for step in program):  # NaN would take the slow side
+                points["x"] = builder.select(is_gap, _constant(like.type, 1.0), like)
+            folded = _fold(
+                builder, program, fold, args[0], _evaluate(builder, program, like, given)
+            )
+            return builder.select(is_gap, args[0], folded)
 
         return so_far(so_far, x, c, params, types.int64), emit
 
     return accumulate
+
+
+def row_mapper(program: Program, results: tuple[int, ...]) -> Any:
+    """Make `map_row(values, out)`: parameter j is `values[j]`, and `out` gets the listed steps."""
+
+    @intrinsic
+    def map_row(_: Any, values: Any, out: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            one = ir.VectorType(_DOUBLE, 1)
+
+            def leaf(name: str, detail: Any) -> Any:
+                if name == "const":
+                    return _constant(one, float.fromhex(detail))
+                return read(context, builder, args[0], INDEX(detail), one)
+
+            steps: list[Any] = []
+            for name, *operands in program:
+                if name in LEAVES:
+                    steps.append(leaf(name, *operands))
+                else:
+                    steps.append(_OPERATIONS[name](builder, *(steps[at] for at in operands)))
+            for place, step in enumerate(results):
+                write(context, builder, args[1], INDEX(place), steps[step])
+            return context.get_dummy_value()
+
+        return types.void(values, out), emit
+
+    return map_row

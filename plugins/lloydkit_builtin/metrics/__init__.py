@@ -1,6 +1,18 @@
 """The catalogue of metrics, each with the centre that minimises its cost."""
 
-from . import angles, axes, divergences, dtw, hamming, norms, periodic, quadratic, ratios, rmsd
+from . import (
+    angles,
+    axes,
+    divergences,
+    dtw,
+    hamming,
+    mixed,
+    norms,
+    periodic,
+    quadratic,
+    ratios,
+    rmsd,
+)
 
 METRICS: dict[str, object] = {
     "euclidean": quadratic.euclidean,
@@ -25,4 +37,6 @@ LATER_METRICS: dict[str, object] = {
     "canberra": ratios.canberra,
     "rmsd": rmsd.rmsd,
     "dtw": dtw.dtw,
+    "gower": mixed.gower,
+    "prototypes": mixed.prototypes,
 }

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 import lloydkit as lk
 
 from .floats import Floats, column_weights
+from .partial_angles import for_gaps
 from .quadratic import has_columns, squared_difference
 
 
@@ -50,6 +51,8 @@ _cosine = lk.Metric(
 standardised = _standardised  # pickles of format version 1 have the first name
 VARIES = {"not be constant": _varies}
 _correlation = dataclasses.replace(_cosine, prepare=_standardised, domain=VARIES)
+_cosine = dataclasses.replace(_cosine, missing=for_gaps(_cosine, is_centred=False))
+_correlation = dataclasses.replace(_correlation, missing=for_gaps(_correlation, is_centred=True))
 
 
 def _weighted_half_square(x: float, c: float, w: float) -> float:
@@ -76,9 +79,11 @@ def _weighted(metric: lk.Metric, prepare: Callable[..., Floats], w: ArrayLike) -
     domain = {f"have {len(weights)} columns, as w does": partial(has_columns, len(weights))}
     for words, holds in metric.domain.items():
         domain[f"{words} where w is not 0"] = partial(_where_weighted, weights, holds)
-    return dataclasses.replace(
+    weighted = dataclasses.replace(
         metric, term=_weighted_half_square, params={"w": w}, prepare=prepare, domain=domain
     )
+    stand_in = for_gaps(weighted, is_centred=metric is _correlation, w=weights)
+    return dataclasses.replace(weighted, missing=stand_in)
 
 
 def cosine(*, w: ArrayLike | None = None) -> lk.Metric:

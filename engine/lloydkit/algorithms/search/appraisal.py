@@ -7,6 +7,7 @@ import numpy as np
 from ...aliases import Doubles, Labels, Points
 from ...centers.catalogue import rule_for
 from ...centers.clusters import Clusters
+from ...data.completion import centers_at
 from ...data.costs import PAIR_EFFORT, own_costs
 from ...data.table import local
 from ...kernels.arrays import tasks_for
@@ -69,8 +70,8 @@ class Appraisal:
 
     def _draw(self, costs: Doubles, totals: Doubles, rng: np.random.Generator) -> Points:
         marks = rng.random(len(totals)) * totals
-        return self.table.points(
-            draw_in_each(self.labels, costs, self.table.weights, marks, self._cap)
+        return centers_at(
+            self.table, draw_in_each(self.labels, costs, self.table.weights, marks, self._cap)
         )
 
     def _nearer_halves(self, halves: Points) -> tuple[Labels, Doubles]:

@@ -4,14 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...aliases import Columns
 from ...contract.metric import Metric
+from ..features import as_table, is_labelled, unlabelled
+from ..layout import PLAIN, Layout
 from ..shapes import flattened
 from ..table import Input
 from . import dense, frames, sparse
 
-# From a name for messages, the user's object and any columns to pick; None if it is another kind.
-Reader = Callable[[str, object, Columns | None], Input | None]
+# From a name for messages, the user's object and what is known of it; None if it is another kind.
+Reader = Callable[[str, object, Layout], Input | None]
 
 
 def is_lazy(X: object) -> bool:
@@ -19,17 +20,16 @@ def is_lazy(X: object) -> bool:
     return hasattr(X, "__dask_graph__") and bool(getattr(X, "chunks", True))
 
 
-def _read_dask(name: str, X: object, columns: Columns | None) -> Input | None:
+def _read_dask(name: str, X: object, layout: Layout) -> Input | None:
     if not is_lazy(X):
         return None
     from .dask_arrays import read  # Dask is optional, and slow to import
 
-    return read(name, X, columns)
+    return read(name, X, layout)
 
 
-def _read_xarray(name: str, X: object, columns: Columns | None) -> Input | None:
-    is_labelled = hasattr(X, "dims") and hasattr(X, "coords")
-    return read(name, X.data, columns) if is_labelled and hasattr(X, "data") else None
+def _read_xarray(name: str, X: object, layout: Layout) -> Input | None:
+    return read(name, unlabelled(X), layout) if is_labelled(X) else None
 
 
 READERS: tuple[Reader, ...] = (
@@ -41,21 +41,29 @@ READERS: tuple[Reader, ...] = (
 )
 
 
-def read(name: str, X: object, columns: Columns | None = None) -> Input:
+def read(name: str, X: object, layout: Layout = PLAIN) -> Input:
     if type(X) is not np.ndarray:
-        if isinstance(X, Input):  # from an interface that has read the rows and their names
-            return X
         for reader in READERS:
-            if found := reader(name, X, columns):
+            if found := reader(name, X, layout):
                 return found
-    return dense.read_array(name, X)
+    return dense.read_array(name, X, layout)
 
 
-def read_for(metric: Metric, name: str, X: object, columns: Columns | None = None) -> Input:
-    """Rows that may be matrices, if the metric says so."""
-    if metric.shape is None or isinstance(X, Input):
-        return read(name, X, columns)
-    flat, row_shape = flattened(name, X)
-    rows = read(name, flat, columns)
-    rows.source.row_shape = row_shape
+def read_for(metric: Metric, name: str, X: object, layout: Layout = PLAIN) -> Input:
+    """Rows that may lie in a cube, or may be matrices if the metric says so."""
+    if isinstance(X, Input):  # from an interface that has read the rows and their names
+        return X
+    if type(X) is not np.ndarray and hasattr(X, "data_vars"):
+        raise TypeError(f"{name} is a Dataset; pass one of its variables, or {name}.to_dataarray()")
+    if layout.features:
+        flat, features, row_axes = as_table(name, X, layout.features)
+        rows = read(name, flat, layout)
+        rows.source.features, rows.source.row_axes = features, row_axes
+        rows.source.row_shape = features.axes.shape if features.axes else None
+    elif metric.shape:
+        flat, row_shape = flattened(name, X)
+        rows = read(name, flat, layout)
+        rows.source.row_shape = row_shape
+    else:
+        rows = read(name, X, layout)
     return rows

@@ -6,7 +6,7 @@ only on a chunk and the centres, so a lost worker costs one pass over its chunks
 
 import zlib
 from collections.abc import Callable
-from typing import Concatenate
+from typing import Any, Concatenate
 
 import dask
 import dask.array as da
@@ -14,19 +14,21 @@ import numpy as np
 from dask.delayed import Delayed
 from numpy.typing import NDArray
 
-from ...aliases import Columns, Doubles, Points, RowNumbers, Values
+from ...aliases import Doubles, Points, RowNumbers, Values
 from ...thresholds import DASK_FAN_IN
 from ..inputs import as_rows, numeric_array, require_real, require_weights, working_type
+from ..layout import Layout
 from ..source import Arrays, ChunkFunction, DenseSource
 from ..space import Space
 from ..table import Input, LocalTable, P, Scalar, T, Table
 from .dask_graphs import chunks_of, compute, joined, persist
 from .dense import DenseTable, table_like
-from .frames import categorical_columns, column_names, with_columns
+from .frames import column_names, with_columns
 
 
 class DaskSource(DenseSource):
-    def __init__(self, name: str, X: da.Array) -> None:
+    def __init__(self, name: str, X: da.Array, takes_gaps: bool) -> None:
+        self._takes_gaps = takes_gaps
         require_real(name, X.dtype)
         X = as_rows(name, X[:, None] if X.ndim == 1 else X)
         X = X.rechunk({1: -1}) if len(X.chunks[1]) > 1 else X
@@ -40,7 +42,10 @@ class DaskSource(DenseSource):
         count, task = len(self.sizes), dask.delayed(_call)
         by_chunk = [chunks_of(arg) if isinstance(arg, da.Array) else [arg] * count for arg in args]
         calls = zip(self.sizes, self.edges[:-1], self.pieces, *by_chunk, strict=True)
-        return [task(function, self.name, (size, self.shape[1]), *call) for size, *call in calls]
+        return [
+            task(function, self.name, (size, self.shape[1]), self._takes_gaps, *call)
+            for size, *call in calls
+        ]
 
     def take(self, indices: RowNumbers) -> Values:
         owners = np.searchsorted(self.edges, indices, side="right") - 1
@@ -82,11 +87,14 @@ def _call(
     function: Callable[..., T],
     name: str,
     shape: tuple[int, int],
+    takes_gaps: bool,
     start: int,
     chunk: object,
     *args: object,
 ) -> T:
-    return function(start, _as_declared(name, chunk, shape), *args)
+    return function(
+        start, _as_declared(name, numeric_array(name, chunk, takes_gaps=takes_gaps), shape), *args
+    )
 
 
 def _as_declared(name: str, chunk: object, shape: tuple[int, ...]) -> Values:
@@ -201,15 +209,19 @@ def _frame_as_array(name: str, frame: "dask.dataframe.DataFrame") -> da.Array:
     return frame.astype(max(dtypes, default=float)).to_dask_array()
 
 
-def read(name: str, X: object, wanted: Columns | None) -> Input:
-    columns, categorical = column_names(X), Columns()
+def read(name: str, X: Any, layout: Layout) -> Input:
+    columns, categories = column_names(X), {}
     if columns is not None:
-        X, columns = with_columns(name, X, wanted), wanted or columns
-        categorical = categorical_columns(X)
+        X, columns = with_columns(name, X, layout.columns), layout.columns or columns
+        categories = dict.fromkeys(
+            at for at, kind in enumerate(X.dtypes) if hasattr(kind, "ordered")
+        )
     if hasattr(X, "to_dask_array"):
         X = _frame_as_array(name, X)
     elif not hasattr(X, "rechunk"):
         raise TypeError(f"{name} is a Dask collection, but neither an array nor a data frame")
-    source = DaskSource(name, X)
-    source.columns, source.categorical = columns, categorical
+    if layout.has_text:
+        raise TypeError(f"the fit has columns of text, so {name} cannot be a Dask collection")
+    source = DaskSource(name, X, layout.ignores_missing)
+    source.columns, source.categories = columns, categories
     return Input(source, DaskTable)

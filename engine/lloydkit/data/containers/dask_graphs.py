@@ -80,5 +80,8 @@ def joined(
     return from_graph(dict(graph), meta, shapes, list(layer), "lloydkit")
 
 
-def map_and_compute(function: Callable[..., T], array: da.Array) -> list[T]:
-    return compute([dask.delayed(function)(chunk) for chunk in chunks_of(array)])
+def map_and_compute(function: Callable[..., T], *arrays: da.Array | None) -> list[T]:
+    """For arrays with the same chunks. The first may not be None."""
+    count = len(chunks_of(arrays[0]))
+    by_chunk = ([None] * count if array is None else chunks_of(array) for array in arrays)
+    return compute([dask.delayed(function)(*chunks) for chunks in zip(*by_chunk, strict=True)])

@@ -4,16 +4,17 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ...aliases import Columns, Doubles, Labels, Points, RowNumbers, Values
-from ...kernels.arrays import Rows, aligned_copy
+from ...aliases import Doubles, Labels, Points, RowNumbers, Values
+from ...kernels.arrays import Rows
 from ...thresholds import CONVERT_VALUES, JOIN_LEAST_PIECES, JOIN_MOST_VALUES, JOIN_PIECE_VALUES
 from .. import magnitudes
 from ..inputs import as_rows, numeric_array
+from ..layout import PLAIN, Layout
 from ..memory import require_memory
-from ..shapes import require_same_shape
 from ..source import Arrays
 from ..space import Space
 from ..table import Block, Input, LocalTable, Table
+from .cells import as_text, read_mixed
 
 
 class DenseTable(LocalTable):
@@ -98,36 +99,30 @@ class DenseTable(LocalTable):
 
 def table_like(other: Table, rows: Values, weights: Doubles | None = None) -> DenseTable:
     """Rows in the user's coordinates, in the space of another table."""
-    return DenseTable(Arrays("X", [rows]), other.space, weights, other.threads)
+    source = Arrays("X", [rows])
+    source.has_gaps = other.space.has_gaps
+    return DenseTable(source, other.space, weights, other.threads)
 
 
-def embed_centers(space: Space, name: str, centers: object) -> Points:
-    """Centres from a user or a plugin, checked and copied into the space."""
-    given, width = numeric_array(name, centers), space.n_columns
-    if space.metric.shape and given.ndim > 2:
-        require_same_shape(space.metric, name, given.shape[1:])
-        given = given.reshape(len(given), width)
-    rows = as_rows(name, given)
-    if rows.shape[1] != width or not len(rows):
-        raise ValueError(f"{name} must have shape (centres, {width}), not {given.shape}")
-    is_plain = space.takes_as_is(rows) and not space.metric.domain
-    if is_plain and np.abs(rows).max() < space.safe_magnitude:  # as is usual, and quick to see
-        return aligned_copy(rows)
-    table = DenseTable(Arrays(name, [rows]), space)
-    return aligned_copy(table.points(np.arange(table.n)) if table.matrix is None else table.matrix)
+def read_array(name: str, X: object, layout: Layout = PLAIN) -> Input:
+    if (mixed := as_text(X)) is not None or layout.has_text:
+        cells = np.asarray(X, object) if mixed is None else mixed
+        return Input(read_mixed(name, as_rows(name, cells), layout), DenseTable)
+    rows = as_rows(name, numeric_array(name, X, takes_gaps=layout.ignores_missing))
+    return Input(Arrays(name, [rows]), DenseTable)
 
 
-def read_array(name: str, X: object, columns: Columns | None = None) -> Input:
-    return Input(Arrays(name, [as_rows(name, numeric_array(name, X))], columns), DenseTable)
-
-
-def read_pieces(name: str, X: object, columns: Columns | None) -> Input | None:
+def read_pieces(name: str, X: object, layout: Layout) -> Input | None:
     """A list of arrays, such as one for each file. Empty ones are skipped."""
     if not isinstance(X, list | tuple) or not X or not isinstance(X[0], np.ndarray):
         return None
     if not any(np.ndim(item) == 2 or np.size(item) == 0 for item in X):
         return None  # a list of rows, which are one-dimensional and never empty
-    pieces = [as_rows(name, numeric_array(f"{name}[{i}]", array)) for i, array in enumerate(X)]
+    arrays = (
+        numeric_array(f"{name}[{i}]", array, takes_gaps=layout.ignores_missing)
+        for i, array in enumerate(X)
+    )
+    pieces = [as_rows(name, array) for array in arrays]
     filled = [piece for piece in pieces if len(piece)] or pieces[:1]
     for i, piece in enumerate(pieces):
         if len(piece) and piece.shape[1] != filled[0].shape[1]:

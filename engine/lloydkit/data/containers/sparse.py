@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...aliases import Columns, Doubles, Points, RowNumbers, Values
+from ...aliases import Doubles, Points, RowNumbers, Values
 from ...kernels import sparse
 from ...kernels.arrays import Operands, Rows, padded, tasks_for
 from ...thresholds import ROW_OVERHEAD
@@ -12,11 +12,12 @@ from .. import magnitudes
 from ..capabilities import require_zeros_kept
 from ..coordinates import check_domain
 from ..inputs import as_rows, require_real, working_type
+from ..layout import Layout
 from ..source import Source
 from ..space import Space
 from ..table import Block, Input, LocalTable
 
-if TYPE_CHECKING:  # SciPy is optional
+if TYPE_CHECKING:  # SciPy is slow to import
     from scipy.sparse import csr_array
 
 
@@ -81,6 +82,11 @@ class SparseTable(LocalTable):
     def _locate_entry(self, matrix: "csr_array", entry: int) -> None:
         row = int(matrix.indptr.searchsorted(entry, "right")) - 1
         given, point = self.source.take(np.array([row])), matrix[[row]].toarray()
+        if self.space.layout.ignores_missing and np.isnan(given).any():
+            raise ValueError(
+                f"{self.source.name} has NaN at row {row}, but a sparse matrix cannot leave a cell "
+                "out; pass a dense array"
+            )
         magnitudes.locate_bad_value(self.space, self.source.name, given, point, row, origin=0.0)
 
     def blocks(self) -> list[Block]:
@@ -117,5 +123,5 @@ def _prepared(space: Space, name: str, matrix: "csr_array") -> "csr_array":
     return prepared
 
 
-def read(name: str, X: object, columns: Columns | None) -> Input | None:
+def read(name: str, X: object, layout: Layout) -> Input | None:
     return Input(SparseSource(name, X), SparseTable) if hasattr(X, "tocsr") else None

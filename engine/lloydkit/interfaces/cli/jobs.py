@@ -15,6 +15,8 @@ import numpy as np
 
 import lloydkit as lk
 
+from ...algorithms.history import no_table
+from ...algorithms.per_row import PerRow
 from ...data.containers.dense import read_array
 from ...data.costs import total
 from ...data.table import Input
@@ -90,8 +92,9 @@ class Job:
         if not self.used:
             raise ValueError(f"{options['data']} has no numeric column to use, among {sheet.names}")
         self.X = sheet.numbers(self.used)
-        names = tuple(sheet.names[j] for j in self.used)
-        return read_array("X", self.X, names if sheet.has_header else None)
+        rows = read_array("X", self.X)
+        rows.source.columns = tuple(sheet.names[j] for j in self.used) if sheet.has_header else None
+        return rows
 
     def _arguments(self, function: Callable[..., object]) -> dict[str, Any]:
         options, sheet = self.options, self.sheet
@@ -119,8 +122,11 @@ class Job:
         X = self._read([str(name) for name in model.columns or ()] if by_name else None)
         table = model._open(X)
         costs, labels = model._costs_of(table), model.predict(X)
-        result = dataclasses.replace(
-            model, labels=labels, point_costs=costs, cost=total(table, costs)
+        result = model._as(
+            lk.Fit,
+            **PerRow(labels, costs).fields(),
+            **dict(cost=total(table, costs), medoids=None, history=(), n_iter=0, n_distances=0),
+            **dict(converged=False, stop_reason="", _reopen=no_table, _known={}),
         )
         self._report(result, is_new=False)
 

@@ -4,7 +4,7 @@ import copy
 import dataclasses
 import warnings
 from collections.abc import Callable
-from typing import Literal, NamedTuple, TypedDict, TypeVar
+from typing import Literal, NamedTuple, Self, TypedDict, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,14 +19,19 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ...algorithms.fit import Fit
+from ...algorithms.from_centers import from_centers
+from ...algorithms.history import no_table
+from ...algorithms.model import Model, are_equal
 from ...algorithms.search.refinement import Refine
 from ...algorithms.starts import InitLike, is_given
 from ...aliases import Columns, HasShape, Labels, Points, Seed, TableLike, Values
 from ...contract.lookup import MetricLike, as_metric
+from ...data import precomputed
 from ...data.containers import frames, is_lazy, read_for
-from ...data.containers.dense import embed_centers, read_array
-from ...data.costs import total
-from ...data.inputs import numeric_array, whole_number
+from ...data.containers.cells import as_text
+from ...data.inputs import whole_number
+from ...data.layout import Layout, Missing
+from ...data.opening import read_in
 from ...errors import ClusteringWarning, muting
 
 F = TypeVar("F", bound=Fit)
@@ -50,23 +55,25 @@ class CommonOptions(TypedDict):
     init: InitLike
     rng: Seed
     threads: int | None
+    missing: Missing | None
 
 
 class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
     _takes_sparse, _random_restarts = False, 10
 
-    result_: Fit
+    result_: Model  # a `Fit`, unless the estimator was made by `from_centers`
 
     def _keep_parameters(self, parameters: dict[str, object]) -> None:
         for name in parameters.keys() - {"self"}:
             setattr(self, name, parameters[name])
 
     def __setstate__(self, state: dict[str, object]) -> None:
-        super().__setstate__({"threads": None} | state)  # format version 1 had no threads
+        super().__setstate__({"threads": None, "missing": None} | state)  # new since format 1
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = self._takes_sparse
+        tags.input_tags.allow_nan = isinstance(self.missing, str) and self.missing == "ignore"
         tags.input_tags.pairwise = isinstance(self.metric, str) and self.metric == "precomputed"
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
@@ -85,8 +92,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
                 self.n_features_in_ = X.shape[1]
             if X.shape[1] == self.n_features_in_:
                 return X
-        if isinstance(X, np.ma.MaskedArray):
-            X = numeric_array("X", X)
+        if self._goes_as_it_is(X):
+            return validate_data(self, X, reset=reset, skip_check_array=True)
         options: dict[str, object] = dict(
             accept_sparse=self._takes_sparse and "csr", ensure_all_finite=False
         )
@@ -94,19 +101,31 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
             options["allow_nd"] = self.metric != "precomputed" and bool(
                 as_metric(self.metric).shape
             )
-        return validate_data(self, X, reset=reset, skip_check_array=is_lazy(X), **options)
+        return validate_data(self, X, reset=reset, **options)
+
+    def _goes_as_it_is(self, X: TableLike) -> bool:
+        """Whether scikit-learn's checks would refuse or spoil what the engine can read."""
+        if is_lazy(X) or isinstance(X, np.ma.MaskedArray):
+            return True
+        if frames.column_names(X) is not None:
+            kinds = X.dtypes if hasattr(X, "dtypes") else X.schema.types  # type: ignore[union-attr]
+            return not all(frames.is_plain_number(kind) for kind in set(kinds))
+        if self.metric == "precomputed":
+            return False
+        metric = as_metric(self.metric)
+        return bool(metric.categorical or metric.center == "mode") and as_text(X) is not None
 
     def _training(self, X: TableLike) -> Training:
-        given = self._validated(X, reset=True)
-        if given is X and not is_lazy(X):
+        given, columns = self._validated(X, reset=True), frames.column_names(X)
+        is_plain = type(given) is np.ndarray and given.dtype.kind in "biuf"
+        if (columns is None and is_plain) or hasattr(given, "tocsr"):
             return Training(given, given)
-        columns = frames.column_names(X)
-        if is_lazy(X):
-            return Training(given, read_for(as_metric(self.metric), "X", X), columns)
-        if columns is None:
-            return Training(given, given)
-        data = read_array("X", given, columns if hasattr(self, "feature_names_in_") else None)
-        data.source.categorical = frames.categorical_columns(X)
+        metric = precomputed.METRIC if self.metric == "precomputed" else as_metric(self.metric)
+        data = read_for(
+            metric, "X", given if columns is None else X, Layout.of(metric, self.missing, None)
+        )
+        if not hasattr(self, "feature_names_in_") and not is_lazy(X):
+            data.source.columns = None
         return Training(given, data, columns)
 
     def _common_options(self, rows: Training) -> CommonOptions:
@@ -116,7 +135,13 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         if rng is None or isinstance(rng, np.random.RandomState):
             rng = check_random_state(rng).randint(2**31 - 1)
         init = self._start(rows, rng)
-        return {"metric": self.metric, "init": init, "rng": rng, "threads": self.threads}
+        return {
+            "metric": self.metric,
+            "init": init,
+            "rng": rng,
+            "threads": self.threads,
+            "missing": self.missing,
+        }
 
     @staticmethod
     def _weights(n: int, sample_weight: ArrayLike | None) -> ArrayLike | None:
@@ -135,7 +160,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     def _checked_centers(self, rows: Training, given: object) -> Values:
         if rows.columns and set(rows.columns) == set(frames.column_names(given) or ()):
             given = frames.with_columns("init", given, rows.columns)
-        centers = numeric_array("init", given.toarray() if hasattr(given, "toarray") else given)
+        given = given.toarray() if hasattr(given, "toarray") else given
+        centers = np.asarray(given) if hasattr(given, "shape") else np.asarray(given, object)
         problem = f"The shape of the initial centers {centers.shape} does not match the number of"
         if centers.shape[:1] != (self.n_clusters,):
             raise ValueError(f"{problem} clusters {self.n_clusters}.")
@@ -172,25 +198,58 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         return self._adopt(fit)
 
     def _adopt(self, fit: F) -> F:
-        names = tuple(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
-        self.result_ = dataclasses.replace(fit, history=(), columns=names)  # a history holds X
-        self.cluster_centers_, self.labels_ = fit.centers.copy(), copy.copy(fit.labels)
-        self.inertia_, self.n_iter_, self._n_features_out = fit.cost, fit.n_iter, len(fit.centers)
+        # A history holds X, and so does the way to get the rows again.
+        self._adopt_model(dataclasses.replace(fit, history=(), _reopen=no_table))
+        self.labels_, self.inertia_, self.n_iter_ = copy.copy(fit.labels), fit.cost, fit.n_iter
         return fit
 
-    def _model(self) -> Fit:
+    def _adopt_model(self, model: Model) -> None:
+        names = model.columns if hasattr(self, "feature_names_in_") else None
+        self.result_ = (
+            model if names is model.columns else dataclasses.replace(model, columns=names)
+        )
+        self.cluster_centers_, self._n_features_out = np.array(model.centers), len(model._points)
+
+    @classmethod
+    def from_centers(cls, centers: Model | TableLike, **parameters: object) -> Self:
+        """An estimator that is ready to predict, from stored centres or a `Model`.
+
+        `parameters` are those of the class. With a model, the metric is its own.
+
+        Examples
+        --------
+        >>> import lloydkit as lk
+        >>> lk.KMeans.from_centers([[0], [10]]).predict([[9]])
+        array([1], dtype=int32)
+        """
+        self = cls(**parameters)
+        if isinstance(centers, Model):
+            model, ignores = centers, centers._space.layout.ignores_missing
+            self.set_params(metric=model.metric, missing="ignore" if ignores else "error")
+        else:
+            model = from_centers(centers, metric=self.metric, missing=self.missing)
+        self.n_clusters, self.n_features_in_ = len(model._points), model._space.n_columns
+        if model._space.metric.shape:
+            self.n_features_in_ = model.centers.shape[1]
+        if model.columns and all(isinstance(name, str) for name in model.columns):
+            self.feature_names_in_ = np.array(model.columns, object)
+        self._adopt_model(self._own_kind_of(model))
+        return self
+
+    def _own_kind_of(self, model: Model) -> Model:
+        """The same centres, with this estimator's kind of cost."""
+        return model._as(Model)
+
+    def _model(self) -> Model:
         """The fit, following any change that the user has made to `cluster_centers_`."""
         if not hasattr(self, "result_"):
             check_is_fitted(self, "result_")
-        fit = self.result_
-        if fit._threads != self.threads:
-            fit = self.result_ = dataclasses.replace(fit, _threads=self.threads)
-        if np.array_equal(self.cluster_centers_, fit.centers):
-            return fit
-        points = embed_centers(fit._space, "cluster_centers_", self.cluster_centers_)
-        return dataclasses.replace(
-            fit, centers=np.array(self.cluster_centers_), _points=points, _own_centers=None
-        )
+        model = self.result_
+        if model._threads != self.threads:
+            model = self.result_ = dataclasses.replace(model, _threads=self.threads)
+        if are_equal(self.cluster_centers_, model.centers):
+            return model
+        return model._with_centers("cluster_centers_", self.cluster_centers_)
 
     def predict(self, X: TableLike) -> Labels:
         """The nearest centre to each row, of shape (n_samples,)."""
@@ -216,7 +275,6 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         self, X: TableLike, y: object = None, sample_weight: ArrayLike | None = None
     ) -> float:
         """The negated cost of these rows under the fitted centres."""
-        fit = self._model()
-        rows = read_for(fit.metric, "Y", self._validated(X, reset=False))
-        table = fit._open(rows, self._weights(rows.shape[0], sample_weight))
-        return -total(table, fit._costs_of(table))
+        model = self._model()
+        rows = read_in(model._space, "Y", self._validated(X, reset=False), model.columns)
+        return -model.cost_of(rows, self._weights(rows.shape[0], sample_weight))

@@ -22,6 +22,10 @@ def _spread(table: Table) -> float:
     if table.n_weighted < table.n:
         rows = np.flatnonzero(np.asarray(table.weights))[rows]
     points = table.points(rows).astype(np.float64)
+    if table.space.has_gaps:  # a gap lies at its column's mean, and so adds nothing
+        is_gap = np.isnan(points)
+        means = np.nansum(points, axis=0) / np.maximum((~is_gap).sum(axis=0), 1)
+        points = np.where(is_gap, means, points)
     some = np.sort(points[:: max(count // 31, 1)], axis=0)
     points -= some[len(some) // 2]
     squares, rank = np.einsum("ij,ij->i", points, points), 3 * (count - 1) // 4

@@ -2,15 +2,19 @@
 
 from typing import Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from ...algorithms.control import StopLike
-from ...algorithms.fuzzy import FuzzyFit, fuzzy_cmeans
-from ...algorithms.kmedoids import kmedoids
+from ...algorithms.fuzzy import FuzzyModel, as_fuzziness, fuzzy_cmeans
+from ...algorithms.kmedoids import MedoidModel, kmedoids
+from ...algorithms.model import Model
 from ...aliases import Doubles, TableLike
 from ...contract.lookup import MetricLike
+from ...data.layout import Missing
 from ...data.scaling import Scale
 from ...public import public
+from ...thresholds import FUZZINESS
 from .base import Clusterer, RandomState, Restarts, Start
 
 
@@ -38,6 +42,7 @@ class KMedoids(Clusterer):
         sample_size: int | None = None,
         random_state: RandomState = None,
         threads: int | None = None,
+        missing: Missing | None = None,
     ) -> None:
         self._keep_parameters(locals())
 
@@ -58,8 +63,11 @@ class KMedoids(Clusterer):
                 sample_size=self.sample_size,
             )
         )
-        self.medoid_indices_ = fit.medoids.copy()
+        self.medoid_indices_ = np.array(fit.medoids)
         return self
+
+    def _own_kind_of(self, model: Model) -> Model:
+        return model._as(MedoidModel)
 
 
 @public
@@ -89,6 +97,7 @@ class FuzzyCMeans(Clusterer):
         scale: Scale | None = None,
         random_state: RandomState = None,
         threads: int | None = None,
+        missing: Missing | None = None,
     ) -> None:
         self._keep_parameters(locals())
 
@@ -112,8 +121,12 @@ class FuzzyCMeans(Clusterer):
         self.m_, self.partition_coefficient_ = fit.m, fit.partition_coefficient
         return self
 
+    def _own_kind_of(self, model: Model) -> Model:
+        self.m_ = as_fuzziness(self.m) or getattr(model, "m", FUZZINESS[0])
+        return model._as(FuzzyModel, m=self.m_)
+
     def predict_proba(self, X: TableLike) -> Doubles:
         """The memberships, of shape (n_samples, n_clusters)."""
         fit = self._model()
-        assert isinstance(fit, FuzzyFit)
+        assert isinstance(fit, FuzzyModel)
         return fit.memberships(self._validated(X, reset=False))

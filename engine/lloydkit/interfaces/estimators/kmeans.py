@@ -11,6 +11,7 @@ from ...algorithms.search.refinement import Refine
 from ...aliases import TableLike
 from ...contract.lookup import MetricLike
 from ...contract.stopping import StoppingRule
+from ...data.layout import Missing
 from ...data.scaling import Scale
 from ...public import public
 from .base import Clusterer, RandomState, Restarts, Start
@@ -31,7 +32,7 @@ class KMeans(Clusterer):
         Accepted, with no effect: X is never written to, and the engine picks its own strategy.
     stop : str, callable or list, optional
         Takes the place of `tol`.
-    metric, refine, trim, scale, threads
+    metric, refine, trim, scale, threads, missing
         As in `kmeans`. "auto" refines nothing if `init` is an array or a callable.
 
     Attributes
@@ -68,6 +69,7 @@ class KMeans(Clusterer):
         trim: float = 0.0,
         scale: Scale | None = None,
         threads: int | None = None,
+        missing: Missing | None = None,
     ) -> None:
         self._keep_parameters(locals())
 

@@ -8,13 +8,16 @@ from numpy.typing import ArrayLike
 from ...algorithms.control import Callback, StopLike
 from ...algorithms.history import Iteration
 from ...algorithms.minibatch import minibatch_kmeans
+from ...algorithms.model import Model
 from ...algorithms.search.refinement import Refine, as_level
 from ...algorithms.stream import Stream
 from ...aliases import TableLike
 from ...contract.lookup import MetricLike
-from ...data.inputs import as_weights, whole_number
+from ...data.inputs import whole_number
+from ...data.layout import Missing
 from ...data.scaling import Scale
 from ...public import public
+from ...thresholds import SEED_WEIGHT
 from .base import Clusterer, RandomState, Restarts, Start
 from .convergence import CenterTolerance, NoImprovement, checked_tolerance
 
@@ -38,7 +41,7 @@ class MiniBatchKMeans(Clusterer):
     refine : "auto" or None
         `polish` in `minibatch_kmeans`, and `refine` in `Stream`. It is off if `init` is an array
         or a callable.
-    metric, scale, threads
+    metric, scale, threads, missing
         As in `minibatch_kmeans`. `partial_fit` cannot scale, as it never sees all the data.
 
     Examples
@@ -71,6 +74,7 @@ class MiniBatchKMeans(Clusterer):
         refine: Refine | None = "auto",
         scale: Scale | None = None,
         threads: int | None = None,
+        missing: Missing | None = None,
     ) -> None:
         self._keep_parameters(locals())
 
@@ -104,9 +108,7 @@ class MiniBatchKMeans(Clusterer):
                 f"Converged ({_REASONS.get(fit.stop_reason, fit.stop_reason)}) at step {fit.n_iter}"
             )
         self.n_steps_, self.n_iter_ = fit.n_iter, -(-fit.n_iter * size // n)
-        self._counts = np.bincount(fit.labels, as_weights(weights, n), self.n_clusters).astype(
-            float
-        )
+        self._counts = fit.cluster_weights
         self._stream: Stream | None = None
         return self._finished()
 
@@ -128,12 +130,19 @@ class MiniBatchKMeans(Clusterer):
                 stream = Stream(self.n_clusters, metric=self.metric)
                 stream._resume(self._model(), self._counts)
         stream._threads = self.threads
-        fit = stream.update(batch, self._weights(batch.shape[0], sample_weight))
-        assert fit  # the first batch has at least n_clusters rows
+        fit = stream.update(batch, self._weights(np.shape(batch)[0], sample_weight))
+        if fit is None:
+            raise ValueError(
+                "the first batch has fewer than n_clusters rows with an observed value"
+            )
         self._adopt(fit)
         self._stream, self._counts, self.n_steps_ = stream, stream.counts, steps + 1
         del self.n_iter_
         return self._finished()
+
+    def _own_kind_of(self, model: Model) -> Model:
+        self._stream, self._counts, self.n_steps_ = None, np.full(self.n_clusters, SEED_WEIGHT), 0
+        return super()._own_kind_of(model)
 
     def _finished(self) -> Self:
         if not self.compute_labels:

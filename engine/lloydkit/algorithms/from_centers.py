@@ -1,0 +1,68 @@
+"""A model of centres that were found elsewhere."""
+
+import math
+
+import numpy as np
+
+from ..aliases import TableLike
+from ..contract.lookup import MetricLike, as_metric
+from ..data.containers import read_for
+from ..data.containers.dense import read_array
+from ..data.features import FeaturesLike
+from ..data.layout import Layout, Missing
+from ..data.opening import open_table
+from .model import Model
+
+
+def from_centers(
+    centers: TableLike,
+    *,
+    metric: MetricLike = "euclidean",
+    missing: Missing | None = None,
+    features: FeaturesLike | None = None,
+    threads: int | None = None,
+) -> Model:
+    """Make a model that labels rows by these centres.
+
+    Parameters
+    ----------
+    centers : array-like of shape (k, d) or (k,)
+        Or a data frame, whose columns then say which ones `predict` takes.
+    metric : str, Metric or callable
+        One that learns from data, such as "gower", must be that of a fit: ``fit.metric``.
+    missing, features, threads
+        As in `kmeans`. With "ignore", the centres may have NaN in a column, if they all do.
+
+    Examples
+    --------
+    >>> import lloydkit as lk
+    >>> lk.from_centers([[1, 0], [0, 1]], metric="cosine").predict([[5, 1], [1, 9]])
+    array([0, 1], dtype=int32)
+    """
+    chosen = as_metric(metric)
+    if unknown := [name for name, value in chosen.params.items() if value is None]:
+        raise ValueError(
+            f"metric {chosen.name!r} learns {unknown[0]!r} from data, and centres are too few; "
+            "pass the metric of a fit, fit.metric, or use fit.model"
+        )
+    layout = Layout.of(chosen, missing, features)
+    rows = read_for(chosen, "centers", centers, layout)
+    if not all(rows.shape):
+        raise ValueError(f"centers must have a row and a column, but has shape {rows.shape}")
+    numbers = rows.source.take(np.arange(rows.shape[0])).astype(rows.source.dtype)
+    if not rows.kind.is_dense or not rows.kind.is_local:
+        rows = read_array("centers", numbers)
+    table = open_table(rows, chosen, threads=threads, layout=layout, are_centers=True)
+    points = table.space.with_placeholders(table.points(np.arange(table.n)))
+    if np.isnan(points).any():
+        row = np.isnan(points).any(axis=1).argmax()
+        raise ValueError(f"centers has NaN in row {row}, in a column where other centres have none")
+    space = table.space.around(points[:1])
+    return Model(
+        centers=space.shown(numbers),
+        cutoff=math.inf,
+        columns=rows.source.columns,
+        _space=space,
+        _points=points,
+        _threads=threads,
+    )

@@ -1,0 +1,81 @@
+"""What a fit holds for each row, and the totals for each cluster that follow from it."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from ..aliases import Counts, Doubles, Labels, RowNumbers
+from ..data.features import Axes
+from .history import read_only
+
+T = TypeVar("T")
+
+
+class Totals(NamedTuple):
+    weights: Doubles
+    costs: Doubles
+    exemplars: RowNumbers  # each cluster's cheapest row of positive weight, or -1
+    least_costs: Doubles  # of those rows
+    n_rows: int
+
+
+class PerRow(NamedTuple):
+    """Flat arrays, which are Dask's if the data was."""
+
+    labels: Labels
+    costs: Doubles
+    weights: Doubles | None = None
+    axes: Axes | None = None  # those that the rows lay in
+
+    def fields(self) -> dict[str, Any]:
+        """As users see them."""
+        shaped = self.axes.by_row if self.axes else read_only
+        return dict(
+            labels=shaped(read_only(self.labels)),
+            point_costs=shaped(read_only(self.costs)),
+            _rows=self,
+        )
+
+    def sizes(self, k: int) -> Counts:
+        return np.sum(_by_chunk(functools.partial(_sizes, k), self.labels), axis=0)
+
+    def totals(self, k: int) -> Totals:
+        parts = _by_chunk(functools.partial(_totals, k), self.labels, self.costs, self.weights)
+        return functools.reduce(_joined, parts)
+
+
+def _by_chunk(function: Callable[..., T], labels: Labels, *others: Doubles | None) -> list[T]:
+    if isinstance(labels, np.ndarray):
+        return [function(labels, *others)]
+    from ..data.containers.dask_graphs import map_and_compute
+
+    return map_and_compute(function, labels, *others)
+
+
+def _sizes(k: int, labels: Labels) -> Counts:
+    return np.bincount(labels + 1, minlength=k + 1)[1:]
+
+
+def _totals(k: int, labels: Labels, costs: Doubles, weights: Doubles | None) -> Totals:
+    places = labels + 1 if weights is None else np.where(weights > 0, labels + 1, 0)
+    with np.errstate(invalid="ignore"):  # a row of no weight may cost infinity
+        masses = costs if weights is None else costs * weights
+    least, rows = np.full(k + 1, np.inf), np.full(k + 1, -1)
+    np.minimum.at(least, places, costs)
+    cheapest = np.flatnonzero(costs == least[places])[::-1]
+    rows[places[cheapest]] = cheapest
+    sums = (np.bincount(places, values, k + 1)[1:].astype(float) for values in (weights, masses))
+    return Totals(next(sums), next(sums), rows[1:], least[1:], len(labels))
+
+
+def _joined(first: Totals, second: Totals) -> Totals:
+    is_cheaper = second.least_costs < first.least_costs
+    return Totals(
+        first.weights + second.weights,
+        first.costs + second.costs,
+        np.where(is_cheaper, first.n_rows + second.exemplars, first.exemplars),
+        np.minimum(first.least_costs, second.least_costs),
+        first.n_rows + second.n_rows,
+    )
