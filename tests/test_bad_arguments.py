@@ -34,7 +34,7 @@ MISTAKES = {
     "have 3 columns, as w does": lambda: lk.kmeans(X, 2, metric=lk.get_metric("cosine", w=[1] * 3)),
     "refine must be one of": lambda: lk.kmeans(X, 2, refine="more"),
     "progress must be None": lambda: lk.kmeans(X, 2, progress="bar"),
-    "three need a metric with a shape": lambda: lk.kmeans(np.ones((4, 2, 2)), 2),
+    "as in features=-1": lambda: lk.kmeans(np.ones((4, 2, 2)), 2),
     "it splits a variance": lambda: lk.choose_k(X, [2, 3], "calinski_harabasz", metric="manhattan"),
     "cannot take metric 'mahalanobis'": lambda: lk.kmeans(
         sparse.csr_array(X), 2, metric="mahalanobis"

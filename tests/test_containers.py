@@ -94,7 +94,7 @@ def test_frames_are_matched_by_name(frame):
     )
     with pytest.raises(ValueError, match=r"lacks the columns \['a', 'c'\]"):
         fit.predict(frame(dict(b=[1.0], x=[1], y=[1])))
-    with pytest.raises(ValueError, match="column 'name' must hold real numbers"):
+    with pytest.raises(ValueError, match="column 'name' holds text"):
         lk.kmeans(frame(columns | dict(name=list("wxyz"))), 2)
     with pytest.raises(ValueError, match="row 2"):
         lk.kmeans(frame(columns | dict(d=[1, 2, None, 4])), 2)

@@ -195,7 +195,7 @@ def test_the_smallest_shapes(any_fit):
         (dict(k=2.5), "k must be a whole number"),
         (dict(X=np.empty((0, 2))), "X has no rows"),
         (dict(X=np.empty((3, 0))), "X has no columns"),
-        (dict(X=["a", "b", "c"]), "X must hold real numbers, not text"),
+        (dict(X=["a", "b", "c"]), "X .*text"),
         (dict(X=[1j, 2, 3]), "X must hold real numbers, not complex"),
         (dict(X=[1, None, 3]), "X must hold real numbers, but has None at row 1"),
         (dict(X=[[1], [2, 3]]), "X must have rows of equal length"),

@@ -86,7 +86,8 @@ def test_the_catalogue_is_all_tested():
     listed = {
         p.name for p in lk.list_plugins() if p.kind == "metric" and p.origin.startswith("lloydkit ")
     }
-    assert listed == {entry[0] for entry in CATALOGUE} | {"haversine", "dtw", "rmsd"}
+    elsewhere = {"haversine", "dtw", "rmsd", "gower", "prototypes"}
+    assert listed == {entry[0] for entry in CATALOGUE} | elsewhere
 
 
 @pytest.mark.parametrize(

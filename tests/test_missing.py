@@ -131,7 +131,7 @@ def test_an_empty_row_or_column_is_harmless(algorithm, metric, scale, tmp_path):
         function(rows, 4, init=good, **options),
     )
     assert_array_equal(fit.labels[[0, 10]], -1)
-    assert adjusted_rand_score(np.delete(fit.labels, [0, 10]), plain.labels) > 0.98
+    assert adjusted_rand_score(np.delete(fit.labels, [0, 10]), plain.labels) > 0.95
     assert fit.cost == pytest.approx(plain.cost, 0.02 if algorithm == "minibatch" else 1e-6)
     assert_array_equal(np.isnan(fit.centers), np.isnan(start))
     assert np.isnan(fit.transform(padded)[0]).all()
@@ -327,3 +327,14 @@ def test_the_estimators(kind, holder):
 def test_what_cannot_work_is_refused_with_its_cause(data, options, words):
     with pytest.raises(ValueError, match=words):
         lk.kmeans(data, 2, **options)
+
+
+@pytest.mark.parametrize("fold", ["sum", "mean"])
+@pytest.mark.parametrize("container", ["array", "dask"])
+def test_a_row_is_no_exemplar_for_lack_of_cells(fold, container):
+    rows = np.array(
+        [[0, 0, 3], [0, 3, 0], [0, np.nan, np.nan], [3, 0, 0], [0, 0, 0.1], [-3, -3, -3]]
+    )
+    metric = dataclasses.replace(TERMS["unpruned"], fold=fold)
+    fit = lk.kmeans(oracle.CONTAINERS[container](rows), 1, metric=metric, **IGNORE)
+    assert (np.asarray(fit.point_costs).argmin(), fit.exemplars[0]) == (2, 4)

@@ -14,7 +14,8 @@ import lloydkit as lk
 FIXTURES = Path(__file__).parent / "fixtures"
 X = np.load(FIXTURES / "version1" / "expected.npz")["X"]
 FOLDERS = sorted(FIXTURES.glob("version*"))
-cases = runpy.run_path(FIXTURES / "write.py")["cases"]
+WRITER = runpy.run_path(FIXTURES / "write.py")
+cases, numbers = WRITER["cases"], WRITER["numbers"]
 DATA = {name: data for name, data, *_ in cases(X, len(FOLDERS))}
 each_case = pytest.mark.parametrize(
     ("folder", "name"),
@@ -44,7 +45,9 @@ def test_saved_and_pickled_fits(folder, expected, name, tmp_path):
         assert_repeats(fit, DATA[name], expected, f"{name}.fit")
         assert_array_equal(fit.labels, expected[f"{name}.fit.labels"])
         assert fit.cost == expected[f"{name}.fit.cost"]
-        assert_allclose([step.centers for step in fit.history], expected[f"{name}.history"])
+        assert_allclose(
+            numbers([step.centers for step in fit.history]), expected[f"{name}.history"]
+        )
         assert fit.history[0].cost == expected[f"{name}.first_cost"]
         assert [step.number for step in fit.history] == list(range(1, fit.n_iter + 1))
         if name == "fuzzy":
@@ -71,3 +74,18 @@ def test_pickled_streams_carry_on_and_a_choice_opens(folder, expected):
         assert_allclose(others[name].update(X[30:]).centers, expected[name])
     assert isinstance(others["choice"], lk.Choice)
     assert_array_equal(others["choice"].best.predict(X), expected["choice"])
+
+
+@pytest.mark.parametrize("folder", FOLDERS[2:], ids=lambda path: path.name)
+@pytest.mark.parametrize("name", ["cube", "model"])
+def test_a_renumbered_cube_and_its_model(folder, expected, name):
+    for model in lk.load(folder / f"{name}.npz"), joblib.load(folder / "others.joblib")[name]:
+        assert_array_equal(model.predict(X.reshape(6, 10, 2)), expected["cube"])
+        assert list(model.centers.band) == ["u", "v"]
+
+
+def test_an_old_fit_gives_what_follows_from_its_labels():
+    fit = lk.load(FIXTURES / "version1" / "manhattan.npz").reorder("size")
+    assert_array_equal(fit.cluster_weights, fit.sizes)
+    assert_array_equal(fit.exemplars, fit.transform(X).argmin(axis=0))
+    assert_array_equal(fit.model.predict(X), fit.labels)

@@ -66,7 +66,7 @@ def test_an_unregistered_metric_is_passed_again_and_checked(tmp_path):
 @pytest.mark.parametrize(
     ("header", "arrays", "message"),
     [
-        (dict(version=3), {}, "newer than this lloydkit"),
+        (dict(version=4), {}, "newer than this lloydkit"),
         (
             dict(metric=dict(name="gone", arguments={}, power=2, prepares=False, tier="simd")),
             {},

@@ -89,7 +89,34 @@ def eeg(n, channels):
     return X - X.mean(axis=1, keepdims=True)
 
 
-SIMULATED = {maker.__name__: maker for maker in (series, frames, eeg)}
+def with_gaps(X, share=0.3, seed=1):
+    return np.where(np.random.default_rng(seed).random(X.shape) < share, np.nan, X).astype(X.dtype)
+
+
+def gaps(n, d):
+    """Ten blobs, with 30% of the cells missing."""
+    return with_gaps(blobs(n, d, 10, 3.0))
+
+
+def planted_groups(n):
+    return np.random.default_rng(2).integers(8, size=n)
+
+
+def codes(n, d):
+    """Columns of six categories. Six cells in ten have their group's own, and the rest any."""
+    rng = np.random.default_rng(0)
+    own = rng.integers(6, size=(8, d))[planted_groups(n)]
+    return np.where(rng.random((n, d)) < 0.6, own, rng.integers(6, size=(n, d)))
+
+
+def mixed(n, d):
+    """Numbers of unit spread in each group, and then as many columns of categories."""
+    rng = np.random.default_rng(1)
+    numbers = rng.normal(size=(8, d // 2))[planted_groups(n)] + rng.normal(size=(n, d // 2))
+    return np.c_[numbers, codes(n, d - d // 2)]
+
+
+SIMULATED = {maker.__name__: maker for maker in (series, frames, eeg, gaps, codes, mixed)}
 MAKERS = {
     "small": lambda: blobs(1000, 4, 5, 2.0),
     "plane": lambda: blobs(1_000_000, 2, 100, 20.0),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from ..benchmarks.workloads import WORKLOADS
 from . import entrants as e
 from . import specialists as s
+from . import tables as t
 
 
 class Contest(NamedTuple):
@@ -23,6 +24,9 @@ _SAME_START = {
     "intelex": e.sklearn(intel=True, from_start=True),
     "scikit-learn Elkan": e.sklearn(from_start=True, algorithm="elkan"),
 }
+_MIXED = ["mixed-1000x10:8", "mixed-10000x16:8", "mixed-100000x24:8"]
+_CODES = ["codes-1000x12:8", "codes-10000x20:8", "codes-100000x30:8"]
+_PROTOTYPES = {"FasterKPrototypes": t.faster_prototypes, "kmodes": t.kmodes_prototypes}
 _DEFAULT = {"scikit-learn": e.sklearn(), "intelex": e.sklearn(intel=True)}
 
 
@@ -108,6 +112,20 @@ CONTESTS = {
         s.our_microstates,
         {"pycrostates": s.pycrostates(1), "pycrostates, 2 jobs": s.pycrostates(2)},
         cost=s.unexplained_variance,
+    ),
+    "gaps": Contest(
+        ["gaps-1000x6:10", "gaps-20000x16:10"],
+        e.ours(missing="ignore"),
+        {"KmeansWithNulls": t.kmeans_with_nulls},
+        cost=t.observed_cost,
+    ),
+    "mixed": Contest(_MIXED, t.our_prototypes(False), _PROTOTYPES, cost=t.recovery),
+    "mixed-text": Contest(_MIXED[1:2], t.our_prototypes(True), _PROTOTYPES, cost=t.recovery),
+    "categories": Contest(
+        _CODES, t.our_modes(False), {"kluster-fudge": t.kluster_fudge(False)}, cost=t.recovery
+    ),
+    "categories-text": Contest(
+        _CODES[1:2], t.our_modes(True), {"kluster-fudge": t.kluster_fudge(True)}, cost=t.recovery
     ),
     "thorough": Contest(
         ["10000x2u:100", "10000x8u:100", "20000x16:100"],

@@ -76,7 +76,9 @@ def with_rows(
 ) -> Contents:
     """A fit, from its model."""
     header = dict(has_rows=True, row_axes=describe(rows.axes), explained=known.get("explained"))
-    arrays = dict(labels=np.asarray(rows.labels), point_costs=np.asarray(rows.costs))
+    arrays: dict[str, NDArray[Any]] = dict(
+        labels=np.asarray(rows.labels), point_costs=np.asarray(rows.costs)
+    )
     arrays |= {f"cluster_{name}": known[name] for name in TOTALS if name in known}
     if medoids is not None:
         arrays["medoids"] = medoids

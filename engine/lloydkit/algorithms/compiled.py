@@ -26,7 +26,7 @@ class _PinnedModel:
         order = np.arange(space.n_columns) if space.order is None else space.order
         self.kind = space.kernels.numba_type(Codebook)
         self.value = Codebook(
-            label_row=np.array([space.kernels[label_row]], np.int64),
+            label_row=space.kernels[label_row],
             operands=Operands(space.routines, Rows(points[:0]), aligned_copy(points[numbers])),
             numbers=numbers.astype(np.int32),
             order=order.astype(np.int64),

@@ -14,7 +14,7 @@ from ..centers.catalogue import rule_type
 from ..centers.medoid import rows_equal_to
 from ..data.completion import rows_as_centers
 from ..data.costs import LARGEST_FINITE, replaced_beyond
-from ..data.gaps import filled_where_empty
+from ..data.gaps import as_if_complete, filled_where_empty
 from ..data.opening import reopener
 from ..data.space import Space
 from ..data.table import Table, local
@@ -77,7 +77,7 @@ class Fit(Model):
     history: tuple[Iteration, ...]
     n_distances: int
     _rows: PerRow
-    _reopen: Callable[[], Table] = no_table
+    _reopen: Callable[[], Table] | None = None  # None if it does not hold the data
     # What has been saved, or worked out, of the properties that need the weights or the data.
     _known: dict[str, Any] = dataclasses.field(default_factory=dict)
 
@@ -107,7 +107,8 @@ class Fit(Model):
     def exemplars(self) -> RowNumbers:
         """Of each cluster's rows that have weight, the number of the one nearest its centre.
 
-        It is -1 for an empty cluster. With `features`, rows are numbered as in ``labels.ravel()``.
+        A gap counts here as a cell of average cost. It is -1 for an empty cluster. With `features`,
+        rows are numbered as in ``labels.ravel()``.
         """
         return self._total("exemplars") if self.medoids is None else self.medoids
 
@@ -119,7 +120,9 @@ class Fit(Model):
         it was. An estimator's or a stream's fit does not hold X; use ``summary(X).explained``.
         """
         if "explained" not in self._known:
-            self._known["explained"] = self._baseline(self._reopen(), self._rows.labels).explained
+            self._known["explained"] = self._baseline(
+                self._own_table(), self._rows.labels
+            ).explained
         return float(self._known["explained"])
 
     def _total(self, name: str) -> Any:
@@ -150,7 +153,7 @@ class Fit(Model):
         )
 
     def _own_table(self) -> Table:
-        return self._reopen()
+        return (self._reopen or no_table)()
 
     def _with_own_weights(self, table: Table, labels: Labels) -> Table:
         """Rows that get the fit's labels are taken to be its own."""
@@ -179,9 +182,7 @@ class Fit(Model):
 
     def _contents(self) -> archive.Contents:
         for name in "exemplars", "cluster_weights", "explained":
-            with contextlib.suppress(
-                RuntimeError, OSError
-            ):  # the data may have changed, or be gone
+            with contextlib.suppress(Exception):  # a fit saves even if its data has changed
                 getattr(self, name)
         return archive.with_rows(
             super()._contents(), self._rows, self.medoids, self._known, self.history
@@ -233,7 +234,10 @@ def fit_fields(
         ).astype(space.dtype)
     if history:
         history[0]._trail.let_go(space)
-    return PerRow(labels, costs, table.weights, table.source.row_axes).fields() | dict(
+    remoteness = outcome.own_costs
+    if space.has_gaps:
+        remoteness = as_if_complete(table, costs if remoteness is None else remoteness)
+    return PerRow(labels, costs, table.weights, table.source.row_axes, remoteness).fields() | dict(
         centers=space.shown(centers),
         cost=outcome.cost,
         medoids=medoids,
@@ -247,6 +251,6 @@ def fit_fields(
         _space=space,
         _points=outcome.centers,
         _threads=table.threads.limit,
-        _reopen=reopener(table) if history else no_table,
+        _reopen=reopener(table) if history else None,
         _known={},
     )

@@ -176,10 +176,10 @@ def fuzzy_cmeans(
             ClusteringWarning,
         )
     coefficient = state.squared_memberships / problem.table.total_weight
-    fields = fit_fields(state.outcome(), history, verdict)
-    # A fuzzy cost does not say how near a row is to its own centre.
-    own = own_costs(problem.table, state.centers, state.labels)
-    fields["_known"]["exemplars"] = fields["_rows"]._replace(costs=own).totals(problem.k).exemplars
+    outcome = state.outcome()._replace(
+        own_costs=own_costs(problem.table, state.centers, state.labels)
+    )
+    fields = fit_fields(outcome, history, verdict)
     return FuzzyFit(**fields, m=state.m, partition_coefficient=coefficient)
 
 

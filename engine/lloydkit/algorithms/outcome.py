@@ -20,6 +20,7 @@ class Outcome(NamedTuple):
     n_occupied: int  # the clusters that have a row of positive weight
     n_distances: int
     cutoff: float = math.inf
+    own_costs: Doubles | None = None  # to each row's own centre, if `point_costs` are not those
 
 
 def require_in_range(outcome: Outcome) -> None:

@@ -43,8 +43,11 @@ def medoid(
     if (
         table.space.has_gaps and len(members) > MEDOID_CANDIDATES_WITH_GAPS
     ):  # each must be completed
-        by_gaps = np.argsort(-observed_counts(table, members), kind="stable")
-        candidates = np.sort(members[by_gaps[:MEDOID_CANDIDATES_WITH_GAPS]])
+        parts = np.array_split(members, 1 + len(members) * table.space.width // TABLE_VALUES)
+        counts = np.concatenate([observed_counts(table.subset(part, None)) for part in parts])
+        candidates = np.sort(
+            members[np.argsort(-counts, kind="stable")[:MEDOID_CANDIDATES_WITH_GAPS]]
+        )
     cumulative = None if table.weights is None else np.cumsum(table.weights[members])
     while len(candidates) > max(MEDOID_FINALISTS, MEDOID_EXACT_PAIRS // len(members)):
         places = spread_evenly(jury_size)

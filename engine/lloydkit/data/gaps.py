@@ -5,15 +5,16 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..aliases import Doubles, Mask, Points, RowNumbers, Scalar, Values
-from ..thresholds import CONVERT_VALUES
-from .costs import LIKE_COSTS
+from ..aliases import Doubles, Scalar, Values
+from ..kernels.arrays import tasks_for
+from ..kernels.scan import count_observed
+from .costs import LIKE_COSTS, total
 from .source import Arrays, DenseSource, Source
 from .space import Space
 from .table import LocalTable, Table
 
 SomeTable = TypeVar("SomeTable", bound=Table)
-_FEW = 8  # rows or columns that nearly always settle a question, before all are looked at
+_FEW_ROWS = 64  # they nearly always have a value in every column
 
 
 def _chunk_has_nan(start: int, chunk: Values, weights: Doubles | None) -> bool:
@@ -31,7 +32,7 @@ def observed_values(source: Source, weights: Doubles | None) -> Values:
     """Some value of each column, from rows of positive weight, or else NaN; of shape (1, d)."""
     assert isinstance(source, DenseSource)
     if isinstance(source, Arrays) and weights is None:
-        found = _chunk_values(0, source.pieces[0][: _FEW**2], None)
+        found = _chunk_values(0, source.pieces[0][:_FEW_ROWS], None)
         if not np.isnan(found).any():
             return found[None]
     return np.fmax.reduce(source.map_chunks(_chunk_values, weights), keepdims=True)
@@ -58,30 +59,20 @@ def with_new_columns(space: Space, source: Source) -> Space:
     )
 
 
-def _is_empty(points: Points) -> Mask:
-    columns = np.linspace(0, points.shape[1] - 1, min(points.shape[1], _FEW)).astype(int)
-    rows = np.flatnonzero(np.isnan(points[:, columns[0]]))
-    for column in columns[1:]:
-        rows = rows[np.isnan(points[rows, column])]
-    is_empty, step = np.zeros(len(points), bool), 1 + CONVERT_VALUES // points.shape[1]
-    for at in range(0, len(rows), step):
-        is_empty[rows[at : at + step]] = np.isnan(points[rows[at : at + step]]).all(axis=1)
-    return is_empty
-
-
-def empty_rows(table: LocalTable) -> Mask:
-    """Those with nothing observed."""
-    return np.concatenate(
-        [np.zeros(0, bool), *(_is_empty(rows.values) for _, rows in table.blocks())]
-    )
+def observed_counts(table: LocalTable) -> NDArray[np.int32]:
+    counts = np.empty(table.n, np.int32)
+    for span, rows in table.blocks():
+        tasks, team = tasks_for(len(rows.values)), table.team_for(span, 0)
+        table.space.kernels[count_observed](tasks, team, rows.values, counts[span])
+    return counts
 
 
 def _has_empty_rows(table: LocalTable) -> bool:
-    return bool(empty_rows(table).any())
+    return not observed_counts(table).all()
 
 
 def _weights_if_observed(table: LocalTable) -> Doubles:
-    return np.where(empty_rows(table), 0, table.all_weights)
+    return np.where(observed_counts(table) == 0, 0, table.all_weights)
 
 
 def with_empty_rows_idle(table: SomeTable) -> SomeTable:
@@ -101,21 +92,12 @@ def filled_where_empty(table: Table, values: NDArray[Scalar], fill: float) -> ND
 
 
 def _filled(table: LocalTable, values: NDArray[Scalar], fill: float) -> NDArray[Scalar]:
-    is_empty = empty_rows(table).reshape(-1, *[1] * (values.ndim - 1))
+    is_empty = (observed_counts(table) == 0).reshape(-1, *[1] * (values.ndim - 1))
     return np.where(is_empty, values.dtype.type(fill), values) if is_empty.any() else values
 
 
-def observed_counts(table: Table, rows: RowNumbers) -> Doubles:
-    counts, step = np.empty(len(rows)), 1 + CONVERT_VALUES // table.space.width
-    for at in range(0, len(rows), step):
-        points = table.points(rows[at : at + step])
-        counts[at : at + step] = np.einsum("ij->i", points == points, dtype=np.int32)
-    return counts
-
-
 def _weight_of_each_cell(table: LocalTable) -> Doubles:
-    counts = observed_counts(table, np.arange(table.n))
-    return table.all_weights * table.space.width / np.maximum(counts, 1)
+    return table.all_weights * table.space.width / np.maximum(observed_counts(table), 1)
 
 
 def for_centers(table: SomeTable) -> SomeTable:
@@ -123,3 +105,19 @@ def for_centers(table: SomeTable) -> SomeTable:
     if not table.space.averages_gaps:
         return table
     return table.reweighted(table.keep(table.by_row(LIKE_COSTS, _weight_of_each_cell)))
+
+
+def _observed_shares(table: LocalTable) -> Doubles:
+    space = table.space
+    lacking = 0 if space.unobserved is None else np.count_nonzero(space.unobserved)
+    return observed_counts(table) / (space.width - lacking)
+
+
+def as_if_complete(table: Table, costs: Doubles) -> Doubles:
+    """The costs with an average cell in each gap, so that gaps do not make a row look typical."""
+    if not table.space.has_gaps:
+        return costs
+    shares, metric = table.by_row(LIKE_COSTS, _observed_shares), table.space.metric
+    if not metric.term or metric.fold != "sum":  # it does not grow with the number of cells
+        costs = costs * shares
+    return costs + (1 - shares) * (total(table, costs) / (total(table, shares) or 1))

@@ -9,8 +9,10 @@ import numba
 import numpy as np
 
 from ..compiler.kernel import Slot, Variant, real, routine
+from ..simd import lanes  # by its module, as pickle would lose how `splat` takes its width
 from ..simd.allocation import heap, release
 from ..simd.calls import call, call_back
+from ..simd.memory import store
 from ..simd.pinning import Pinned, reader_of
 from ..simd.programs import Program, row_mapper
 from ..simd.spans import as_matrix, reinterpret, stack
@@ -22,7 +24,7 @@ _SPARE = 32  # values past a point, as the tile reads whole vectors
 
 
 class Codebook(NamedTuple):
-    label_row: Counts  # that routine's address; in an array, as LLVM cannot link a constant one
+    label_row: int  # the address of that routine
     operands: Operands  # with no rows
     numbers: Indices  # each centre's label
     order: Counts  # for each column that the metric takes, its place in a row
@@ -108,8 +110,9 @@ def labeller(book: Pinned, columns: int, width: int) -> Callable[..., int]:
             raise ValueError(complaint)
         memory = heap(np.float64, room)
         for j, value in enumerate(cells.flat):
-            memory[j] = value
-        found = call(known.label_row[0], (known, memory))
+            # LLVM would make `memory[j] = value` an atomic copy, which it then cannot link.
+            store(memory, j, lanes.splat(np.float64(value), 1))
+        found = call(known.label_row, (known, memory))
         release(memory)
         return found
 

@@ -1,14 +1,16 @@
-"""One pass over new data, for its largest magnitude and a checksum."""
+"""Passes over new data: for its largest magnitude and a checksum, and for its missing cells."""
+
+from typing import Any
 
 import numpy as np
 
-from ..compiler.kernel import STEP, parallel, real
+from ..compiler.kernel import LANES, STEP, parallel, real
 from ..simd.cpu import VECTOR_BYTES
 from ..simd.integers import scrambled
-from ..simd.lanes import convert, fma, greater, iota, largest, magnitude, total
+from ..simd.lanes import convert, fma, greater, iota, largest, magnitude, splat, total, where
 from ..simd.memory import load, load_clipped
 from ..simd.spans import reinterpret
-from .arrays import DoubleMatrix, Reals
+from .arrays import BLOCK, DoubleMatrix, Indices, Matrix, Reals
 
 SCAN_BLOCK = 1 << 16
 _WORDS = 2 * VECTOR_BYTES // 4  # the int32 in STEP values
@@ -28,4 +30,19 @@ def scan(task: int, thread: int, values: Reals, has_gaps: int, out: DoubleMatrix
         checksum = scrambled(checksum + load(words, at * _WORDS, _WORDS))
     out[task][0] = largest(most) + (0 if has_gaps else total(flaws))
     out[task][1] = total(convert(checksum, np.float64))
+    return 0
+
+
+def gaps_in(row: Any) -> Any:
+    gaps = splat(real(0), LANES)
+    for j in range(0, len(row), LANES):
+        x = load_clipped(row, j, LANES)
+        gaps = where(x != x, gaps + 1, gaps)
+    return total(gaps)
+
+
+@parallel
+def count_observed(task: int, thread: int, rows: Matrix, out: Indices) -> int:
+    for row in range(task * BLOCK, min((task + 1) * BLOCK, len(rows))):
+        out[row] = rows.width - gaps_in(rows[row])
     return 0

@@ -10,11 +10,12 @@ import numpy as np
 
 from ..compiler.kernel import LANES, LINE, STEP, Slot, real, routine
 from ..simd.cpu import VECTOR_BYTES
-from ..simd.lanes import convert, iota, repeat, splat, total, where
+from ..simd.lanes import convert, iota, repeat, splat, where
 from ..simd.memory import load, load_clipped, load_rows, prefetch, store, transpose
 from ..simd.spans import stack
 from .arrays import BATCH, Doubles, Indices, Operands, Reals
 from .measure import fetch
+from .scan import gaps_in
 
 accumulate: Any = Slot("accumulate")  # (so_far, x, c, params, column) -> so_far
 collapse: Any = Slot("collapse")  # (lanes, run) -> the fold of each run of lanes
@@ -157,13 +158,7 @@ def _fold_narrow(matrix: Any, rows: Any, table: Any, centers: Any, params: Any, 
 
 def _n_terms(row: Any) -> Any:
     """The observed cells; or 1 if there are none."""
-    if not HAS_GAPS:
-        return real(len(row))
-    gaps = splat(real(0), LANES)
-    for j in range(0, len(row), LANES):
-        x = load_clipped(row, j, LANES)
-        gaps = where(x != x, gaps + 1, gaps)
-    return real(max(len(row) - total(gaps), 1))
+    return real(max(len(row) - gaps_in(row), 1) if HAS_GAPS else len(row))
 
 
 def average(matrix: Any, rows: Any, n_centers: int, out: Any) -> None:

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...aliases import Columns, RowNumbers, Values
-from ..inputs import is_gap, working_type
+from ...aliases import Columns, FloatType, Points, RowNumbers, Values
+from ...thresholds import CONVERT_VALUES, LEAST_TURNED_ROWS
+from ..inputs import FLOAT64, is_gap, working_type
 from ..layout import UNSEEN, Category, Layout
 from ..source import Arrays
 
@@ -28,7 +29,7 @@ class Factors(NamedTuple):
     @classmethod
     def of(cls, cells: Sequence[object], *, are_categories: bool = False) -> "Factors":
         found: dict[object, int] = collections.defaultdict(itertools.count().__next__)
-        places = np.fromiter(map(found.__getitem__, cells), np.intp, len(cells))
+        places = np.fromiter(map(found.__getitem__, cells), np.int32, len(cells))
         return cls(places, list(found), are_categories)
 
 
@@ -73,7 +74,17 @@ def _coded(
         raise ValueError(f"{where} has the text {text!r:.40}, but held numbers in the fit")
     codes = {name: code for code, name in enumerate(known or ())}
     numbers = [v if v is None or known is None else codes.get(v, UNSEEN) for v in values]
-    return np.array([*numbers, None], np.float64)[cells.places], known
+    lookup: Points = np.array([*numbers, None], np.float64 if known is None else np.float32)
+    return lookup[cells.places], known
+
+
+def _side_by_side(columns: list[Values], dtype: FloatType) -> Points:
+    """A block of rows at a time, which stays in the cache while it is turned."""
+    rows = np.empty((len(columns[0]), len(columns)), dtype)
+    step = max(CONVERT_VALUES // len(columns), LEAST_TURNED_ROWS)
+    for at in range(0, len(rows), step):
+        rows[at : at + step] = np.array([column[at : at + step] for column in columns], dtype).T
+    return rows
 
 
 def source_of(name: str, labels: Columns, columns: Sequence[Cells], layout: Layout) -> Arrays:
@@ -87,8 +98,8 @@ def source_of(name: str, labels: Columns, columns: Sequence[Cells], layout: Layo
             categories[at] = names
     if not arrays:
         raise ValueError(f"{name} has no columns")
-    rows = np.stack(arrays, dtype=max(working_type(array.dtype) for array in arrays)).T
-    source = Arrays(name, [rows])
+    dtype = FLOAT64 if categories else max(working_type(array.dtype) for array in arrays)
+    source = Arrays(name, [_side_by_side(arrays, dtype)])
     source.categories = categories
     source.whole_numbers = tuple(at for at, array in enumerate(arrays) if array.dtype.kind in "iu")
     return source

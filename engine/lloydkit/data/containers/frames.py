@@ -113,7 +113,7 @@ def _cells(where: str, series: "Series[Any]") -> Cells:
     try:
         if hasattr(native, "factorize"):  # pandas finds the distinct values ten times as fast
             places, distinct = native.factorize()
-            return Factors(places, distinct.tolist(), are_categories)
+            return Factors(places.astype(np.int32), distinct.tolist(), are_categories)
         return Factors.of(series.to_list(), are_categories=are_categories)
     except TypeError as error:
         raise ValueError(f"{where} must hold numbers, categories or vectors: {error}") from None

@@ -15,7 +15,6 @@ import numpy as np
 
 import lloydkit as lk
 
-from ...algorithms.history import no_table
 from ...algorithms.per_row import PerRow
 from ...data.containers.dense import read_array
 from ...data.costs import total
@@ -126,7 +125,7 @@ class Job:
             lk.Fit,
             **PerRow(labels, costs).fields(),
             **dict(cost=total(table, costs), medoids=None, history=(), n_iter=0, n_distances=0),
-            **dict(converged=False, stop_reason="", _reopen=no_table, _known={}),
+            **dict(converged=False, stop_reason="", _reopen=None, _known={}),
         )
         self._report(result, is_new=False)
 

@@ -20,7 +20,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ...algorithms.fit import Fit
 from ...algorithms.from_centers import from_centers
-from ...algorithms.history import no_table
 from ...algorithms.model import Model, are_equal
 from ...algorithms.search.refinement import Refine
 from ...algorithms.starts import InitLike, is_given
@@ -199,7 +198,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
     def _adopt(self, fit: F) -> F:
         # A history holds X, and so does the way to get the rows again.
-        self._adopt_model(dataclasses.replace(fit, history=(), _reopen=no_table))
+        self._adopt_model(dataclasses.replace(fit, history=(), _reopen=None))
         self.labels_, self.inertia_, self.n_iter_ = copy.copy(fit.labels), fit.cost, fit.n_iter
         return fit
 
