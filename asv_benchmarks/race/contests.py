@@ -24,7 +24,7 @@ _SAME_START = {
     "intelex": e.sklearn(intel=True, from_start=True),
     "scikit-learn Elkan": e.sklearn(from_start=True, algorithm="elkan"),
 }
-_MIXED = ["mixed-1000x10:8", "mixed-10000x16:8", "mixed-100000x24:8"]
+_MIXED = ["mixed-1000x10:8", "mixed-10000x16:8", "mixed-50000x24:8"]
 _CODES = ["codes-1000x12:8", "codes-10000x20:8", "codes-100000x30:8"]
 _PROTOTYPES = {"FasterKPrototypes": t.faster_prototypes, "kmodes": t.kmodes_prototypes}
 _DEFAULT = {"scikit-learn": e.sklearn(), "intelex": e.sklearn(intel=True)}

@@ -71,7 +71,7 @@ SPREAD_ROWS, SPREAD_VALUES = 4096, 1 << 17  # for the estimators' `tol`. Case: e
 
 # Rows with gaps that become centres. Case: gaps, for the adjusted Rand index in every seed.
 DONORS, DONOR_VALUES = 512, 1 << 17  # the most rows that give them values
-NEAREST_DONORS = 8  # that are asked, before a column's median is taken
+LEAST_DONORS = 16
 MEDOID_CANDIDATES_WITH_GAPS = 256  # the most complete of a cluster's rows
 
 # A column of categories is refused as one of identifiers if nearly all of its values differ.

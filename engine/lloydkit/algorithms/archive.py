@@ -21,7 +21,7 @@ from ..data.layout import Layout, describe, described_axes
 from ..data.shapes import for_users
 from ..data.space import Space
 from ..files import write_atomically
-from .history import Iteration, Trail
+from .history import Iteration, Trail, read_only
 from .per_row import PerRow
 
 VERSION = 3
@@ -145,7 +145,9 @@ def unpack_rows(contents: Contents, space: Space) -> dict[str, Any]:
         history.append(Iteration(trail, number, int(moved), shift, elapsed))
         if not np.isnan(cost):
             trail.costs[number] = cost
-    return rows.fields() | dict(medoids=arrays.get("medoids"), history=tuple(history), _known=known)
+    return rows.fields() | dict(
+        medoids=read_only(arrays.get("medoids")), history=tuple(history), _known=known
+    )
 
 
 def probe(space: Space, points: Points) -> Doubles:

@@ -36,6 +36,7 @@ class _PinnedModel:
             if space.metric.prepare
             else 0,
             has_gaps=int(space.has_gaps),
+            by_pairs=int(space.metric.distance is not None),
             farthest=float(farthest),
         )
 

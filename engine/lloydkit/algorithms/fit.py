@@ -15,7 +15,6 @@ from ..centers.medoid import rows_equal_to
 from ..data.completion import rows_as_centers
 from ..data.costs import LARGEST_FINITE, replaced_beyond
 from ..data.gaps import as_if_complete, filled_where_empty
-from ..data.opening import reopener
 from ..data.space import Space
 from ..data.table import Table, local
 from ..errors import ClusteringWarning, warn
@@ -174,7 +173,7 @@ class Fit(Model):
             super()._changes_for(order)
             | rows.fields()
             | dict(
-                medoids=None if self.medoids is None else self.medoids[order],
+                medoids=None if self.medoids is None else read_only(self.medoids[order]),
                 history=renumbered(self.history, order),
                 _known={name: v[order] if np.ndim(v) else v for name, v in self._known.items()},
             )
@@ -199,7 +198,8 @@ class Fit(Model):
             return
         # Format version 1 holds the fields themselves.
         vars(self).update(state, _space=state["_space"].around(state["_points"][:1]), _known={})
-        vars(self).update(_rows=PerRow(self.labels, self.point_costs))
+        vars(self).update(PerRow(self.labels, self.point_costs).fields())
+        read_only(self.medoids)
         self.__post_init__()
 
 
@@ -232,15 +232,13 @@ def fit_fields(
         centers = np.where(
             medoids[:, None] < 0, centers, rows_as_centers(table, medoids.clip(0))
         ).astype(space.dtype)
-    if history:
-        history[0]._trail.let_go(space)
     remoteness = outcome.own_costs
     if space.has_gaps:
         remoteness = as_if_complete(table, costs if remoteness is None else remoteness)
     return PerRow(labels, costs, table.weights, table.source.row_axes, remoteness).fields() | dict(
         centers=space.shown(centers),
         cost=outcome.cost,
-        medoids=medoids,
+        medoids=read_only(medoids),
         n_iter=len(history),
         converged=verdict.converged,
         stop_reason=verdict.reason,
@@ -251,6 +249,6 @@ def fit_fields(
         _space=space,
         _points=outcome.centers,
         _threads=table.threads.limit,
-        _reopen=reopener(table) if history else None,
+        _reopen=history[0]._trail.let_go(space, table) if history else None,
         _known={},
     )

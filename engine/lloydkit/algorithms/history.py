@@ -89,9 +89,14 @@ class Trail:
     def end_run(self) -> None:
         self._state = None
 
-    def let_go(self, space: Space) -> None:
-        """From now on hold the user's data only, and no converted copy or row of it."""
-        self.space, self._reopen, self._table = space, reopener(self.table()), None
+    def let_go(self, space: Space, table: Table) -> Callable[[], Table]:
+        """From now on hold the user's data only, and no converted copy or row of it.
+
+        Give a way to get the fit's table again, which is the run's own unless that was a sample.
+        """
+        own, self.space, self._table = self.table(), space, None
+        self._reopen = reopener(own)
+        return self._reopen if own is table else reopener(table)
 
     def table(self) -> Table:
         return self._table or self._reopen()

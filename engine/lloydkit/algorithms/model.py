@@ -22,6 +22,7 @@ from ..data.space import Space
 from ..data.table import Table
 from ..public import public
 from . import archive, baseline, numbering
+from .history import read_only
 from .summary import Summary, summarise
 
 M = TypeVar("M", bound="Model")
@@ -75,9 +76,8 @@ class Model:
                 "a fit's centres cannot be replaced, as its labels and costs belong to them; for "
                 "other centres, use from_centers(centers) or kmeans(X, k, init=centers)"
             )
-        for value in vars(self).values():
-            if isinstance(value, np.ndarray):
-                value.setflags(write=False)
+        read_only(self.centers)
+        read_only(self._points)
 
     @property
     def metric(self) -> Metric:

@@ -32,12 +32,10 @@ class PerRow(NamedTuple):
 
     def fields(self) -> dict[str, Any]:
         """As users see them."""
-        shaped = self.axes.by_row if self.axes else read_only
-        return dict(
-            labels=shaped(read_only(self.labels)),
-            point_costs=shaped(read_only(self.costs)),
-            _rows=self,
-        )
+        labels, costs = read_only(self.labels), read_only(self.costs)
+        if self.axes:
+            labels, costs = self.axes.by_row(labels), self.axes.by_row(costs)
+        return {"labels": labels, "point_costs": costs, "_rows": self}
 
     def sizes(self, k: int) -> Counts:
         return np.sum(_by_chunk(functools.partial(_sizes, k), self.labels), axis=0)

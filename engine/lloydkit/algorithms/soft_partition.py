@@ -69,7 +69,8 @@ class SoftPartition(State):
             )
         totals = sums.sum(axis=0)
         self.centers = centers
-        self._pulls, self._weights = totals[:-1].reshape(k, 2, -1).swapaxes(0, 1)[..., :width]
+        self._pulls, weights = totals[:-1].reshape(k, 2, -1).swapaxes(0, 1)[..., :width]
+        self._weights = weights if table.space.has_gaps else weights[:, :1]
         self.squared_memberships = float(totals[-1])
         self._n_distances += table.n * k
 

@@ -36,9 +36,13 @@ def rule_for(space: Space) -> CenterRule:
         return rule
     if isinstance(rule, Custom):
         return guarded_function(space)
-    is_proven = space.degree is not None and space.degree == rule.minimises
+    return rule if _is_proven(rule) and not space.metric.prepare else Guarded(rule)
+
+
+def _is_proven(rule: CenterRule) -> bool:
+    space = rule.space
+    if isinstance(rule, Mode):
+        return space.compiled.counts_mismatches and space.metric.fold != "max"
     return (
-        rule
-        if is_proven and not space.metric.prepare and not space.metric.categorical
-        else Guarded(rule)
+        space.degree is not None and space.degree == rule.minimises and not space.metric.categorical
     )

@@ -203,6 +203,16 @@ def does_arithmetic(program: Program) -> bool:
     )
 
 
+def counts_mismatches(program: Program) -> bool:
+    """Whether it is 1 where x and c differ and else 0, which the mode provably minimises."""
+    return program in (_mismatch(False), _mismatch(True))
+
+
+@functools.cache
+def _mismatch(is_turned: bool) -> Program:
+    return trace(lambda x, c: c != x if is_turned else x != c, 0)
+
+
 def degree(program: Program) -> int | None:
     """The p for which the program is a gain times `abs(x - c) ** p`, if there is one.
 

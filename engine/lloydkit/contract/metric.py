@@ -215,7 +215,7 @@ class Metric:
             restore=asked_for(self.restore, 1, self.params),
         )
 
-    @property
+    @functools.cached_property
     def _learn_asks(self) -> tuple[str, ...]:
         return asked_for(self.learn, 2, ["columns", "categorical"])
 

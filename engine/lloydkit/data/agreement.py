@@ -24,7 +24,9 @@ Function = Callable[..., float]
 def agrees_with_python(table: Table) -> bool:
     space, compiled = table.space, table.space.compiled
     # A power of the difference has no branch that other data could take, so once is enough.
-    if compiled.tier == "python" or (compiled.is_confirmed and space.degree):
+    if compiled.tier == "python" or (
+        compiled.is_confirmed and (space.degree or compiled.counts_mismatches)
+    ):
         return True
     was_confirmed = compiled.tier == "simd" and space.case_of(compiled.tile) in compiled.confirmed
     if was_confirmed and not space.metric.term:

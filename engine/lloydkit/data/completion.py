@@ -7,9 +7,10 @@ put it between the clusters, and would make no sense for an angle or a category.
 import numpy as np
 
 from ..aliases import Points, RowNumbers, Values
-from ..thresholds import DONOR_VALUES, DONORS, NEAREST_DONORS
+from ..kernels.filling import fill_from_nearest
+from ..thresholds import DONOR_VALUES, DONORS, LEAST_DONORS
 from .strata import spread_evenly
-from .table import LocalTable, Table
+from .table import Donors, LocalTable, Table
 
 
 def centers_at(table: Table, rows: RowNumbers) -> Points:
@@ -30,20 +31,14 @@ def rows_as_centers(table: Table, rows: RowNumbers) -> Values:
 
 
 def completed(table: Table, points: Points) -> Points:
-    space = table.space
-    if not space.has_gaps or not np.isnan(full := space.with_placeholders(points)).any():
-        return space.with_placeholders(points)
+    space, full = table.space, table.space.with_placeholders(points)
+    if not space.has_gaps or not len(rows := np.flatnonzero(np.isnan(full).any(axis=1))):
+        return full
     donors, full = donors_of(table), full.copy()
-    typical = _typical(table, donors)
-    filled, incomplete = np.where(np.isnan(donors), typical, donors), np.isnan(full).any(axis=1)
-    count, rows = min(NEAREST_DONORS, len(donors)), np.flatnonzero(incomplete)
-    for some in np.split(rows, range(DONORS, len(rows), DONORS)):
-        costs, part = space.between(points[some], filled).T, full[some]
-        nearest = np.argpartition(costs, count - 1)[:, :count]
-        ranks = np.take_along_axis(costs, nearest, axis=1).argsort(kind="stable")
-        for donor in np.take_along_axis(nearest, ranks, axis=1).T:
-            part = np.where(np.isnan(part), donors[donor], part)
-        full[some] = np.where(np.isnan(part), typical, part)
+    for at in range(0, len(rows), DONORS):
+        some = rows[at : at + DONORS]
+        costs = space.between(points[some], donors.filled)
+        space.kernels[fill_from_nearest](full, some, costs, donors.points, donors.filled)
     if space.metric.prepare:
         images = space.project(full[rows])
         full[rows] = np.where(np.isfinite(images), images, full[rows])
@@ -57,15 +52,16 @@ def _typical(table: Table, donors: Points) -> Points:
     return np.where(np.isnan(medians), table.space.anchor, medians)
 
 
-def donors_of(table: Table) -> Points:
+def donors_of(table: Table) -> Donors:
     """The most complete of some rows from all over the table. Its samples use the same ones."""
-    table = table.whole or table
+    table, space = table.whole or table, table.space
     if table.donors is None:
-        count = max(min(DONORS, DONOR_VALUES // table.space.width), NEAREST_DONORS)
+        count = max(min(DONORS, DONOR_VALUES // space.width), LEAST_DONORS)
         parts = table.each(_spread_points, 4 * count / max(table.n_weighted, 1))
-        points = np.concatenate([table.space.anchor[:0], *parts])
+        points = np.concatenate([space.anchor[:0], *parts])
         best = np.argsort(np.isnan(points).sum(axis=1), kind="stable")[:count]
-        table.donors = points[best] if len(best) else table.space.anchor
+        points = points[best] if len(best) else space.anchor
+        table.donors = Donors(points, np.where(np.isnan(points), _typical(table, points), points))
     return table.donors
 
 

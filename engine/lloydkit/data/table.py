@@ -26,6 +26,13 @@ Block = tuple[slice, Rows]  # the rows that it covers, and their points
 ONE_THREAD = Threads(1)
 
 
+class Donors(NamedTuple):
+    """Rows that fill the gaps of others."""
+
+    points: Points
+    filled: Points  # with a typical value in each of their own gaps
+
+
 class Table(ABC):
     """Checked rows in a metric's space. `weights` is None for all ones.
 
@@ -52,7 +59,7 @@ class Table(ABC):
         self.origin: object = None  # the user's own X, if this is all of it
         self._n_weighted = self.n if weights is None else None
         self.whole: Table | None = None  # the one that this is a part or a copy of, if it has gaps
-        self.donors: Points | None = None  # rows that fill the gaps of others, once any is needed
+        self.donors: Donors | None = None  # once any is needed
         self._open()
         self.checksum = None if defer_checks else self.check_values()
 

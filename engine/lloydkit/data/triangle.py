@@ -24,6 +24,8 @@ def is_only_claimed(space: Space) -> bool:
     """A fold of abs(x - c) ** p is known to obey it in the p-th root; anything else may not."""
     if space.degree or not space.can_prune:
         return False
+    if space.compiled.counts_mismatches:  # so do counts of mismatches, and their roots
+        return _claimed_exponent(space) < 1
     return space.compiled.term_degree != _claimed_exponent(space)
 
 
@@ -32,12 +34,12 @@ def rounding_margin(space: Space, centers: Points) -> RoundingMargin:
     exponent = float(space.degree or _claimed_exponent(space))
     relative = max((space.width + 16) * epsilon / min(exponent, 1), sparse.PRECISION)
     absolute = (space.width * tiny) ** min(1 / exponent, 1)
-    if space.degree is None:
+    if space.degree is None and not space.compiled.counts_mismatches:
         # Its own arithmetic may cancel. Allow for half the digits of the centres' spread, and for
         # what it makes of the distance from a point to itself.
         relative += epsilon**0.5
         to_self, to_next = (space.paired(centers, np.roll(centers, by, axis=0)) for by in (0, 1))
-        spread = float(np.median(to_next)) ** (1 / exponent)
+        spread = float(np.sort(to_next)[len(to_next) // 2]) ** (1 / exponent)
         floor = 2 * epsilon if space.metric.triangle == "sqrt" else 0  # as in 1 - cos
         absolute += epsilon**0.5 * spread + 4 * max(float(to_self.max()), floor) ** (1 / exponent)
     ceiling = (largest / 4) ** min(1 / exponent, 1)

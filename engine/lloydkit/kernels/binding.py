@@ -18,7 +18,7 @@ from ..compiler.identity import UnknownValueError, identify
 from ..compiler.kernel import Variant
 from ..compiler.planning import Form, flat_distance, plan_distance, plan_term
 from ..compiler.symbols import NoVectorFormError
-from ..compiler.tracing import degree, does_arithmetic
+from ..compiler.tracing import counts_mismatches, degree, does_arithmetic
 from ..simd.internals import INCOMPATIBLE, IS_JIT_DISABLED
 from ..simd.lanes import maxima, totals
 from ..simd.programs import LEAVES, Program, accumulator
@@ -46,6 +46,7 @@ class Compiled:
     term_degree: int | None = None  # p, if each term is that, whatever the fold
     steps: int = _SCALAR_STEPS  # the operations for each column
     does_arithmetic: bool = False  # whether it is seen to do more than test values for equality
+    counts_mismatches: bool = False  # whether each term is `x != c`
     asks_python: bool = False  # whether Python has the last word on a cost that is not finite
     in_python: Any = None  # the function, as it was when compiled
     is_confirmed: bool = False  # whether it has agreed with its Python on some rows
@@ -138,6 +139,7 @@ def _vector_loops(function: Any, program: Program, form: Form, dtype: Any) -> Co
         degree=power if fold == "sum" else None,
         term_degree=power,
         steps=sum(step[0] not in LEAVES for step in program),
+        counts_mismatches=counts_mismatches(program),
         does_arithmetic=does_arithmetic(program),
         asks_python=power is None and catches_exceptions(function),
         in_python=in_plain_python(function),

@@ -100,20 +100,26 @@ def _ratios(operands: Any, rows: Any, two_nearest: Any, out: Any) -> Any:
     return nearest
 
 
+def _cells(operands: Any, row: int, first: int) -> Any:
+    return convert(load_clipped(operands.rows.values[row], first, _COLUMNS), np.float64)
+
+
 def _pull(operands: Any, rows: Any, strengths: Any, sums: Any, has_gaps: int) -> None:
     """Sum offsets from the centre rather than rows, so that a large offset costs no precision."""
     half = (len(sums) - 1) // len(operands.centers) // 2
     for c in range(len(operands.centers)):
         own, strength = sums[2 * c * half :], strengths[c * BATCH :]
-        whole = splat(0.0 if has_gaps else total(load(strength, 0, BATCH)), _COLUMNS)
+        if not has_gaps:  # the first column's weight serves them all
+            own[half] += total(load(strength, 0, BATCH))
         for j in range(0, operands.centers.width, _COLUMNS):
             center = convert(load_clipped(operands.centers[c], j, _COLUMNS), np.float64)
-            pull, weight = splat(0.0, _COLUMNS), whole
-            for lane in range(len(rows)):
-                x = convert(load_clipped(operands.rows.values[rows[lane]], j, _COLUMNS), np.float64)
-                if has_gaps:
-                    weight = where(x == x, weight + strength[lane], weight)
-                    x = where(x == x, x, center)
-                pull = fma(x - center, strength[lane], pull)
+            pull = weight = splat(0.0, _COLUMNS)
+            for lane in range(0 if has_gaps else len(rows)):
+                pull = fma(_cells(operands, rows[lane], j) - center, strength[lane], pull)
+            for lane in range(len(rows) if has_gaps else 0):
+                x = _cells(operands, rows[lane], j)
+                pull = where(x == x, fma(x - center, strength[lane], pull), pull)
+                weight = where(x == x, weight + strength[lane], weight)
             store(own, j, load(own, j, _COLUMNS) + pull)
-            store(own, half + j, load(own, half + j, _COLUMNS) + weight)
+            if has_gaps:
+                store(own, half + j, load(own, half + j, _COLUMNS) + weight)

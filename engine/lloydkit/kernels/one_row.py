@@ -16,7 +16,7 @@ from ..simd.memory import store
 from ..simd.pinning import Pinned, reader_of
 from ..simd.programs import Program, row_mapper
 from ..simd.spans import as_matrix, reinterpret, stack
-from .arrays import BATCH, CHUNK, TILE, Counts, DoubleMatrix, Doubles, Indices, Operands, Rows
+from .arrays import BATCH, TILE, Counts, DoubleMatrix, Doubles, Indices, Operands, Rows
 from .measure import count_from, measure_pairs, measure_tile
 
 map_row: Any = Slot("map_row")
@@ -32,6 +32,7 @@ class Codebook(NamedTuple):
     prepare: int  # (values, out): a recorded `prepare`, which notes last if it held; may be 0
     prepare_in_python: int  # a callback for other rows; 0 if the metric has no `prepare`
     has_gaps: int
+    by_pairs: int  # for a function of two rows, whose lanes can then hold centres and not sit idle
     farthest: float  # the cost beyond which a row has no label
 
 
@@ -79,17 +80,21 @@ def label_row(book: Codebook, memory: Doubles) -> int:
         Operands(given.metric, rows, given.centers, given.transposed),
         stack(real, TILE),
     )
-    only, listed, cost = stack(np.int32, 1), stack(np.int32, CHUNK), stack(np.float64, BATCH)
-    only[0], best, least = 0, 0, real(np.inf)
-    for first in range(0, len(book.numbers), CHUNK):
+    only, listed, cost = stack(np.int32, BATCH), stack(np.int32, BATCH), stack(np.float64, BATCH)
+    store(only, 0, lanes.splat(np.int32(0), BATCH))
+    best, least = 0, real(np.inf)
+    for first in range(0, len(book.numbers), BATCH):
         centers = count_from(first, len(book.numbers), listed)
-        measure_tile(operands, only, centers, costs)
+        if book.by_pairs:
+            measure_pairs(operands, only[: len(centers)], centers, cost)
+        else:
+            measure_tile(operands, only[:1], centers, costs)
         for c in range(len(centers)):
-            best = first + c if costs[c * BATCH] < least else best
-            least = min(least, costs[c * BATCH])
+            own = real(cost[c]) if book.by_pairs else costs[c * BATCH]
+            best, least = first + c if own < least else best, min(least, own)
     if least > 0.5 * book.farthest:  # a close call goes to the float64 cost, as in `predict`
         listed[0] = best
-        measure_pairs(operands, only, listed, cost)
+        measure_pairs(operands, only[:1], listed, cost)
         if cost[0] > book.farthest:
             return -1
     return book.numbers[best] if least < np.inf else -1

@@ -107,7 +107,7 @@ def source_of(name: str, labels: Columns, columns: Sequence[Cells], layout: Layo
 
 def as_text(X: object) -> NDArray[np.generic] | None:
     """X as an array, if it has text in it. Numbers that stand beside the text stay numbers."""
-    if isinstance(X, list | tuple):
+    if isinstance(X, (list, tuple)):
         first = X[0] if X else None
         if isinstance(first, np.ndarray) and first.dtype.kind not in "USO":
             return None

@@ -105,7 +105,7 @@ def table_like(other: Table, rows: Values, weights: Doubles | None = None) -> De
 
 
 def read_array(name: str, X: object, layout: Layout = PLAIN) -> Input:
-    if (mixed := as_text(X)) is not None or layout.has_text:
+    if (mixed := as_text(X)) is not None or (layout.categories and layout.has_text):
         cells = np.asarray(X, object) if mixed is None else mixed
         return Input(read_mixed(name, as_rows(name, cells), layout), DenseTable)
     rows = as_rows(name, numeric_array(name, X, takes_gaps=layout.ignores_missing))
