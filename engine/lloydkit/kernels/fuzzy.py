@@ -100,8 +100,8 @@ def _ratios(operands: Any, rows: Any, two_nearest: Any, out: Any) -> Any:
     return nearest
 
 
-def _cells(operands: Any, row: int, first: int) -> Any:
-    return convert(load_clipped(operands.rows.values[row], first, _COLUMNS), np.float64)
+def _cells(matrix: Any, row: int, first: int) -> Any:
+    return convert(load_clipped(matrix[row], first, _COLUMNS), np.float64)
 
 
 def _pull(operands: Any, rows: Any, strengths: Any, sums: Any, has_gaps: int) -> None:
@@ -109,17 +109,24 @@ def _pull(operands: Any, rows: Any, strengths: Any, sums: Any, has_gaps: int) ->
     half = (len(sums) - 1) // len(operands.centers) // 2
     for c in range(len(operands.centers)):
         own, strength = sums[2 * c * half :], strengths[c * BATCH :]
-        if not has_gaps:  # the first column's weight serves them all
-            own[half] += total(load(strength, 0, BATCH))
+        if has_gaps:
+            _pull_around_gaps(operands, rows, c, strength, own, own[half:])
+            continue
+        own[half] += total(load(strength, 0, BATCH))  # the first column's weight serves them all
         for j in range(0, operands.centers.width, _COLUMNS):
-            center = convert(load_clipped(operands.centers[c], j, _COLUMNS), np.float64)
-            pull = weight = splat(0.0, _COLUMNS)
-            for lane in range(0 if has_gaps else len(rows)):
-                pull = fma(_cells(operands, rows[lane], j) - center, strength[lane], pull)
-            for lane in range(len(rows) if has_gaps else 0):
-                x = _cells(operands, rows[lane], j)
-                pull = where(x == x, fma(x - center, strength[lane], pull), pull)
-                weight = where(x == x, weight + strength[lane], weight)
+            center, pull = _cells(operands.centers, c, j), splat(0.0, _COLUMNS)
+            for lane in range(len(rows)):
+                pull = fma(_cells(operands.rows.values, rows[lane], j) - center, strength[lane], pull)
             store(own, j, load(own, j, _COLUMNS) + pull)
-            if has_gaps:
-                store(own, half + j, load(own, half + j, _COLUMNS) + weight)
+
+
+def _pull_around_gaps(operands: Any, rows: Any, c: int, strength: Any, pulls: Any, weights: Any) -> None:
+    for j in range(0, operands.centers.width, _COLUMNS):
+        center = _cells(operands.centers, c, j)
+        pull, weight = load(pulls, j, _COLUMNS), load(weights, j, _COLUMNS)
+        for lane in range(len(rows)):
+            x = _cells(operands.rows.values, rows[lane], j)
+            pull = where(x == x, fma(x - center, strength[lane], pull), pull)
+            weight = where(x == x, weight + strength[lane], weight)
+        store(pulls, j, pull)
+        store(weights, j, weight)
