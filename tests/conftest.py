@@ -2,9 +2,12 @@ import os
 import subprocess
 import sys
 import textwrap
+import warnings
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from lloydkit.interfaces.cli import main
 
 settings.register_profile(
     "seeded",
@@ -33,5 +36,25 @@ def python(tmp_path):
         )
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout.strip()
+
+    return run
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capfd):
+    """Runs a command in a scratch folder. One that fails must say one line, and nothing else."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(warnings, "formatwarning", warnings.formatwarning)
+
+    def run(words, *, fails=False):
+        monkeypatch.setattr(sys, "argv", ["lloydkit", *words.split()])
+        if not fails:
+            main()
+            return capfd.readouterr()
+        with pytest.raises(SystemExit) as caught:
+            main()
+        out, err = capfd.readouterr()
+        assert (out, err.count("\n"), caught.value.code != 0) == ("", 1, True)
+        return err
 
     return run

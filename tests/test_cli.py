@@ -1,6 +1,4 @@
 import json
-import sys
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -8,29 +6,12 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from lloydkit.interfaces.cli import main
-
 CLEAN = 'name,x,y\nZoë,0.50,1000\n"Lee, ""Jo""",1.5,1000\n007b,10.5,2000\n,11.5,2e3\n'
 
 
-@pytest.fixture
-def cli(tmp_path, monkeypatch, capfd):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(warnings, "formatwarning", warnings.formatwarning)
+@pytest.fixture(autouse=True)
+def data(cli):
     Path("data.csv").write_text(CLEAN, "utf-8")
-
-    def run(words, *, fails=False):
-        monkeypatch.setattr(sys, "argv", ["lloydkit", *words.split()])
-        if not fails:
-            main()
-            return capfd.readouterr()
-        with pytest.raises(SystemExit) as caught:
-            main()
-        out, err = capfd.readouterr()
-        assert (out, err.count("\n"), caught.value.code != 0) == ("", 1, True)
-        return err
-
-    return run
 
 
 def test_rows_come_through_as_typed_with_a_cluster_column(cli):
@@ -71,9 +52,9 @@ def test_files_as_people_save_them(cli, text, options):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (b"x,y\n1,2\n3,n/a\n5,6\n", "row 2, column 'y' holds 'n/a'"),
-        (b"x,y\n1,2\n3,\n5,\n7,\n", "row 2, column 'y' is empty"),
-        (b"x,y\n1,2\n3\n5,6\n", "row 2, column 'y' is empty"),
+        (b"x,y\n1,2\n3,oops\n5,6\n", "row 2, column 'y' holds 'oops'"),
+        (b"x,y\n1,2\n3,inf\n5,6\n", "row 2, column 'y' holds 'inf'"),
+        (b"1 2\n3\n5 6\n7 8\n", "row 2: fewer fields"),
         (b"x,y\n1,$2\n3,$4\n", "row 1, column 'y' holds '$2'"),
         (b"x,y\n1,2\n3,4,5\n6,7\n", "row 2: more fields"),
         (b"x;y\n1,234;2\n3,456;4\n", "set --decimal"),
@@ -144,7 +125,7 @@ def test_npy_files(cli):
     np.save("rows.npy", rows := np.array([[0, 1], [1, 1], [10, 2], [11, 2]], np.float16))
     cli("fit rows.npy -k 2 --init first -o out.npy")
     assert_array_equal(np.load("out.npy"), np.c_[rows, [0, 0, 1, 1]])
-    assert cli("fit rows.npy -k 2 --init first").out.splitlines()[-1] == "11.0,2.0,1"
+    assert cli("fit rows.npy -k 2 --init first").out.splitlines()[-1] == "11,2,1"
 
 
 def test_choose_k_and_plugins(cli):

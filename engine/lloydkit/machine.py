@@ -3,6 +3,7 @@
 import functools
 import math
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -44,6 +45,8 @@ def memory_limit() -> float:
     limits = [math.inf]
     if hasattr(os, "sysconf"):
         limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    own = " ".join(_words(_ROOT / "proc/self/limits"))  # as `ulimit -v` sets
+    limits += map(int, re.findall(r"Max address space (\d+)", own))
     for group in _groups("memory"):
         words = _words(group / "memory.max") + _words(group / "memory.limit_in_bytes")
         limits += [int(word) for word in words if word.isdigit()]

@@ -36,9 +36,13 @@ def label_of(source: Source, place: int) -> Hashable:
     return source.columns[place] if source.columns else place
 
 
-def _is_named_as_identifier(label: Hashable) -> bool:
+def is_named_as_identifier(label: Hashable) -> bool:
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(label))
     return bool(words) and words[-1].lower() == "id"
+
+
+def nearly_all_differ(distinct: int, cells: int) -> bool:
+    return cells >= IDENTIFIER_LEAST_ROWS and distinct > IDENTIFIER_SHARE * cells
 
 
 def require_no_identifiers(metric: Metric, source: Source, categories: Categories) -> None:
@@ -46,7 +50,7 @@ def require_no_identifiers(metric: Metric, source: Source, categories: Categorie
     suspects = [at for at, names in categories.items() if metric.categorical or names]
     if metric.categorical:
         suspects += [
-            at for at in source.whole_numbers if _is_named_as_identifier(label_of(source, at))
+            at for at in source.whole_numbers if is_named_as_identifier(label_of(source, at))
         ]
     for at in suspects if isinstance(source, Arrays) else ():
         assert isinstance(source, Arrays)
@@ -57,7 +61,7 @@ def require_no_identifiers(metric: Metric, source: Source, categories: Categorie
         cells = np.concatenate([piece[:, at] for piece in source.pieces])
         cells = cells[cells == cells]
         distinct = len(names) or len(np.unique(cells))
-        if len(cells) >= IDENTIFIER_LEAST_ROWS and distinct > IDENTIFIER_SHARE * len(cells):
+        if nearly_all_differ(distinct, len(cells)):
             raise ValueError(
                 f"{source.name} column {label_of(source, at)!r} has {distinct} different values in "
                 f"{len(cells)} rows, so it identifies rows and cannot group them; leave it out"

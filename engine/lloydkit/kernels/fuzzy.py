@@ -116,11 +116,15 @@ def _pull(operands: Any, rows: Any, strengths: Any, sums: Any, has_gaps: int) ->
         for j in range(0, operands.centers.width, _COLUMNS):
             center, pull = _cells(operands.centers, c, j), splat(0.0, _COLUMNS)
             for lane in range(len(rows)):
-                pull = fma(_cells(operands.rows.values, rows[lane], j) - center, strength[lane], pull)
+                pull = fma(
+                    _cells(operands.rows.values, rows[lane], j) - center, strength[lane], pull
+                )
             store(own, j, load(own, j, _COLUMNS) + pull)
 
 
-def _pull_around_gaps(operands: Any, rows: Any, c: int, strength: Any, pulls: Any, weights: Any) -> None:
+def _pull_around_gaps(
+    operands: Any, rows: Any, c: int, strength: Any, pulls: Any, weights: Any
+) -> None:
     for j in range(0, operands.centers.width, _COLUMNS):
         center = _cells(operands.centers, c, j)
         pull, weight = load(pulls, j, _COLUMNS), load(weights, j, _COLUMNS)

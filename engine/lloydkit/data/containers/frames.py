@@ -26,7 +26,7 @@ def column_names(X: object) -> Columns | None:
     return tuple(X.columns) if hasattr(X, "columns") and hasattr(X, "dtypes") else None
 
 
-def _holder(column: Hashable, present: set[Hashable]) -> Hashable:
+def holder_of(column: Hashable, present: set[Hashable]) -> Hashable:
     """The values in a column of vectors, v, are named v[0], v[1], and so on."""
     match = None if column in present else re.fullmatch(r"(?s)(.*)\[\d+\]", str(column))
     return next((name for name in present if str(name) == match[1]), column) if match else column
@@ -37,7 +37,7 @@ def with_columns(name: str, frame: Any, wanted: Columns | None) -> object:
     if wanted is None or (present := column_names(frame) or ()) == wanted:
         return frame
     names = set(present)
-    found = find_columns(name, present, list(dict.fromkeys(_holder(c, names) for c in wanted)))
+    found = find_columns(name, present, list(dict.fromkeys(holder_of(c, names) for c in wanted)))
     return frame.select(found) if hasattr(frame, "column_names") else frame[found]
 
 

@@ -8,7 +8,9 @@ import warnings
 
 def main() -> None:
     """Run a command. Any failure is one line on standard error, and a non-zero status."""
-    if not all(map(importlib.util.find_spec, ("click", "duckdb"))):
+    if not all(
+        map(importlib.util.find_spec, ("click", "pyarrow", "python_calamine", "xlsxwriter"))
+    ):
         sys.exit('lloydkit: error: the command line needs the "cli" extra')
     import click
 

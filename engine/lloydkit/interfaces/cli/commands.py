@@ -25,11 +25,13 @@ def _options(*options: Decorator) -> Decorator:
 
 
 _reading = _options(
-    click.argument("data", type=_EXISTING),
+    click.argument(
+        "data", type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
+    ),
     click.option(
         "--columns", help="Use these columns: names or numbers from 1, with commas between."
     ),
-    click.option("--ignore", help="Use all numeric columns but these."),
+    click.option("--ignore", help="Leave these columns out."),
     click.option(
         "--header/--no-header", default=None, help="Whether the first row names the columns."
     ),
@@ -39,11 +41,20 @@ _reading = _options(
     click.option(
         "--decimal", type=click.Choice([".", ","]), help="The decimal mark, if ambiguous."
     ),
+    click.option(
+        "--sheet", help="Of a workbook: its name, or its number from 1.  [default: the first]"
+    ),
+    click.option(
+        "--missing",
+        type=click.Choice(["ignore", "error"]),
+        default="ignore",
+        help="What to do about empty cells, NA and the like.",
+    ),
     click.option("--encoding", default="utf-8", help="Such as cp1252 or utf-16."),
 )
 _writing = _options(
     click.option(
-        "-o", "--output", type=_NEW, help="A .csv, .tsv, .parquet or .npy file for the rows."
+        "-o", "--output", type=_NEW, help="A .csv, .tsv, .parquet, .xlsx or .npy file for the rows."
     ),
     click.option("--label-column", default="cluster", help="The name of the added column."),
     click.option("--plot", type=_NEW, help="Draw a picture in this file."),
@@ -65,6 +76,9 @@ _fitting = _options(
     click.option("--trim", type=float, help="The share of outliers, which are labelled -1."),
     click.option("--refine", type=click.Choice(["auto", "thorough", "none"])),
     click.option("--seed", "rng", type=int, default=0, help="The same seed gives the same result."),
+    click.option(
+        "--order", type=click.Choice(["size", "center"]), help="Number the clusters by this."
+    ),
     click.option("--threads", type=int),
     click.option("--progress/--no-progress", default=None),
     click.option("--save", type=_NEW, help="Write the model to this .npz file."),
@@ -74,7 +88,10 @@ _fitting = _options(
 @click.group(context_settings=dict(help_option_names=["-h", "--help"], show_default=True))
 @click.version_option(__version__)
 def lloydkit() -> None:
-    """Cluster the rows of a CSV, TSV, Parquet or .npy file."""
+    """Cluster the rows of a text file, a workbook, or a Parquet, ARFF or .npy file.
+
+    DATA may be compressed, or - for standard input.
+    """
 
 
 @lloydkit.command()
@@ -87,9 +104,10 @@ def lloydkit() -> None:
 @_options(_reading, _fitting, _writing)
 def fit(**options: object) -> None:
     """Cluster DATA, and write its rows with a cluster column."""
-    from .jobs import Job
+    from .jobs import job
 
-    Job(options).fit()
+    with job(options) as work:
+        work.fit()
 
 
 @lloydkit.command()
@@ -97,9 +115,10 @@ def fit(**options: object) -> None:
 @_options(_reading, _writing)
 def predict(**options: object) -> None:
     """Label DATA by a MODEL from fit --save."""
-    from .jobs import Job
+    from .jobs import job
 
-    Job(options).predict()
+    with job(options) as work:
+        work.predict()
 
 
 @lloydkit.command("choose-k")
@@ -113,9 +132,10 @@ def predict(**options: object) -> None:
 @_options(_reading, _fitting, _writing)
 def choose_k(**options: object) -> None:
     """Score each number of clusters for DATA, and pick one."""
-    from .jobs import Job
+    from .jobs import job
 
-    Job(options).choose_k()
+    with job(options) as work:
+        work.choose_k()
 
 
 @lloydkit.command()

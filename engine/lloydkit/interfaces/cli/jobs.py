@@ -1,28 +1,26 @@
 """What each command does, once its options are parsed."""
 
 import ast
+import contextlib
 import dataclasses
 import inspect
 import itertools
 import json
-import math
-import sys
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
-
-import numpy as np
 
 import lloydkit as lk
 
 from ...algorithms.per_row import PerRow
-from ...data.containers.dense import read_array
 from ...data.costs import total
-from ...data.table import Input
 from ...files import write_atomically
 from ...selection.criteria import CRITERIA
-from .output import check_output, write_rows
-from .sheet import Sheet
+from . import output, report
+from .dataset import Dataset
+from .files import open_sheet
+from .files.sheet import Reading
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -32,7 +30,18 @@ T = TypeVar("T")
 _FUNCTIONS = dict(
     kmeans="kmeans", kmedoids="kmedoids", fuzzy="fuzzy_cmeans", minibatch="minibatch_kmeans"
 )
-_PASSED_ON = ("max_iter", "n_init", "m", "scale", "trim", "refine", "rng", "threads", "progress")
+_PASSED_ON = (
+    "max_iter",
+    "n_init",
+    "m",
+    "scale",
+    "trim",
+    "refine",
+    "rng",
+    "threads",
+    "progress",
+    "missing",
+)
 
 
 def _plugin(getter: Callable[..., T], text: str) -> T:
@@ -47,16 +56,18 @@ def _plugin(getter: Callable[..., T], text: str) -> T:
     return getter(name, **values)
 
 
-def _say(text: object) -> None:
-    print(text, file=sys.stderr)
-
-
 def _is_same(a: Path, b: Path) -> bool:
     return a.samefile(b) if a.exists() and b.exists() else a.resolve() == b.resolve()
 
 
+@contextlib.contextmanager
+def job(options: dict[str, Any]) -> Iterator["Job"]:
+    with tempfile.TemporaryDirectory() as scratch:
+        yield Job(options, Path(scratch))
+
+
 class Job:
-    def __init__(self, options: dict[str, Any]) -> None:
+    def __init__(self, options: dict[str, Any], scratch: Path) -> None:
         self.options = options
         paths = {
             name: options[name]
@@ -70,33 +81,34 @@ class Job:
                 )
         if missing := [path for path in paths.values() if not path.resolve().parent.is_dir()]:
             raise ValueError(f"cannot write {missing[0]}: its folder does not exist")
-        check_output(options["output"])
+        if options["output"] and options["output"].suffix.lower() not in output.SUFFIXES:
+            suffixes = ", ".join(output.SUFFIXES)
+            raise ValueError(
+                f"cannot write {options['output']}; end its name with one of {suffixes}"
+            )
         if options["plot"]:
             self.figure = _figure(options["plot"])
         self.model = lk.load(options["model"]) if "model" in paths else None
-        reading = {name: options[name] for name in ("header", "delimiter", "decimal", "encoding")}
-        self.sheet = Sheet(options["data"], **reading)
-        writes_rows = options["output"] or not (options["as_json"] or "method" in options)
-        if writes_rows and options["label_column"] in self.sheet.names:
+        reading = Reading(*(options[name] for name in Reading._fields))
+        self.sheet = open_sheet(options["data"], reading, scratch)
+        self.writes_rows = options["output"] or not (options["as_json"] or "method" in options)
+        if self.writes_rows and options["label_column"] in self.sheet.names:
             raise ValueError(
-                f"{options['data']} already has a column {options['label_column']!r}; name the new "
+                f"{self.sheet.name} already has a column {options['label_column']!r}; name the new "
                 "one with --label-column, and leave the old one out with --ignore"
             )
 
-    def _read(self, wanted: list[str] | None = None) -> Input:
-        options, sheet = self.options, self.sheet
-        ignored = sheet.find(options["ignore"]) + sheet.find(options.get("weights"))
-        self.used = sheet.find(options["columns"]) or sheet.find(wanted) or sheet.numeric_columns()
-        self.used = [j for j in self.used if j not in ignored]
-        if not self.used:
-            raise ValueError(f"{options['data']} has no numeric column to use, among {sheet.names}")
-        self.X = sheet.numbers(self.used)
-        rows = read_array("X", self.X)
-        rows.source.columns = tuple(sheet.names[j] for j in self.used) if sheet.has_header else None
-        return rows
+    def _read(self, purpose: lk.Metric | lk.Model) -> Dataset:
+        path, self.data = self.options["output"], Dataset(self.sheet, self.options, purpose)
+        output.check_fits(path, self.data.n_rows, self.sheet.width)
+        is_numeric = self.sheet.array is not None or len(self.data.parsers) == self.sheet.width
+        if path and path.suffix.lower() == ".npy" and not is_numeric:
+            raise ValueError("a .npy file cannot hold the other columns; write .csv or .parquet")
+        return self.data
 
     def _arguments(self, function: Callable[..., object]) -> dict[str, Any]:
-        options, sheet = self.options, self.sheet
+        """It reads the rows too, once the options have passed."""
+        options = self.options
         given = {name: options[name] for name in _PASSED_ON if options.get(name) is not None}
         if foreign := given.keys() - inspect.signature(function).parameters.keys():
             raise ValueError(f"{options['algorithm']} has no option {min(foreign)!r}")
@@ -105,63 +117,65 @@ class Job:
         given |= dict(init=_plugin(lk.get_initializer, options["init"]))
         if options["stop"]:
             given["stop"] = [_plugin(lk.get_stopping_rule, text) for text in options["stop"]]
-        if options["weights"]:
-            given["weights"] = sheet.numbers(sheet.find([options["weights"]]))[:, 0]
-        return given
+        data = self._read(given["metric"])
+        return given | dict(X=data.rows, weights=data.weights)
 
     def fit(self) -> None:
         function = getattr(lk, _FUNCTIONS[self.options["algorithm"]])
-        arguments = self._arguments(function)
-        self._report(function(self._read(), self.options["k"], **arguments))
+        self._report(function(k=self.options["k"], **self._arguments(function)))
 
     def predict(self) -> None:
-        model = self.model
-        assert model
-        by_name = model.columns and self.sheet.has_header
-        X = self._read([str(name) for name in model.columns or ()] if by_name else None)
-        table = model._open(X)
-        costs, labels = model._costs_of(table), model.predict(X)
+        assert self.model
+        space = self.model._space  # rows are read as lines of a file, whatever the fit's were
+        layout = space.layout._replace(
+            ignores_missing=self.options["missing"] == "ignore", features=None
+        )
+        model = dataclasses.replace(self.model, _space=space.but(layout=layout))
+        table = model._open(self._read(model).rows)
+        rows = PerRow(model._labels_of(table), model._costs_of(table))
         result = model._as(
             lk.Fit,
-            **PerRow(labels, costs).fields(),
-            **dict(cost=total(table, costs), medoids=None, history=(), n_iter=0, n_distances=0),
+            **rows.fields(),
+            **dict(
+                cost=total(table, rows.costs), medoids=None, history=(), n_iter=0, n_distances=0
+            ),
             **dict(converged=False, stop_reason="", _reopen=None, _known={}),
         )
         self._report(result, is_new=False)
 
     def choose_k(self) -> None:
-        options, arguments, X = self.options, self._arguments(lk.choose_k), self._read()
+        options, arguments = self.options, self._arguments(lk.choose_k)
         least = options["min_k"] or CRITERIA[options["method"].replace("-", "_")].least_k
-        choice = lk.choose_k(
-            X, range(least, min(options["max_k"], X.shape[0]) + 1), options["method"], **arguments
-        )
+        ks = range(least, min(options["max_k"], self.data.rows.shape[0]) + 1)
+        choice = lk.choose_k(ks=ks, method=options["method"], **arguments)
         self._report(choice.best, choice)
         if not options["as_json"]:
-            print(f"{'k':>4} {choice.method:>18} {'cost':>14}")
-            for k, score in choice.scores.items():
-                print(
-                    f"{k:4} {score:18.6g} {choice.costs[k]:14.6g}" + "  <- chosen" * (k == choice.k)
-                )
-            _say(repr(choice).strip("<>"))
+            report.scores(choice)
 
     def _report(self, fit: lk.Fit, choice: lk.Choice | None = None, *, is_new: bool = True) -> None:
-        options, sheet = self.options, self.sheet
-        used = tuple(sheet.names[j] for j in self.used)
-        fit = dataclasses.replace(fit, columns=used)
-        _say(sheet.account(self.used))
+        options, data = self.options, self.data
+        fit = fit.reorder(options["order"]) if options.get("order") else fit
         if options.get("save"):
-            dataclasses.replace(fit, columns=used if sheet.has_header else None).save(
-                options["save"]
-            )
+            fit.save(options["save"])
+        fit = dataclasses.replace(fit, columns=data.names)
+        summary = fit.summary(data.rows, data.weights) if is_new else None
         if options["plot"]:
             self._draw(fit, choice)
-        if options["output"] or not (options["as_json"] or choice):
-            numbers = dict(zip(self.used, self.X.T, strict=True))
-            write_rows(sheet, options["output"], options["label_column"], fit.labels, numbers)
+        if self.writes_rows:
+            is_parquet = options["output"] and options["output"].suffix.lower() == ".parquet"
+            used = set(data.used)
+            parsers = {j: parse for j, parse in data.parsers.items() if j in used or not is_parquet}
+            labels = data.for_all_rows(fit.labels)
+            output.write_rows(
+                self.sheet, options["output"], options["label_column"], labels, parsers
+            )
+        report.account(self.sheet, data.used, data.n_missing)
+        if is_new:
+            report.hint_at_scale(fit, data.rows)
         if options["as_json"]:
-            print(json.dumps(_summary(fit, choice, is_new)))
-        elif is_new and not choice:
-            _say(fit)
+            print(json.dumps(report.as_json(fit, choice, summary)))
+        elif summary and not choice:
+            report.say(f"\n{summary}\n\n{report.ending(fit)}")
 
     def _draw(self, fit: lk.Fit, choice: lk.Choice | None) -> None:
         if choice:
@@ -169,8 +183,11 @@ class Job:
             left, right = self.figure.subplots(1, 2)
             lk.plot.elbow(choice, ax=left)
             lk.plot.scores(choice, ax=right)
+        elif fit.metric.categorical or fit._space.layout.has_text:
+            self.figure.set_size_inches(11, 5)
+            lk.plot.profiles(fit.summary(self.data.rows), ax=self.figure.subplots())
         else:
-            lk.plot.clusters(self.X, fit, ax=self.figure.subplots())
+            lk.plot.clusters(self.data.rows, fit, ax=self.figure.subplots())
         write_atomically(self.options["plot"], lambda path: self.figure.savefig(path, dpi=130))
 
 
@@ -182,20 +199,3 @@ def _figure(path: Path) -> "Figure":
     if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
         raise ValueError(f"cannot draw in {path}; end its name with .png, .svg or .pdf")
     return figure
-
-
-def _summary(fit: lk.Fit, choice: lk.Choice | None, is_new: bool) -> dict[str, object]:
-    summary: dict[str, object] = dict(
-        k=len(fit.centers), rows=len(fit.labels), columns=fit.columns, metric=fit.metric.name
-    )
-    summary |= dict(cost=fit.cost, sizes=fit.sizes.tolist(), outliers=int(np.sum(fit.labels < 0)))
-    summary |= dict(centers=fit.centers.tolist())
-    if is_new:
-        summary |= dict(n_iter=fit.n_iter, converged=fit.converged, stop_reason=fit.stop_reason)
-    if choice:
-        scores = {k: score if math.isfinite(score) else None for k, score in choice.scores.items()}
-        summary |= dict(method=choice.method, scores=scores, costs=choice.costs)
-        summary |= dict(
-            at_edge=choice.at_edge, sample_size=choice.sample_size, doubt=choice.doubt or None
-        )
-    return summary
