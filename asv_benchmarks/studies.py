@@ -12,7 +12,7 @@ import numpy as np
 
 import lloydkit as lk
 
-from .benchmarks import startup
+from .benchmarks import command_line, startup
 from .benchmarks.workloads import blobs
 
 
@@ -47,6 +47,20 @@ def processes(options):
         theirs = statistics.median(startup.seconds(peer, cache) for _ in range(5))
     for name, seconds in ours.items():
         print(f"{name}: {seconds:.2f} s, {seconds / theirs:.2f}x scikit-learn's {theirs:.2f} s")
+
+
+def commands(options):
+    """`lloydkit fit` against a script of pandas and scikit-learn, each writing the rows."""
+    for shape in "1000000x10", "500x1536", "100000x10", "500x15360":
+        with tempfile.TemporaryDirectory() as folder:
+            table = command_line.write_table(Path(folder), shape)
+            programs = command_line.OURS, command_line.SCRIPT
+            runs = [[command_line.run(code, table) for code in programs] for _ in range(4)]
+            (ours, memory), (theirs, their_memory) = np.median(runs[1:], axis=0)
+            print(
+                f"{shape}, {table.stat().st_size / 1e6:.0f} MB: {ours:.2f} s and "
+                f"{memory / 1e6:.0f} MB, against {theirs:.2f} s and {their_memory / 1e6:.0f} MB"
+            )
 
 
 def growth(options):
@@ -184,7 +198,7 @@ def _variations(X, file):
 
 STUDIES = {
     study.__name__: study
-    for study in (processes, growth, optima, combinations, large_file, cluster)
+    for study in (processes, commands, growth, optima, combinations, large_file, cluster)
 }
 
 if __name__ == "__main__":

@@ -189,3 +189,54 @@ def test_what_cannot_work_is_refused_by_name(data, options, words):
 def test_text_where_the_fit_had_numbers_is_refused():
     with pytest.raises(ValueError, match="'age' has the text 'old', but held numbers"):
         lk.kmeans(FULL, 2, metric="gower", rng=0).predict(FULL.assign(age="old"))
+
+
+@pytest.mark.parametrize("metric", ["gower", "prototypes"])
+def test_what_a_metric_learned_goes_by_name(metric, tmp_path):
+    frame = pd.DataFrame({"age": [20, 22, 24, 60, 62, 64.0], "pay": [1e4, 3e4, 2e4, 8e4, 9e4, 7e4]})
+    frame["zip"] = [7, 7, 1, 3, 3, 3]
+    fit = lk.kmeans(frame, 2, metric=lk.get_metric(metric, categorical=["zip"]), rng=0)
+    fit.save(tmp_path / "fit.npz")
+    for learned in (
+        fit.metric,
+        lk.load(tmp_path / "fit.npz").metric,
+        pickle.loads(pickle.dumps(fit.metric)),
+    ):
+        turned = lk.kmeans(frame[["zip", "age", "pay"]], 2, metric=learned, rng=0)
+        turned.save(tmp_path / "turned.npz")
+        assert_allclose(turned.cost, fit.cost)
+        assert_allclose(lk.load(tmp_path / "turned.npz").cost_of(frame), fit.cost)
+        assert_allclose(lk.from_centers(fit.centers, metric=learned).cost_of(frame), fit.cost)
+
+
+def test_codes_that_floats_would_merge_are_refused():
+    codes = np.array([2**60, 2**60 + 1] * 3)
+    for X, metric in [
+        (pd.DataFrame({"c": pd.Categorical(codes)}), "gower"),
+        (pd.DataFrame({"c": codes, "x": 0.5}), lk.get_metric("gower", categorical=["c"])),
+        (pd.DataFrame({"c": codes, "x": 0.5}), "hamming"),
+        (codes, "hamming"),
+    ]:
+        with pytest.raises(ValueError, match=r"beyond 2\*\*53"):
+            lk.kmeans(X, 2, metric=metric)
+
+
+def test_booleans_are_categories_in_any_container():
+    rows = [[1.0, True], [2.0, False], [9, True], [9.5, True]]
+    fits = [lk.kmeans(X, 2, metric="prototypes", rng=0) for X in (pd.DataFrame(rows), rows)]
+    assert_array_equal(fits[0].centers, fits[1].centers)
+
+
+def test_codes_that_were_text_match_as_numbers():
+    fit = lk.kmeans(pd.DataFrame({"c": list("1122")}), 2, metric="gower", rng=0)
+    for codes in [1, 2], [1.0, 2.0]:
+        assert_array_equal(fit.predict(pd.DataFrame({"c": codes})), fit.labels[1:3])
+
+
+def test_a_batch_with_no_vector_in_it():
+    frame = pd.DataFrame({"x": [1.0, 2, 8, 9], "v": [[1, 1], None, [5, 5], [5, 6]]})
+    fit = lk.kmeans(frame, 2, metric=lk.get_metric("gower", w={"v": 2}), rng=0)
+    assert_allclose(fit.metric.params["gain"] * [8, 4, 5], [0.6, 1.2, 1.2])
+    for batch in frame[1:2], pd.DataFrame({"x": [2.0], "v": [np.nan]}):
+        assert_array_equal(fit.predict(batch), fit.labels[1:2])
+    assert fit.predict(frame[:0]).shape == (0,)

@@ -145,7 +145,8 @@ def test_workbooks_in_and_out(cli):
         assert sorted(fitted(cli, "in.xlsx", f"--sheet {sheet}")["centers"]) == [[1], [5]]
     assert "it has Empty, Data, Other" in cli("fit in.xlsx -k 2 --sheet Gone", fails=True)
     cli("fit in.xlsx -k 2 --order center --ignore name -o out.xlsx")
-    written = CalamineWorkbook.from_path("out.xlsx").get_sheet_by_index(0).to_python()
+    book = CalamineWorkbook.from_path("out.xlsx")
+    written = book.get_sheet_by_index(0, load_merged_cells=False).to_python()
     assert written[1:] == [[*row, at // 2] for at, row in enumerate(rows)]
     assert b"<f>" not in zipfile.ZipFile("out.xlsx").read("xl/worksheets/sheet1.xml")
 

@@ -119,3 +119,33 @@ def test_a_stacked_dimension_can_be_unstacked():
 def test_a_mistake_is_named(call, words):
     with pytest.raises((ValueError, TypeError), match=words):
         call()
+
+
+def test_a_stacked_dimension_is_lined_up_by_its_levels(tmp_path):
+    grid = dict(y=[0, 1, 2], x=list("abcd"))
+    fields = xr.DataArray(ROWS.reshape(60, 3, 4), grid, ("t", "y", "x"))
+    fit = lk.kmeans(fields.stack(p=("y", "x")), 3, features="p", rng=0)
+    fit.save(tmp_path / "fit.npz")
+    for model in fit, lk.load(tmp_path / "fit.npz"):
+        assert_array_equal(model.predict(fields.stack(p=("x", "y"))), FLAT.labels)
+        with pytest.raises(ValueError, match="lacks y=0, x='a'"):
+            model.predict(fields.assign_coords(y=[5, 6, 7]).stack(p=("y", "x")))
+
+
+def test_named_columns_need_no_features():
+    table = xr.DataArray(ROWS, dict(v=list("abcdefghijkl")), ("t", "v"))
+    assert_array_equal(lk.kmeans(table, 3, rng=0).predict(table[:, ::-1]), FLAT.labels)
+
+
+def test_stored_centres_serve_a_cube_whose_features_come_first():
+    bands = ROWS[:, :3].T.reshape(3, 6, 10)
+    fit = lk.kmeans(bands, 3, features=0, rng=0)
+    assert_array_equal(lk.from_centers(fit.centers, features=0).predict(bands), fit.labels)
+
+
+def test_a_fit_knows_its_own_weights_after_saving_and_in_any_order():
+    cube = xr.DataArray(ROWS.reshape(6, 10, 12), dims=("a", "b", "v"))
+    fit = lk.kmeans(cube, 3, features="v", weights=np.arange(60).reshape(6, 10), rng=0)
+    for same in fit, pickle.loads(pickle.dumps(fit)):
+        for rows in cube, cube.transpose("b", "a", "v"):
+            assert_allclose(same.summary(rows).weights, fit.cluster_weights)

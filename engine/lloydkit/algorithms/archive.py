@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..aliases import Doubles, Labels, Points, RowNumbers
+from ..aliases import Columns, Doubles, Labels, Points, RowNumbers
 from ..contract.metric import Metric
 from ..data.columns import to_json
 from ..data.layout import Layout, describe, described_axes
@@ -80,6 +80,8 @@ def with_rows(
         labels=np.asarray(rows.labels), point_costs=np.asarray(rows.costs)
     )
     arrays |= {f"cluster_{name}": known[name] for name in TOTALS if name in known}
+    if rows.weights is not None:
+        arrays["weights"] = np.asarray(rows.weights)
     if medoids is not None:
         arrays["medoids"] = medoids
     summaries = [
@@ -98,6 +100,12 @@ def points_of(contents: Contents) -> Points:
     return np.ascontiguousarray(points, points.dtype.newbyteorder("="))
 
 
+def _columns_in(header: dict[str, Any]) -> Columns | None:
+    if header["columns"] is None:
+        return None
+    return tuple(tuple(c) if isinstance(c, list) else c for c in header["columns"])  # from JSON
+
+
 def space_of(contents: Contents, metric: Metric) -> Space:
     header, arrays = contents
     example = arrays["example"] if header["version"] == 1 else arrays["centers"][:1].reshape(1, -1)
@@ -105,7 +113,11 @@ def space_of(contents: Contents, metric: Metric) -> Space:
         name.removeprefix(LEARNED): p for name, p in arrays.items() if name.startswith(LEARNED)
     }
     if metric.shape or learned:
-        metric = metric._fitted(arrays["centers"].shape[1:] if metric.shape else None, learned)
+        names = _columns_in(header)
+        if names and "order" in arrays:
+            names = tuple(names[at] for at in arrays["order"])
+        shape = arrays["centers"].shape[1:] if metric.shape else None
+        metric = metric._fitted(shape, learned, names)
     return Space(
         metric,
         points_of(contents).dtype,
@@ -123,8 +135,7 @@ def unpack(contents: Contents, names: list[str], space: Space) -> dict[str, Any]
     """The fields that are named, and those of a model's centres."""
     (header, arrays), points = contents, points_of(contents)
     space, fields = space.around(points[:1]), {name: header[name] for name in names}
-    if header["columns"] is not None:  # JSON has made lists of tuples
-        fields["columns"] = tuple(tuple(c) if isinstance(c, list) else c for c in header["columns"])
+    fields["columns"] = _columns_in(header)
     centers = space.shown(arrays["centers"].reshape(len(points), -1))
     tie_order = arrays["tie_order"].astype(np.int32) if "tie_order" in arrays else None
     return fields | dict(centers=centers, _space=space, _points=points, _tie_order=tie_order)
@@ -134,7 +145,10 @@ def unpack_rows(contents: Contents, space: Space) -> dict[str, Any]:
     """The other fields of a fit."""
     header, arrays = contents
     rows = PerRow(
-        arrays["labels"], arrays["point_costs"], None, described_axes(header.get("row_axes"))
+        arrays["labels"],
+        arrays["point_costs"],
+        arrays.get("weights"),
+        described_axes(header.get("row_axes")),
     )
     known = {name: arrays[f"cluster_{name}"] for name in TOTALS if f"cluster_{name}" in arrays}
     if header.get("explained") is not None:

@@ -14,6 +14,7 @@ from ..centers.catalogue import rule_type
 from ..centers.medoid import rows_equal_to
 from ..data.completion import rows_as_centers
 from ..data.costs import LARGEST_FINITE, replaced_beyond
+from ..data.features import by_row
 from ..data.gaps import as_if_complete, filled_where_empty
 from ..data.space import Space
 from ..data.table import Table, local
@@ -159,9 +160,13 @@ class Fit(Model):
         own = self._rows
         if table.weights is not None or own.weights is None or table.n != len(own.labels):
             return table
-        is_own = np.array_equal(np.asarray(labels), np.asarray(own.labels))
-        given = np.asarray(own.weights)
-        return table.reweighted(table.source.as_weights(given)) if is_own else table
+        own_labels, weights = np.asarray(own.labels), np.asarray(own.weights)
+        if own.axes and own.axes.dims and (axes := table.source.row_axes) and axes.dims:
+            with contextlib.suppress(ValueError):  # the same rows may come in another order
+                own_labels = np.asarray(by_row("labels", self.labels, axes))
+                weights = np.asarray(by_row("weights", own.axes.by_row(weights), axes))
+        is_own = np.array_equal(np.asarray(labels), own_labels)
+        return table.reweighted(table.source.as_weights(weights)) if is_own else table
 
     def _by_size(self) -> RowNumbers:
         return np.argsort(-self.sizes, kind="stable")

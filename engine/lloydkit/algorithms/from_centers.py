@@ -6,11 +6,13 @@ import numpy as np
 
 from ..aliases import TableLike
 from ..contract.lookup import MetricLike, as_metric
+from ..contract.metric import Metric
 from ..data.containers import read_for
 from ..data.containers.dense import read_array
-from ..data.features import FeaturesLike
+from ..data.features import Features, FeaturesLike
 from ..data.layout import Layout, Missing
 from ..data.opening import open_table
+from ..data.table import Input
 from .model import Model
 
 
@@ -32,6 +34,7 @@ def from_centers(
         One that learns from data, such as "gower", must be that of a fit: ``fit.metric``.
     missing, features, threads
         As in `kmeans`. With "ignore", the centres may have NaN in a column, if they all do.
+        `features` describes the rows to come; the centres have shape (k, *features).
 
     Examples
     --------
@@ -46,7 +49,7 @@ def from_centers(
             "pass the metric of a fit, fit.metric, or use fit.model"
         )
     layout = Layout.of(chosen, missing, features)
-    rows = read_for(chosen, "centers", centers, layout)
+    rows = _read_centers(chosen, centers, layout)
     if not all(rows.shape):
         raise ValueError(f"centers must have a row and a column, but has shape {rows.shape}")
     numbers = rows.source.take(np.arange(rows.shape[0])).astype(rows.source.dtype)
@@ -66,3 +69,14 @@ def from_centers(
         _points=points,
         _threads=threads,
     )
+
+
+def _read_centers(metric: Metric, centers: TableLike, layout: Layout) -> Input:
+    """Axes given by number are those of the rows to come; the centres have theirs last."""
+    given = layout.features
+    if not given or not all(isinstance(axis, int | np.integer) for axis in given.which):
+        return read_for(metric, "centers", centers, layout)
+    last = Features(tuple(range(-len(given.which), 0)))
+    rows = read_for(metric, "centers", centers, layout._replace(features=last))
+    rows.source.features = rows.source.features and rows.source.features._replace(which=given.which)
+    return rows

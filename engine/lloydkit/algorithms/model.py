@@ -113,7 +113,8 @@ class Model:
 
     def summary(self, X: TableLike, weights: ArrayLike | None = None) -> Summary:
         """What each cluster of these rows is like. On its own data, a fit applies its weights."""
-        table = self._open(X, weights)
+        if not (table := self._open(X, weights)).n:
+            raise ValueError("X has no rows to summarise")
         labels = table.keep(self._labels_of(table))
         whole = self._baseline(self._with_own_weights(table, labels), labels)
         return summarise(whole, labels, self._numbers, self._points, self.columns)
@@ -122,7 +123,8 @@ class Model:
         """An `@njit` function from one row to its label, for use in your own compiled code.
 
         It gives what `predict` does, but checks no `domain`, and gives -1 where `predict` would
-        refuse NaN or infinity. A category is given as its place in `categories`.
+        refuse NaN or infinity. Text is given as its place in `categories`, and a category
+        that is a number as that number.
 
         Examples
         --------

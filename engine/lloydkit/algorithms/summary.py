@@ -44,7 +44,7 @@ class Summary:
     set_apart : tuple of k dicts
         From the columns that most set the cluster apart, three at most, to words for how.
     explained : float
-        As in `Fit`.
+        As in `Fit`. It is negative for new rows that one centre of their own would suit better.
     n_unlabelled : int
         The rows that are in no cluster.
 
@@ -116,7 +116,7 @@ class Summary:
 
     def _table(self) -> tabulation.Grid:
         shown, k = self._telling(_SHOWN_COLUMNS), len(self.sizes)
-        title = f"{k} clusters of {self.sizes.sum()} rows explain {self.explained:.1%} of the cost"
+        title = f"{k} clusters of {self.sizes.sum()} rows explain {self.explained:z.1%} of the cost"
         notes = [f"{self.n_unlabelled} rows are in none"] if self.n_unlabelled else []
         if len(shown) < len(self.columns):
             notes.append(f"{len(shown)} of {len(self.columns)} columns are shown")

@@ -91,6 +91,8 @@ def _pickled_by_name(metric: Metric) -> tuple[Callable[..., Metric], tuple[objec
     if metric._is_installed:
         make = functools.partial(get_metric, metric.name, **(metric._arguments or {}))
         found = {name: getattr(metric, name) for name in ("_row_shape", "_learned", "params")}
+        if isinstance(metric.columns, tuple):
+            found["columns"] = metric.columns
         return make, (), found if metric._row_shape or metric._learned else None  # type: ignore[return-value]
     return object.__reduce_ex__(metric, 2)  # type: ignore[return-value]
 

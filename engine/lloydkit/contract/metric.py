@@ -248,13 +248,20 @@ class Metric:
         known = {name: p if np.ndim(p) else float(p) for name, p in self.params.items()}  # type: ignore[arg-type]
         return {name: (known | offered)[name] for name in self._asked[role]}
 
-    def _fitted(self, row_shape: Sequence[int] | None, learned: Mapping[str, object]) -> Self:
-        """The same metric, with what a fit has found out."""
+    def _fitted(
+        self,
+        row_shape: Sequence[int] | None,
+        learned: Mapping[str, object],
+        columns: Columns | None = None,
+    ) -> Self:
+        """The same metric, with what a fit has found out, and the columns that it was from."""
         values = {name: self._parameter(name, value) for name, value in learned.items()}
         twin = object.__new__(type(self))
         vars(twin).update(vars(self), params={**self.params, **values})
         vars(twin).update(_row_shape=row_shape and tuple(row_shape))
         vars(twin).update(_learned=tuple(learned) or self._learned)
+        if learned and self.columns is None:
+            vars(twin).update(columns=columns)
         return twin
 
     @property

@@ -19,13 +19,14 @@ def categories_for(metric: Metric, source: Source) -> Categories:
         has_text = any(names not in (None, BOOLEANS) for names in found.values())
         return {at: names for at, names in found.items() if has_text or names != BOOLEANS}
     listed = () if isinstance(metric.categorical, bool) else metric.categorical
-    places = sorted({*found, *(_place(source, column) for column in listed)})
+    places = sorted({*found, *(_place(metric, source, column) for column in listed)})
     return {at: found.get(at) for at in places}
 
 
-def _place(source: Source, column: Hashable) -> int:
-    if source.columns and column in source.columns:
-        return source.columns.index(column)
+def _place(metric: Metric, source: Source, column: Hashable) -> int:
+    names = source.columns or (metric.columns if isinstance(metric.columns, tuple) else ())
+    if column in names[: source.shape[1]]:
+        return names.index(column)
     if isinstance(column, int | np.integer) and -source.shape[1] <= column < source.shape[1]:
         return int(column) % source.shape[1]
     known = list(source.columns) if source.columns else f"{source.shape[1]} unnamed columns"
@@ -65,4 +66,20 @@ def require_no_identifiers(metric: Metric, source: Source, categories: Categorie
             raise ValueError(
                 f"{source.name} column {label_of(source, at)!r} has {distinct} different values in "
                 f"{len(cells)} rows, so it identifies rows and cannot group them; leave it out"
+            )
+
+
+def require_exact_codes(metric: Metric, source: Source, categories: Categories) -> None:
+    """Whole numbers beyond 2**53, such as hashes, would run together as floats."""
+    for piece in source.pieces if isinstance(source, Arrays) else ():
+        places = [at for at, names in categories.items() if names is None]
+        if metric.center == "mode" and piece.dtype.kind in "iu":
+            places = list(range(piece.shape[1])) if piece.dtype.itemsize == 8 else []
+        elif metric.center == "mode":
+            places += source.whole_numbers
+        if places and (is_large := np.abs(piece[:, places]) >= 2**53).any():
+            label = label_of(source, places[is_large.any(axis=0).argmax()])
+            raise ValueError(
+                f"{source.name} column {label!r} has codes beyond 2**53, which floats cannot tell "
+                "apart; convert it with astype(str)"
             )

@@ -117,19 +117,32 @@ def in_order_of(name: str, X: object, axes: Axes) -> object:
     """An xarray array with its features lined up by their coordinates, as a frame's are by name."""
     for dim in axes.dims or () if is_labelled(X) else ():
         array = cast("DataArray", X)
-        if dim not in axes.coords or dim not in array.indexes:
+        levels = [key for key, c in axes.coords.items() if c.is_level and c.dims == (dim,)]
+        keys = [key for key in levels or [dim] if key in axes.coords and key in array.indexes]
+        if len(keys) < max(len(levels), 1):
             continue
-        wanted, found = axes.coords[dim].values, array[dim].values
-        if "U" in (wanted.dtype.kind, found.dtype.kind):  # a file holds any object as its text
-            wanted, found = wanted.astype(str), found.astype(str)
-        elif wanted.dtype.kind == found.dtype.kind:
-            found = found.astype(wanted.dtype)  # float32 beside float64, or another unit of time
-        if not np.array_equal(wanted, found):
-            places = {value: at for at, value in enumerate(found.tolist())}
-            if lacking := [value for value in wanted.tolist() if value not in places]:
-                raise ValueError(f"{name} lacks {dim}={lacking[0]!r}, which the fit used")
-            X = array.isel({dim: [places[value] for value in wanted.tolist()]})
+        pairs = [_comparable(axes.coords[key].values, array[key].values) for key in keys]
+        if all(np.array_equal(*pair) for pair in pairs):
+            continue
+        wanted, found = (
+            list(zip(*(p[side].tolist() for p in pairs), strict=True)) for side in (0, 1)
+        )
+        places = {point: at for at, point in enumerate(found)}
+        if lacking := next((point for point in wanted if point not in places), None):
+            where = ", ".join(f"{key}={value!r}" for key, value in zip(keys, lacking, strict=True))
+            raise ValueError(f"{name} lacks {where}, which the fit used")
+        X = array.isel({dim: [places[point] for point in wanted]})
     return X
+
+
+def _comparable(
+    wanted: NDArray[np.generic], found: NDArray[np.generic]
+) -> tuple[NDArray[np.generic], NDArray[np.generic]]:
+    if "U" in (wanted.dtype.kind, found.dtype.kind):  # a file holds any object as its text
+        return wanted.astype(str), found.astype(str)
+    if wanted.dtype.kind == found.dtype.kind:  # float32 beside float64, or another unit of time
+        return wanted, found.astype(wanted.dtype)
+    return wanted, found
 
 
 def as_table(name: str, X: object, features: Features) -> tuple[object, Features, Axes]:
@@ -170,4 +183,4 @@ def by_row(name: str, values: object, rows: Axes | None) -> object:
     pairs = zip(shape, rows.shape, strict=False)
     if len(shape) != len(rows.shape) or any(own not in (1, whole) for own, whole in pairs):
         raise ValueError(f"{name} must have shape {rows.shape}, one for each row, not {shape}")
-    return np.reshape(given if shape == rows.shape else np.broadcast_to(given, rows.shape), n)
+    return np.reshape(given if shape == rows.shape else np.broadcast_to(given, rows.shape), (n,))

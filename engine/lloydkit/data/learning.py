@@ -46,7 +46,8 @@ def fitted_to(
                 f"learn of metric {metric.name!r} must give a dict with a finite {name!r}, "
                 f"but gave {learned!r:.80}"
             )
-    return metric._fitted(metric._row_shape, {name: learned[name] for name in unknown})
+    found = {name: learned[name] for name in unknown}
+    return metric._fitted(metric._row_shape, found, source.columns)
 
 
 def _filled_from_own_column(rows: Values, weights: Doubles) -> Values:

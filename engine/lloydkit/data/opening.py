@@ -17,7 +17,7 @@ from .capabilities import (
     require_scalable,
     require_space_suits,
 )
-from .categories import categories_for, require_no_identifiers
+from .categories import categories_for, require_exact_codes, require_no_identifiers
 from .columns import column_order
 from .containers import read_for
 from .containers.dense import read_array
@@ -87,6 +87,8 @@ def open_table(
         gaps=gaps,
     )
     require_space_suits(kind, space)
+    if layout.categories or metric.center == "mode":
+        require_exact_codes(metric, source, layout.categories or {})
     if layout.categories is not None:
         require_no_categories(source, space, rule)
         if not are_centers:  # which may well all differ

@@ -1,6 +1,7 @@
 """Metrics for tables of numbers and categories together. Each learns its columns' scales."""
 
 import numbers
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
 
@@ -17,12 +18,13 @@ Weights = ArrayLike | Mapping[Hashable, float] | None
 
 
 def _weights_for(w: Weights, columns: Names, width: int) -> Floats:
-    """A mapping may leave out the columns whose weight is 1."""
+    """A mapping may leave out the columns whose weight is 1, and may name one of vectors whole."""
     if isinstance(w, Mapping):
         names = list(columns or range(width))
-        if unknown := [name for name in w if name not in names]:
+        holders = [re.sub(r"\[\d+\]$", "", n) if isinstance(n, str) else n for n in names]
+        if unknown := [name for name in w if name not in names and name not in holders]:
             raise ValueError(f"w names the column {unknown[0]!r}, but X has {names}")
-        w = [w.get(name, 1.0) for name in names]
+        w = [w.get(name, w.get(holder, 1.0)) for name, holder in zip(names, holders, strict=True)]
     weights = np.ones(width) if w is None else column_weights(w)
     if weights.shape != (width,) or not weights.any():
         raise ValueError(f"w must have a weight for each of the {width} columns, and not all 0")

@@ -1,15 +1,20 @@
 """Recognises the container that rows come in. Each kind has a file, and a line in `READERS`."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from ...contract.metric import Metric
+from ..columns import find_columns
 from ..features import as_table, is_labelled, unlabelled
 from ..layout import PLAIN, Layout
 from ..shapes import flattened
 from ..table import Input
 from . import dense, frames, sparse
+
+if TYPE_CHECKING:
+    from xarray import DataArray
 
 # From a name for messages, the user's object and what is known of it; None if it is another kind.
 Reader = Callable[[str, object, Layout], Input | None]
@@ -29,7 +34,18 @@ def _read_dask(name: str, X: object, layout: Layout) -> Input | None:
 
 
 def _read_xarray(name: str, X: object, layout: Layout) -> Input | None:
-    return read(name, unlabelled(X), layout) if is_labelled(X) else None
+    """Text along the second dimension names the columns, as in a frame."""
+    if not is_labelled(X):
+        return None
+    array, names = cast("DataArray", X), None
+    if array.ndim == 2 and (dim := array.dims[1]) in array.indexes:
+        ticks = tuple(array[dim].values.tolist())
+        names = ticks if len({t for t in ticks if isinstance(t, str)}) == len(ticks) else None
+    if names and layout.columns and names != layout.columns:
+        array, names = array.sel({dim: find_columns(name, names, layout.columns)}), layout.columns
+    rows = read(name, unlabelled(array), layout)
+    rows.source.columns = names
+    return rows
 
 
 READERS: tuple[Reader, ...] = (

@@ -57,6 +57,12 @@ def _in_order(names: Iterable[Category]) -> tuple[Category, ...]:
     return tuple(sorted(set(names), key=lambda name: (isinstance(name, str), name)))
 
 
+def _code_of(value: Category, codes: dict[Category, int]) -> int:
+    """The text "1" may have come back from a file as the number 1."""
+    is_whole = isinstance(value, float) and value.is_integer()
+    return codes.get(value, codes.get(str(int(value) if is_whole else value), UNSEEN))
+
+
 def _coded(
     where: str, cells: Cells, known: tuple[Category, ...] | None, is_new: bool
 ) -> tuple[Values, tuple[Category, ...] | None]:
@@ -73,7 +79,7 @@ def _coded(
     if known is None and text is not None:
         raise ValueError(f"{where} has the text {text!r:.40}, but held numbers in the fit")
     codes = {name: code for code, name in enumerate(known or ())}
-    numbers = [v if v is None or known is None else codes.get(v, UNSEEN) for v in values]
+    numbers = [v if v is None or known is None else _code_of(v, codes) for v in values]
     lookup: Points = np.array([*numbers, None], np.float64 if known is None else np.float32)
     return lookup[cells.places], known
 
@@ -106,7 +112,7 @@ def source_of(name: str, labels: Columns, columns: Sequence[Cells], layout: Layo
 
 
 def as_text(X: object) -> NDArray[np.generic] | None:
-    """X as an array, if it has text in it. Numbers that stand beside the text stay numbers."""
+    """X as an array, if it has text, or booleans beside numbers. Those numbers stay numbers."""
     if isinstance(X, (list, tuple)):
         first = X[0] if X else None
         if isinstance(first, np.ndarray) and first.dtype.kind not in "USO":
@@ -115,7 +121,8 @@ def as_text(X: object) -> NDArray[np.generic] | None:
     if not isinstance(X, np.ndarray) or X.dtype.kind not in "USOT":
         return None
     kinds = set(map(type, X.flat)) if X.dtype == object else {str}
-    return X if any(issubclass(kind, str | bytes) for kind in kinds) else None
+    has_text = any(issubclass(kind, str | bytes) for kind in kinds)
+    return X if has_text or (X.ndim == 2 and kinds & {bool, np.bool_}) else None
 
 
 def read_mixed(name: str, X: NDArray[np.generic], layout: Layout) -> Arrays:

@@ -60,14 +60,16 @@ def read(name: str, X: object, layout: Layout) -> Input | None:
     if not is_column and column_names(X) is None:
         return None
     frame = X if is_column else with_columns(name, X, layout.columns)
-    if not is_column and not layout.has_text and (array := numbers_of(frame)) is not None:
+    is_plain = not (is_column or layout.has_text) and layout.columns in (None, column_names(frame))
+    if is_plain and (array := numbers_of(frame)) is not None:
         source, columns = Arrays(name, [array]), column_names(frame) or ()
         source.categories = (
             dict.fromkeys(range(len(columns)), BOOLEANS) if array.dtype == bool else {}
         )
         source.whole_numbers = tuple(range(len(columns))) if array.dtype.kind in "iu" else ()
-    elif (by_name := _columns_of(name, frame)) is not None:
-        columns = tuple(by_name)
+    elif (by_name := _columns_of(name, frame, layout.columns or ())) is not None:
+        if len(columns := tuple(by_name)) == 1 < len(layout.columns or ()) and layout.has_text:
+            raise ValueError(f"{name} is one column; pass one row as a frame, such as X.iloc[[0]]")
         source = source_of(name, columns, list(by_name.values()), layout)
     else:
         return None
@@ -76,7 +78,7 @@ def read(name: str, X: object, layout: Layout) -> Input | None:
     return Input(source, DenseTable)
 
 
-def _columns_of(name: str, frame: object) -> dict[Hashable, Cells] | None:
+def _columns_of(name: str, frame: object, wanted: Columns) -> dict[Hashable, Cells] | None:
     import narwhals.stable.v2 as nw  # only frames pay for its import
 
     if len(set(names := column_names(frame) or ())) < len(names):
@@ -87,6 +89,9 @@ def _columns_of(name: str, frame: object) -> dict[Hashable, Cells] | None:
     columns: dict[Hashable, Cells] = {}
     for series in wrapped.iter_columns() if isinstance(wrapped, nw.DataFrame) else [wrapped]:
         cells = _cells(f"{name} column {series.name!r}", series)
+        if f"{series.name}[0]" in wanted and series.is_null().all():  # no vector shows its length
+            length = sum(holder_of(column, {series.name}) == series.name for column in wanted)
+            cells = np.full((len(series), length), np.nan)
         if isinstance(cells, Factors) or cells.ndim == 1:
             added: dict[Hashable, Cells] = {series.name: cells}
         else:

@@ -213,7 +213,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     def from_centers(cls, centers: Model | TableLike, **parameters: object) -> Self:
         """An estimator that is ready to predict, from stored centres or a `Model`.
 
-        `parameters` are those of the class. With a model, the metric is its own.
+        `parameters` are those of the class. With a model, the metric is its own, and so are any
+        scales and cutoff; a later `fit` starts afresh, from the parameters alone.
 
         Examples
         --------
@@ -223,6 +224,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         """
         self = cls(**parameters)
         if isinstance(centers, Model):
+            if centers._space.layout.features:
+                raise ValueError("an estimator takes no cubes; use the model's own predict")
             model, ignores = centers, centers._space.layout.ignores_missing
             self.set_params(metric=model.metric, missing="ignore" if ignores else "error")
         else:

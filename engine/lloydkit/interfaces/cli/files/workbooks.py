@@ -60,17 +60,16 @@ def read(name: str, path: Path, reading: Reading) -> Sheet:
     try:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
+        sheet_of = functools.partial(book.get_sheet_by_name, load_merged_cells=False)
         titles, wanted = book.sheet_names, reading.sheet
         if wanted is None:
             shown = (s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
-            wanted = next(
-                (title for title in shown if book.get_sheet_by_name(title).height), titles[0]
-            )
+            wanted = next((title for title in shown if sheet_of(title).height), titles[0])
         elif wanted not in titles and wanted.isdigit() and 0 < int(wanted) <= len(titles):
             wanted = titles[int(wanted) - 1]
         elif wanted not in titles:
             raise ValueError(f"{name} has no sheet {wanted!r}; it has {', '.join(titles)}")
-        rows = book.get_sheet_by_name(wanted).to_python()
+        rows = sheet_of(wanted).to_python()
     except CalamineError as error:
         raise ValueError(f"cannot read {name}: {error}") from None
     top = [list(map(_as_text, row)) for row in rows[:TOP]]
