@@ -22,7 +22,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from python_calamine import CalamineWorkbook
 
-from lloydkit.interfaces.cli.files import limits, text
+from lloydkit.interfaces.cli.files import blocks, limits
 
 CLEAN = b"x,y\n1.5,2\n2.5,2\n10.5,8\n11.5,8\n"
 CENTERS = [[2, 2], [11, 8]]
@@ -210,8 +210,9 @@ def test_a_cell_of_200_kilobytes(cli):
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
 )
 def test_every_cell_comes_through_wherever_the_blocks_end(cli, monkeypatch, names, mark, quoting):
-    monkeypatch.setattr(text, "_BLOCK", 16)
-    monkeypatch.setattr(text, "_LEAST_ROWS", 1)
+    monkeypatch.setattr(blocks, "BLOCK", 16)
+    monkeypatch.setattr(blocks, "_LEAST_ROWS", 1)
+    monkeypatch.setattr(blocks, "_WIDE", 2)
     rows = [["x", "name", "y"], *([f"{at / 4}", name, "1"] for at, name in enumerate(names))]
     with Path("data.csv").open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, delimiter=mark, quoting=quoting).writerows(rows)
@@ -247,3 +248,11 @@ def test_a_stray_cell_in_a_workbooks_far_corner_is_refused(cli):
         page.write_column(0, 0, [1, 2, 3])
         page.write("XFD1048576", 1)
     assert "cells, and the limit here is" in cli("fit in.xlsx -k 1", fails=True)
+
+
+def test_a_workbooks_error_cells_are_reported(cli):
+    with xlsxwriter.Workbook("in.xlsx") as book:
+        page = book.add_worksheet()
+        page.write_column(0, 0, ["x", 1, 2, 3])
+        page.write_formula(4, 0, "=1/0", None, "#DIV/0!")
+    assert "1 cells of the workbook hold errors" in cli("fit in.xlsx -k 1").err

@@ -11,22 +11,24 @@ import numpy as np
 from .workloads import blobs
 
 OURS = """
-import sys
 from lloydkit.interfaces.cli import main
-sys.stderr = open(sys.argv[2] + ".log", "w")
-sys.argv = ["lloydkit", "fit", sys.argv[1], "-k", "8", "-o", sys.argv[2]]
+sys.stderr = open(output + ".log", "w")
+sys.argv = ["lloydkit", "fit", table, "-k", "8", "-o", output]
 main()
 """
 SCRIPT = """
-import sys, pandas, sklearn.cluster
-table = pandas.read_csv(sys.argv[1])
-table["cluster"] = sklearn.cluster.KMeans(8, random_state=0).fit_predict(table)
-table.to_csv(sys.argv[2], index=False)
+import pandas, sklearn.cluster
+frame = pandas.read_csv(table)
+frame["cluster"] = sklearn.cluster.KMeans(8, random_state=0).fit_predict(frame)
+frame.to_csv(output, index=False)
 """
-# Linux's own count for a child starts at the size of its parent.
-_PEAK = (
-    "\nprint(*(n for n in open('/proc/self/status') if 'VmHWM' in n), file=open(sys.argv[3], 'w'))"
-)
+# The process reports its own peak, as Linux's count for a child starts at the size of the parent.
+_PROGRAM = """
+import pathlib, sys
+table, output, status = sys.argv[1:]
+{}
+pathlib.Path(status).write_text(pathlib.Path("/proc/self/status").read_text())
+"""
 
 
 def write_table(folder, shape):
@@ -40,10 +42,11 @@ def write_table(folder, shape):
 
 def run(code, table):
     """Its seconds, and the most bytes that it held."""
-    output, peak = table.with_name("out.csv"), table.with_name("peak")
+    output, status = table.with_name("out.csv"), table.with_name("status")
     began = time.perf_counter()
-    subprocess.run([sys.executable, "-c", code + _PEAK, table, output, peak], check=True)
-    return time.perf_counter() - began, 1024 * int(peak.read_text().split()[1])
+    subprocess.run([sys.executable, "-c", _PROGRAM.format(code), table, output, status], check=True)
+    seconds = time.perf_counter() - began
+    return seconds, 1024 * int(status.read_text().partition("VmHWM:")[2].split()[0])
 
 
 class CommandLine:

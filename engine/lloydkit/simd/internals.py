@@ -24,6 +24,7 @@ try:
     from numba.core import caching, cgutils, codegen, compiler, config
     from numba.core import ir as numba_ir
     from numba.core.compiler_lock import global_compiler_lock as compiler_lock
+    from numba.core.runtime import rtsys
     from numba.core.serialize import dumps
     from numba.core.typing.templates import builtin_registry
     from numba.np.arrayobj import populate_array
@@ -137,7 +138,11 @@ def compile_for(dispatcher: Any, signature: Any) -> MachineCode:
 
 
 def load_portable(dispatcher: Any, portable: Any) -> MachineCode:
-    dispatcher.targetctx.refresh()
+    """Only a plugin's code may need Numba's library, which takes a quarter second to import."""
+    if dispatcher.targetoptions.get("_nrt", True):
+        dispatcher.targetctx.refresh()
+    else:
+        rtsys.initialize(dispatcher.targetctx)
     return MachineCode(compiler.CompileResult._rebuild(dispatcher.targetctx, *portable))
 
 

@@ -16,6 +16,7 @@ def main() -> None:
 
     from .commands import lloydkit
 
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # the others keep what is freed
     warnings.formatwarning = lambda message, *_, **__: f"lloydkit: warning: {message}\n"
     try:
         lloydkit(prog_name="lloydkit", standalone_mode=False)

@@ -6,10 +6,14 @@ import dataclasses
 import inspect
 import itertools
 import json
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeVar
+
+import pyarrow as pa
 
 import lloydkit as lk
 
@@ -21,6 +25,7 @@ from . import output, report
 from .dataset import Dataset
 from .files import open_sheet
 from .files.sheet import Reading
+from .workbook_output import check_fits
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -60,8 +65,21 @@ def _is_same(a: Path, b: Path) -> bool:
     return a.samefile(b) if a.exists() and b.exists() else a.resolve() == b.resolve()
 
 
+def _keep_arrow_from_pandas() -> None:
+    """Arrow tries once to import pandas, which is of no use here and costs 0.15 s and 60 MB."""
+
+    def refuse(name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ImportError(name)
+
+    sys.meta_path.insert(0, SimpleNamespace(find_spec=refuse))
+    pa.array([0])
+    del sys.meta_path[0]
+
+
 @contextlib.contextmanager
 def job(options: dict[str, Any]) -> Iterator["Job"]:
+    _keep_arrow_from_pandas()
     with tempfile.TemporaryDirectory() as scratch:
         yield Job(options, Path(scratch))
 
@@ -100,7 +118,7 @@ class Job:
 
     def _read(self, purpose: lk.Metric | lk.Model) -> Dataset:
         path, self.data = self.options["output"], Dataset(self.sheet, self.options, purpose)
-        output.check_fits(path, self.data.n_rows, self.sheet.width)
+        check_fits(path, self.data.n_rows, self.sheet.width)
         is_numeric = self.sheet.array is not None or len(self.data.parsers) == self.sheet.width
         if path and path.suffix.lower() == ".npy" and not is_numeric:
             raise ValueError("a .npy file cannot hold the other columns; write .csv or .parquet")
@@ -158,7 +176,9 @@ class Job:
         if options.get("save"):
             fit.save(options["save"])
         fit = dataclasses.replace(fit, columns=data.names)
+        pa.default_memory_pool().release_unused()
         summary = fit.summary(data.rows, data.weights) if is_new else None
+        pa.default_memory_pool().release_unused()
         if options["plot"]:
             self._draw(fit, choice)
         if self.writes_rows:

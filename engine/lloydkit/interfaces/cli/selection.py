@@ -15,6 +15,7 @@ from .contents import Contents, is_text
 from .files.sheet import Sheet
 
 _LEAST_NUMBERED = 8  # rows, as 1, 2, 3 alone may well be data
+_MANY_ROWS = 1 << 16  # for which a column's memory is worth giving back at once
 _INDEX = re.compile(r"Unnamed: 0|__index_level_\d+__")  # as pandas names one
 _COUNTER = re.compile(r"(?i)#|index|idx|no\.?|nr\.?|row")
 
@@ -138,6 +139,8 @@ def select(
         is_used |= ~is_gap
         n_missing += int(np.count_nonzero(is_gap)) + within
         del contents.cells[j]
+        if contents.n > _MANY_ROWS:
+            pa.default_memory_pool().release_unused()
     if not is_used.any():
         raise ValueError(f"{sheet.name} has no value in the columns that are used")
     if given is not None and weights is not None and np.isnan(given[is_used]).any():
@@ -145,6 +148,7 @@ def select(
             weights, int(np.argmax(np.isnan(given) & is_used)), "a row needs a weight: "
         )
     contents.cells.clear()
+    pa.default_memory_pool().release_unused()
     table = pa.table(list(columns.values()), names=_distinct([sheet.names[j] for j in columns]))
     if empty := contents.n - int(np.count_nonzero(is_used)):
         sheet.notes.append(f"{empty} empty rows get no cluster")

@@ -36,6 +36,8 @@ class Sheet:
     batches: Callable[[], Iterable[pa.RecordBatch]]  # goes through the rows, as often as asked
     notes: list[str] = dataclasses.field(default_factory=list)
     delimiter: str | None = None  # that of a text file, whose cells all come as they were typed
+    # Like `batches`, but one whose cells need no quotes may come as one column of whole lines.
+    as_lines: Callable[[], Iterable[pa.RecordBatch]] | None = None
     array: Values | None = None  # the rows of a .npy file, which are clustered where they lie
 
     def __post_init__(self) -> None:

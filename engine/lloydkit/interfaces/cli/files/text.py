@@ -1,54 +1,24 @@
-"""A table in a text file, read a block at a time with every cell as it was typed.
-
-Arrow reads a regular block. It can neither pad a short row nor refuse a stray quote, so Python's
-own reader takes any other.
-"""
+"""Opens a text file: finds its preamble, its dialect and its header."""
 
 import csv
-import io
 import itertools
 import re
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TextIO
-
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 
 from ..numerals import is_number
 from . import limits
+from .blocks import BLOCK, Blocks, checked, is_comment, lines_of
 from .dialect import Dialect
 from .heading import TOP, Row, find_heading, is_blank
-from .sheet import Reading, Sheet, batch_of
+from .sheet import Reading, Sheet
 
-_BLOCK = 1 << 20  # characters
-_LEAST_ROWS = 256  # in a block, as each costs some microseconds for every column
 # Above the table: a comment, a code fence, or Excel's hint. "#id,x,y" and "#12,3,4" are rows.
 _PREAMBLE = re.compile(r"\s*([#@%]\s.*|[#@%][^,;\t|\d]*|```.*|sep=(?P<delimiter>.))?\s*")
-_COMMENT = r"# |```|&\s*$"  # within it
-
-
-def _lines(name: str, file: TextIO) -> Iterator[str]:
-    while line := file.readline(limits.LINE):
-        if len(line) == limits.LINE:
-            raise ValueError(f"{name} has a line of over {limits.LINE:,} characters, the limit")
-        yield line
-
-
-def _checked(name: str, rows: Iterator[Row]) -> Iterator[Row]:
-    try:
-        yield from rows
-    except csv.Error as error:
-        problem = f"a cell of over {limits.LINE:,} characters, the limit, or " * (
-            "limit" in str(error)
-        )
-        raise ValueError(f"{name} has {problem}a stray or unclosed quote ({error})") from None
 
 
 def read(name: str, path: Path, reading: Reading) -> Sheet:
     with reading.open(path) as file:
-        lines = _lines(name, file)
+        lines = lines_of(name, file)
         skipped = 0
         comment = hint = ""
         for line in lines:
@@ -60,14 +30,14 @@ def read(name: str, path: Path, reading: Reading) -> Sheet:
         else:
             raise ValueError(f"{name} has no rows")
         top, size = [line], len(line)
-        while len(top) < TOP and (size < _BLOCK or len(top) < 8) and (line := next(lines, "")):
+        while len(top) < TOP and (size < BLOCK or len(top) < 8) and (line := next(lines, "")):
             top, size = [*top, line], size + len(line)
         limits.check_shape(name, 1, max(top[-1].count(mark) for mark in ",;\t|") + 1)
         dialect = Dialect.of(top, reading.delimiter or hint)
         reader, rows, starts = dialect.rows(itertools.chain(top, lines)), [], [0]
-        for row in _checked(name, reader):
+        for row in checked(name, reader):
             limits.check_shape(name, 1, len(row))
-            rows.append([] if _is_comment(dialect, row) else row)
+            rows.append([] if is_comment(dialect, row) else row)
             starts.append(reader.line_num)  # type: ignore[attr-defined]
             if starts[-1] >= len(top):
                 break
@@ -88,19 +58,8 @@ def read(name: str, path: Path, reading: Reading) -> Sheet:
         width = len(header)
     typical = size // len(top) + 1
     limits.check_shape(name, path.stat().st_size // typical // 8, width)  # rows may grow longer
-    table = _Table(name, path, reading, dialect, skipped + starts[first], width, typical)
-    return Sheet(name, header, width, table.batches, notes, dialect.delimiter)
-
-
-def _is_comment(dialect: Dialect, row: Row) -> bool:
-    """Not one that has numbers in cells of their own, as "# of cars,12" does."""
-    if (
-        not row
-        or row[0][:1] not in ("#", "`", "&")
-        or not re.match(_COMMENT, dialect.delimiter.join(row))
-    ):
-        return False
-    return dialect.delimiter == " " or not any(map(is_number, row[1:]))
+    table = Blocks(name, path, reading, dialect, skipped + starts[first], width, typical)
+    return Sheet(name, header, width, table.batches, notes, dialect.delimiter, table.as_lines)
 
 
 def _width(dialect: Dialect, rows: list[Row]) -> int:
@@ -135,92 +94,3 @@ def _aligned(name: str, header: Row, rows: list[Row], dialect: Dialect, are_quot
         if are_quoted or is_numbered or not any(map(is_number, firsts)):
             return ["", *header]
     return header
-
-
-class _Table:
-    def __init__(
-        self,
-        name: str,
-        path: Path,
-        reading: Reading,
-        dialect: Dialect,
-        skipped: int,
-        width: int,
-        line: int,
-    ) -> None:
-        self.name, self.path, self.reading, self.dialect = name, path, reading, dialect
-        self.skipped, self.width = skipped, width
-        self.block = min(max(_BLOCK, _LEAST_ROWS * line), limits.LINE)
-
-    def batches(self) -> Iterator[pa.RecordBatch]:
-        with self.reading.open(self.path) as file:
-            lines, count = _lines(self.name, file), 0
-            try:
-                for _ in itertools.islice(lines, self.skipped):
-                    pass
-                while text := file.read(self.block) + next(lines, ""):
-                    batch = self._by_arrow(text) or self._by_python(text, lines, count)
-                    count += len(batch)
-                    yield batch
-            except UnicodeError:
-                raise self.reading.not_text(self.name) from None
-
-    def _by_arrow(self, text: str) -> pa.RecordBatch | None:
-        """None if the block is not regular."""
-        mark = self.dialect.delimiter
-        if mark == " ":
-            text = "".join(map(self.dialect.tidied, io.StringIO(text, newline="")))
-        if self.width == 1 or any(sign in text for sign in '"#`&'):
-            whole, edge = pa.array([text], pa.large_string()), rf"\x{{{ord(mark):x}}}\r\n"
-            cell = rf'("([^"]|"")*"|[^"{edge}]*)'
-            patterns = rf"^({cell}[{edge}])*{cell}$", rf"(?m)^({_COMMENT}|[ \t]+\r?$)"
-            if [pc.match_substring_regex(whole, p)[0].as_py() for p in patterns] != [True, False]:
-                return None
-        data, names = text.encode(), [str(j) for j in range(self.width)]
-        try:
-            table = pyarrow.csv.read_csv(
-                pa.py_buffer(data),
-                pyarrow.csv.ReadOptions(
-                    column_names=names, use_threads=False, block_size=len(data) + 1
-                ),
-                pyarrow.csv.ParseOptions(delimiter=mark, newlines_in_values=True),
-                pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.string()), check_utf8=False
-                ),
-            )
-        except ValueError:  # a row of another length, or a delimiter that is not ASCII
-            return None
-        return next(iter(table.combine_chunks().to_batches()), None)
-
-    def _by_python(self, text: str, further: Iterator[str], count: int) -> pa.RecordBatch:
-        """A last cell that runs over several lines takes them from those that follow."""
-        lines, rows = io.StringIO(text, newline="").readlines(), list[Row]()
-        reader = self.dialect.rows(itertools.chain(lines, further))
-        for row in _checked(self.name, reader):
-            # A blank line is no row, but one of delimiters alone, or of "", is an empty one.
-            if (len(row) > 1 or row == [""] or not is_blank(row)) and not _is_comment(
-                self.dialect, row
-            ):
-                rows.append(row if len(row) == self.width else self._fitted(row, count + len(rows)))
-                if len(rows) % 1024 == 0:  # padding makes cells that the file does not pay for
-                    limits.check_shape(self.name, len(rows), self.width, limits.WORKBOOK_CELLS)
-            if reader.line_num >= len(lines):  # type: ignore[attr-defined]
-                break
-        columns = zip(*rows, strict=True) if rows else [()] * self.width
-        return batch_of(pa.array(cells, pa.string()) for cells in columns)
-
-    def _fitted(self, row: Row, place: int) -> Row:
-        """Cut or padded to the table's width. Nothing but blanks is cut."""
-        values = list(filter(None, row))
-        if self.dialect.delimiter == "\t" and len(values) == self.width:
-            return values
-        if not is_blank(row[self.width :]):
-            raise ValueError(
-                f"{self.name}, row {place + 1}: more fields than the {self.width} columns above"
-            )
-        if self.dialect.delimiter == " ":  # so there is no telling which cell is missing
-            raise ValueError(
-                f"{self.name}, row {place + 1}: fewer fields than the {self.width} columns above; "
-                "write NA for a missing one"
-            )
-        return [*row, *[""] * self.width][: self.width]

@@ -15,23 +15,27 @@ from .sheet import Reading, Sheet, batch_of
 from .unpacking import blaming, pieces
 
 
-def _check_size(name: str, path: Path) -> None:
-    """calamine holds every cell up to the last that is used, so one stray cell can be fatal."""
+def _survey(name: str, path: Path) -> int:
+    """Check the size, as calamine holds every cell up to the last that is used. Count the cells
+    that hold an error, which it reads as empty.
+    """
+    errors = 0
     with path.open("rb") as file, blaming(name), zipfile.ZipFile(file) as archive:
         for member in archive.infolist():
             rows = columns = 0
             for piece in pieces(name, archive.open(member), file):
-                places = (
-                    re.findall(rb' r="([A-Z]+)(\d+)"[^>/]*>', piece)
-                    if "sheets/" in member.filename
-                    else []
-                )
-                for letters in {letters for letters, _ in places}:
-                    columns = max(
-                        columns, functools.reduce(lambda n, c: 26 * n + c - 64, letters, 0)
-                    )
+                if "sheets/" not in member.filename:
+                    continue
+                places = re.findall(rb' r="([A-Z]+)(\d+)"[^>/]*>', piece)
+                columns = max([columns, *map(_column_number, {letters for letters, _ in places})])
                 rows = max([rows, *(int(number) for _, number in places)])
                 limits.check_shape(name, rows, columns, limits.WORKBOOK_CELLS)
+                errors += piece.count(b' t="e"')
+    return errors
+
+
+def _column_number(letters: bytes) -> int:
+    return functools.reduce(lambda number, letter: 26 * number + letter - ord("A") + 1, letters, 0)
 
 
 def _as_text(cell: object) -> str:
@@ -55,8 +59,7 @@ def _column(cells: Sequence[object]) -> pa.Array:
 
 
 def read(name: str, path: Path, reading: Reading) -> Sheet:
-    if zipfile.is_zipfile(path):
-        _check_size(name, path)
+    errors = _survey(name, path) if zipfile.is_zipfile(path) else 0
     try:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
@@ -78,6 +81,8 @@ def read(name: str, path: Path, reading: Reading) -> Sheet:
         raise ValueError(f"{name} has a header but no rows")
     if len(titles) > 1 and reading.sheet is None:
         notes.insert(0, f"sheet {wanted!r} of {len(titles)} (choose another with --sheet)")
+    if errors:
+        notes.append(f"{errors} cells of the workbook hold errors such as #N/A, and count as empty")
     if header is None:
         notes.append("no header (pass --header if there is one)")
     batch = batch_of(map(_column, zip(*rows[first:], strict=True)))
