@@ -112,6 +112,16 @@ INHALE_TRIAL, EXHALE_TRIAL = (0.005, 30), (0.001, 100)
 BREATH_DEPTHS = (16, 12, 12, 9, 9, 7, 7, 5, 5, 4, 4, 3, 3, 3, 2, 2, 2, 2, 1, 1, 1)
 BREATH_LEAST_GAIN = 1e-4
 
+# Size limits. Case: equal-sizes and sky-patches.
+
+LEAST_MOVABLE, MOVABLE_PER_EXCESS = 32, 8  # rows of each cluster that enter the transport problem
+SHORTLISTS, LONGEST_SHORTLIST = 32, 128  # for each cluster, and the rows in each
+SEARCH_WORK_PER_CALL = 1 << 30  # between chances for Ctrl-C
+PRICING_SAMPLE_SHARE = 8  # one row in so many gives first prices, and first centres
+SETTLING_ROWS_PER_CENTER = 100  # the least in a sample on which seeds adapt to the limits
+SETTLING_TRIAL = 0.002, 100
+STALE_PRICES = 1e4  # times the new ones
+
 # Centre rules that pull. Case: dtw and rmsd.
 
 PULL_EFFORT = 24  # centres' worth of work that a row's pull costs

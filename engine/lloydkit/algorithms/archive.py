@@ -25,7 +25,14 @@ from .history import Iteration, Trail, read_only
 from .per_row import PerRow
 
 VERSION = 3
-NOT_IN_HEADER = ("centers", "labels", "point_costs", "medoids", "history")  # of the public fields
+NOT_IN_HEADER = (
+    "centers",
+    "prices",
+    "labels",
+    "point_costs",
+    "medoids",
+    "history",
+)  # of the public fields
 TOTALS = ("weights", "costs", "exemplars")  # of each cluster
 LEARNED = "learned_"  # before the name of a parameter that the metric learned
 PROBES = 8  # centres whose costs are saved, to recognise the metric by
@@ -48,6 +55,7 @@ def pack(
     space: Space,
     centers: Points,
     points: Points,
+    prices: Doubles | None,
     tie_order: Labels | None,
 ) -> Contents:
     """A model."""
@@ -58,6 +66,7 @@ def pack(
     arrays: dict[str, NDArray[np.generic] | None] = dict(
         centers=for_users(metric, centers),
         points=points,
+        prices=prices,
         scaling=space.scaling,
         order=space.order,
         tie_order=tie_order,
@@ -136,6 +145,7 @@ def unpack(contents: Contents, names: list[str], space: Space) -> dict[str, Any]
     (header, arrays), points = contents, points_of(contents)
     space, fields = space.around(points[:1]), {name: header[name] for name in names}
     fields["columns"] = _columns_in(header)
+    fields["prices"] = arrays["prices"].astype(np.float64) if "prices" in arrays else None
     centers = space.shown(arrays["centers"].reshape(len(points), -1))
     tie_order = arrays["tie_order"].astype(np.int32) if "tie_order" in arrays else None
     return fields | dict(centers=centers, _space=space, _points=points, _tie_order=tie_order)

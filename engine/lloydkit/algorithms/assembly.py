@@ -1,13 +1,17 @@
 """Puts a partition together from an assignment, a centre rule and what wraps them."""
 
 import functools
+from typing import cast
 
-from ..aliases import Points
-from ..assign.trimmed import Trimmed, Trimming
+from ..aliases import Doubles, Points
+from ..assign.assignment import Assignment
+from ..assign.limited import Limited
+from ..assign.trimmed import Trimmed
 from ..assign.tuning import pick_assignment
 from ..centers.catalogue import rule_for
-from ..data.table import Table
+from ..data.table import Table, local
 from ..deadline import NEVER, Deadline
+from .constraints import FREE, Constraints
 from .fused import FusedPartition, can_fuse
 from .partition import Partition
 
@@ -15,20 +19,27 @@ from .partition import Partition
 def assemble(
     table: Table,
     centers: Points,
-    trimming: Trimming | None = None,
+    constraints: Constraints = FREE,
     deadline: Deadline = NEVER,
     *,
     repeats: bool = True,
+    prices: Doubles | None = None,
 ) -> Partition:
     """Without `repeats` it will assign only once or twice, so it keeps no bounds."""
-    assignment, rule = pick_assignment(table, centers, repeats=repeats), rule_for(table.space)
+    trimming, limits, _ = constraints
+    assignment: Assignment
+    if limits and len(centers) == len(limits.least):  # a search may try another number
+        assignment = Limited(local(table), centers, limits, prices)
+    else:
+        assignment = pick_assignment(table, centers, repeats=repeats)
     if trimming:
         assignment = Trimmed(assignment, trimming)
+    rule = rule_for(table.space)
     kind = FusedPartition if repeats and can_fuse(assignment, rule) else Partition
-    partition = kind(assignment, rule, deadline)
-    partition.resume = functools.partial(_resume, trimming)
+    partition = kind(assignment, rule, deadline, constraints.n_fixed)
+    partition.resume = functools.partial(_resume, constraints)
     return partition
 
 
-def _resume(trimming: Trimming | None, table: Table, centers: Points, carried: object) -> Partition:
-    return assemble(table, centers, trimming)
+def _resume(constraints: Constraints, table: Table, centers: Points, carried: object) -> Partition:
+    return assemble(table, centers, constraints, prices=cast(Doubles | None, carried))

@@ -18,13 +18,17 @@ from ..data.strata import rows_at
 from ..data.table import LocalTable, Table, local
 from ..thresholds import SEED_WEIGHT
 from .assembly import assemble
+from .constraints import Constraints
 from .partition import Partition
+from .problem import Problem
 from .state import State
 
 
-def with_centers(batch: LocalTable, centers: Points, counts: Doubles) -> Partition:
+def with_centers(
+    batch: LocalTable, centers: Points, counts: Doubles, constraints: Constraints
+) -> Partition:
     """A partition of the batch, and of the centres as rows of these weights."""
-    partition = assemble(batch.after(centers, counts), centers, repeats=False)
+    partition = assemble(batch.after(centers, counts), centers, constraints, repeats=False)
     partition.rule.absorbs = True
     return partition
 
@@ -60,6 +64,7 @@ class _Carried(NamedTuple):
     size: int
     seed: int
     counts: Doubles
+    constraints: Constraints
 
 
 class MiniBatches(State):
@@ -75,31 +80,32 @@ class MiniBatches(State):
         self._cumulative = None if table.weights is None else table.weights.cumsum()
 
     @classmethod
-    def begin(
-        cls, table: Table, centers: Points, size: int, rng: np.random.Generator
-    ) -> "MiniBatches":
-        counts = np.full(len(centers), SEED_WEIGHT)
-        return cls(table, centers, _Carried(min(size, table.n), int(rng.integers(2**63)), counts))
+    def begin(cls, problem: Problem, centers: Points, size: int) -> "MiniBatches":
+        counts, seed = np.full(len(centers), SEED_WEIGHT), int(problem.rng.integers(2**63))
+        carried = _Carried(min(size, problem.table.n), seed, counts, problem.constraints)
+        return cls(problem.table, centers, carried)
 
     def assign(self) -> None:
-        size, seed, counts = self.carried
+        size, seed, counts, constraints = self.carried
         rng = np.random.default_rng(seed)
         if self._cumulative is None:
             rows = rng.integers(self.table.n, size=size)
         else:
             rows = rows_at(self._cumulative, rng.random(size))
-        self._batch = with_centers(self.table.subset(np.sort(rows), None), self.centers, counts)
+        batch = self.table.subset(np.sort(rows), None)
+        self._batch = with_centers(batch, self.centers, counts, constraints)
         self._batch.assign()
 
     def refill(self) -> None:
         self._batch.refill()
 
     def update(self) -> float:
-        batch, (size, seed, _) = self._batch, self.carried
+        batch, (size, seed, *_) = self._batch, self.carried
         weight = self.table.n if self._cumulative is None else self._cumulative[-1]
         self._cost = float(batch.cost() * weight / size)
         shift = batch.update()
-        self.centers, self.carried = batch.centers, _Carried(size, seed + 1, absorbed(batch))
+        self.centers = batch.centers
+        self.carried = self.carried._replace(seed=seed + 1, counts=absorbed(batch))
         self.n_distances += batch.assignment.n_distances
         return shift
 

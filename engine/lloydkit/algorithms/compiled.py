@@ -18,9 +18,14 @@ from ..kernels.one_row import Codebook, label_row, labeller, prepare_routine
 
 class _PinnedModel:
     def __init__(
-        self, space: Space, points: Points, tie_order: Labels | None, farthest: float
+        self,
+        space: Space,
+        points: Points,
+        prices: Doubles | None,
+        tie_order: Labels | None,
+        farthest: float,
     ) -> None:
-        self._arguments, self._space = (space, points, tie_order, farthest), space
+        self._arguments, self._space = (space, points, prices, tie_order, farthest), space
         self._callback = CALLBACK(self._prepare_in_python)
         numbers = np.arange(len(points)) if tie_order is None else tie_order
         order = np.arange(space.n_columns) if space.order is None else space.order
@@ -29,6 +34,7 @@ class _PinnedModel:
             label_row=space.kernels[label_row],
             operands=Operands(space.routines, Rows(points[:0]), aligned_copy(points[numbers])),
             numbers=numbers.astype(np.int32),
+            prices=np.zeros(len(points)) if prices is None else prices[numbers],
             order=order.astype(np.int64),
             scaling=np.ascontiguousarray(_scaling(space)[:, order]),
             prepare=_recorded_prepare(space, points),
@@ -81,9 +87,11 @@ def _recorded_prepare(space: Space, points: Points) -> int:
 
 
 def labelling_function(
-    space: Space, points: Points, tie_order: Labels | None, farthest: float
+    space: Space, points: Points, prices: Doubles | None, tie_order: Labels | None, farthest: float
 ) -> Callable[[Values], int]:
     if space.layout.ignores_missing and not space.has_gaps:
         with contextlib.suppress(UnsupportedError):  # then a row with gaps gets no label
             space = space.with_gaps("rows")
-    return labeller(_PinnedModel(space, points, tie_order, farthest), space.n_columns, space.width)
+    return labeller(
+        _PinnedModel(space, points, prices, tie_order, farthest), space.n_columns, space.width
+    )

@@ -13,7 +13,7 @@ from ..aliases import Counts, Doubles, Labels, RowNumbers
 from ..centers.catalogue import rule_type
 from ..centers.medoid import rows_equal_to
 from ..data.completion import rows_as_centers
-from ..data.costs import LARGEST_FINITE, replaced_beyond
+from ..data.costs import LARGEST_FINITE, own_costs, replaced_beyond
 from ..data.features import by_row
 from ..data.gaps import as_if_complete, filled_where_empty
 from ..data.space import Space
@@ -21,6 +21,7 @@ from ..data.table import Table, local
 from ..errors import ClusteringWarning, warn
 from ..public import public
 from . import archive
+from .constraints import Fixed
 from .control import Verdict
 from .history import Iteration, no_table, read_only, renumbered
 from .model import Model
@@ -37,8 +38,8 @@ class Fit(Model):
     Attributes
     ----------
     labels : ndarray of shape (n,), int32
-        Each row's nearest centre; on a tie, the one that was numbered lowest before any `reorder`.
-        -1 for an outlier, and for a row with nothing observed.
+        Each row's nearest centre, with any `prices` added; on a tie, the one that was numbered
+        lowest before any `reorder`. -1 for an outlier, and for a row with nothing observed.
     cost : float
         The weighted sum of `point_costs`: the within-cluster sum of squares for "euclidean".
     point_costs : ndarray of shape (n,), float64
@@ -168,6 +169,15 @@ class Fit(Model):
         is_own = np.array_equal(np.asarray(labels), own_labels)
         return table.reweighted(table.source.as_weights(weights)) if is_own else table
 
+    def _labels_to_summarise(self, table: Table) -> Labels:
+        """Limits may part equal rows, as no price can, so the fit's own keep their labels."""
+        own = self._rows
+        if self.prices is not None and table.is_local and table.n == len(own.labels):
+            costs = filled_where_empty(table, own_costs(table, self._points, own.labels.clip(0)), 0)
+            if np.array_equal(costs, own.costs):
+                return own.labels
+        return super()._labels_to_summarise(table)
+
     def _by_size(self) -> RowNumbers:
         return np.argsort(-self.sizes, kind="stable")
 
@@ -213,6 +223,7 @@ def fit_fields(
     history: tuple[Iteration, ...],
     verdict: Verdict,
     medoids: RowNumbers | None = None,
+    fixed: Fixed | None = None,
 ) -> dict[str, Any]:
     """The arguments that every kind of fit takes."""
     require_in_range(outcome)
@@ -223,8 +234,10 @@ def fit_fields(
         len(outcome.centers),
     )
     if (found := outcome.n_occupied) < k:
-        message = f"only {found} distinct points exist, so {k - found} of {k} clusters are empty"
-        warn(message, ClusteringWarning)
+        cause = f"only {found} distinct points exist"
+        if fixed or outcome.prices is not None:
+            cause = "too few distinct rows are free to move"
+        warn(f"{cause}, so {k - found} of {k} clusters are empty", ClusteringWarning)
     space = table.space.around(outcome.centers[:1])
     if table.weights is not None and not space.degree:  # only a row of no weight can be that far
         labels = replaced_beyond(table, labels, costs, LARGEST_FINITE, -1)
@@ -237,6 +250,8 @@ def fit_fields(
         centers = np.where(
             medoids[:, None] < 0, centers, rows_as_centers(table, medoids.clip(0))
         ).astype(space.dtype)
+    if fixed:
+        centers = np.concatenate([fixed.given, centers[len(fixed.given) :]])
     remoteness = outcome.own_costs
     if space.has_gaps:
         remoteness = as_if_complete(table, costs if remoteness is None else remoteness)
@@ -250,6 +265,7 @@ def fit_fields(
         history=history,
         n_distances=outcome.n_distances,
         cutoff=outcome.cutoff,
+        prices=outcome.prices,
         columns=table.source.columns,
         _space=space,
         _points=outcome.centers,

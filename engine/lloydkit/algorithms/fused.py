@@ -40,8 +40,10 @@ class FusedPartition(Partition):
 
     assignment: BruteForce
 
-    def __init__(self, assignment: Assignment, rule: CenterRule, deadline: Deadline) -> None:
-        super().__init__(assignment, rule, deadline)
+    def __init__(
+        self, assignment: Assignment, rule: CenterRule, deadline: Deadline, n_fixed: int
+    ) -> None:
+        super().__init__(assignment, rule, deadline, n_fixed)
         table = self.assignment.table
         ((self._span, self._rows),) = table.blocks()
         self._stages, self._weights = _stages(table.space.dtype), table.weights_of(self._span)

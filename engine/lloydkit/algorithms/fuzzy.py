@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..aliases import Doubles, Seed, TableLike
+from ..aliases import Doubles, Points, Seed, TableLike
 from ..contract.lookup import MetricLike
 from ..contract.stopping import StoppingRule
 from ..data.capabilities import require_dense
@@ -66,7 +66,7 @@ class FuzzyModel(Model):
             table = open_in(self._space, rows, self._threads, at_once=True)
         require_memory("the memberships", (table.n, len(self._points)), FLOAT64)
         out = np.empty((table.n, len(self._points)))
-        SoftPartition(table, self._points, self.m, out)
+        SoftPartition(table, self._points, self.m, memberships=out)
         return table.source.in_place(filled_where_empty(table, out, np.nan))
 
     def _costs_of(self, table: Table) -> Doubles:
@@ -112,6 +112,7 @@ def fuzzy_cmeans(
     scale: Scale | None = None,
     missing: Missing | None = None,
     features: FeaturesLike | None = None,
+    fixed: TableLike | None = None,
 ) -> FuzzyFit:
     """Cluster so that each row belongs in part to every centre.
 
@@ -151,17 +152,22 @@ def fuzzy_cmeans(
         scale=scale,
         missing=missing,
         features=features,
+        fixed=fixed,
     )
     choices = list(FUZZINESS) if m is None else [m]
 
+    def run_from(centers: Points) -> Run[SoftPartition]:
+        state = SoftPartition(problem.table, centers, choices[0], problem.constraints)
+        return lloyd(state, control)
+
     def attempt() -> Run[SoftPartition]:
         centers = start(problem, init)
-        run = lloyd(SoftPartition(problem.table, centers, choices[0]), control)
+        run = run_from(centers)
         while len(choices) > 1 and _merged(run.state) and not control.out_of_budget:
             if len(np.unique(centers, axis=0)) < problem.k:
                 break  # no m can part centres that begin as one, as on too few distinct rows
             del choices[0]
-            run = lloyd(SoftPartition(problem.table, centers, choices[0]), control)
+            run = run_from(centers)
         del choices[1:]  # costs under different m cannot be compared, so further starts keep it
         return run
 
@@ -179,7 +185,7 @@ def fuzzy_cmeans(
     outcome = state.outcome()._replace(
         own_costs=own_costs(problem.table, state.centers, state.labels)
     )
-    fields = fit_fields(outcome, history, verdict)
+    fields = fit_fields(outcome, history, verdict, fixed=problem.constraints.fixed)
     return FuzzyFit(**fields, m=state.m, partition_coefficient=coefficient)
 
 
@@ -206,4 +212,5 @@ def _merged(state: SoftPartition) -> list[tuple[int, int]]:
     nearest = table.space.neighbours(centers)
     spread = (errors + errors[nearest]) / np.maximum(sizes + sizes[nearest], 1e-300)
     merged = np.flatnonzero(table.space.paired(centers, centers[nearest]) <= MERGED_COST * spread)
-    return [(center, int(nearest[center])) for center in merged.tolist()]
+    pairs = [(center, int(nearest[center])) for center in merged.tolist()]
+    return [pair for pair in pairs if max(pair) >= state.constraints.n_fixed]

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..aliases import Seed, TableLike
+from ..assign.sizes import SizesLike
 from ..contract.lookup import MetricLike
 from ..data.features import FeaturesLike
 from ..data.layout import Missing
@@ -39,6 +40,8 @@ def kmeans(
     trim: float = 0.0,
     missing: Missing | None = None,
     features: FeaturesLike | None = None,
+    sizes: SizesLike | None = None,
+    fixed: TableLike | None = None,
 ) -> Fit:
     """Cluster the rows of X around k centres.
 
@@ -82,6 +85,11 @@ def kmeans(
     features : int, str or tuple of them, optional
         The axes, or xarray dimensions, that make up a row. Labels then have the shape of the other
         axes, as `weights` may, and each centre has the shape of these.
+    sizes : "equal" or (least, most), optional
+        Limits on each cluster's rows, or with `weights` on its weight. Each is None, a number, or
+        one for each cluster. They hold exactly; with weights, to within the heaviest row's.
+    fixed : array-like of shape (m, d), optional
+        The first m of the k centres, which stay where they are. An `init` array may leave them out.
 
     Returns
     -------
@@ -113,6 +121,8 @@ def kmeans(
         trim=trim,
         missing=missing,
         features=features,
+        sizes=sizes,
+        fixed=fixed,
     )
 
     def attempt() -> "Run[Partition]":
@@ -123,4 +133,6 @@ def kmeans(
             problem, best_of(attempt, start_count(n_init, init), control, Partition.cost), level
         )
     run.state.confirm()
-    return Fit(**fit_fields(run.state.outcome(), run.history, run.verdict))
+    return Fit(
+        **fit_fields(run.state.outcome(), run.history, run.verdict, fixed=problem.constraints.fixed)
+    )

@@ -46,6 +46,7 @@ def minibatch_kmeans(
     scale: Scale | None = None,
     missing: Missing | None = None,
     features: FeaturesLike | None = None,
+    fixed: TableLike | None = None,
 ) -> Fit:
     """k-means from random batches, in a time that hardly grows with n.
 
@@ -89,10 +90,11 @@ def minibatch_kmeans(
         scale=scale,
         missing=missing,
         features=features,
+        fixed=fixed,
     )
 
     def attempt() -> Run[Outcome]:
-        first = MiniBatches.begin(problem.table, start(problem, init), size, problem.rng)
+        first = MiniBatches.begin(problem, start(problem, init), size)
         batches, history, verdict = lloyd(first, control)
         centers, distances, state = batches.centers, batches.n_distances, None
         if polish and not control.out_of_budget:
@@ -107,7 +109,7 @@ def minibatch_kmeans(
 
     with control.progress:
         best = best_of(attempt, start_count(n_init, init), control, lambda outcome: outcome.cost)
-    return Fit(**fit_fields(*best))
+    return Fit(**fit_fields(*best, fixed=problem.constraints.fixed))
 
 
 def _polished(problem: Problem, centers: Points) -> Partition:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..aliases import Columns, Doubles, Labels, Points, RowNumbers, TableLike, Values
+from ..assign.limited import cheapest
 from ..assign.tuning import nearest
 from ..contract.metric import Metric
 from ..data.columns import find_columns
@@ -44,6 +45,9 @@ class Model:
         neither the centres nor the cost. Otherwise infinite.
     columns : tuple or None
         The column names, if X was a data frame. A frame given to `predict` is matched by them.
+    prices : ndarray of shape (k,), or None
+        After a fit with `sizes`, a row goes where its cost plus this is least. It is positive for
+        a cluster that would be too large, and negative for one that would be too small.
 
     Examples
     --------
@@ -60,6 +64,7 @@ class Model:
     centers: Points
     cutoff: float
     columns: Columns | None
+    prices: Doubles | None = None
     _space: Space
     _points: Points  # the centres in the metric's space, which decide every label
     _threads: int | None
@@ -78,6 +83,7 @@ class Model:
             )
         read_only(self.centers)
         read_only(self._points)
+        read_only(self.prices)
 
     @property
     def metric(self) -> Metric:
@@ -91,7 +97,7 @@ class Model:
         return {self.columns[at] if self.columns else at: names for at, names in known if names}
 
     def predict(self, Y: TableLike) -> Labels:
-        """The nearest centre to each row of Y, of shape (m,).
+        """The nearest centre to each row of Y, with any `prices` added, of shape (m,).
 
         It is -1 for a row beyond `cutoff`, one that is infinitely far from every centre, and one
         with nothing observed. A category that X did not have differs from that of every centre.
@@ -107,7 +113,7 @@ class Model:
         )
 
     def cost_of(self, Y: TableLike, weights: ArrayLike | None = None) -> float:
-        """The total cost of the rows of Y, each at its nearest centre. Outliers add nothing."""
+        """The total cost of the rows of Y, each at its predicted centre. Outliers add nothing."""
         table = self._open(Y, weights)
         return total(table, self._costs_of(table))
 
@@ -115,7 +121,7 @@ class Model:
         """What each cluster of these rows is like. On its own data, a fit applies its weights."""
         if not (table := self._open(X, weights)).n:
             raise ValueError("X has no rows to summarise")
-        labels = table.keep(self._labels_of(table))
+        labels = table.keep(self._labels_to_summarise(table))
         whole = self._baseline(self._with_own_weights(table, labels), labels)
         return summarise(whole, labels, self._numbers, self._points, self.columns)
 
@@ -134,7 +140,9 @@ class Model:
         """
         from .compiled import labelling_function  # few programs need it, so few import it
 
-        return labelling_function(self._space, self._points, self._tie_order, self._farthest)
+        return labelling_function(
+            self._space, self._points, self.prices, self._tie_order, self._farthest
+        )
 
     def reorder(self, order: ArrayLike | Literal["size", "center"]) -> Self:
         """The same clusters under other numbers, in every field and in `predict`.
@@ -192,16 +200,19 @@ class Model:
         return self.cutoff if self._space.degree else min(self.cutoff, LARGEST_FINITE)
 
     def _labels_of(self, table: Table) -> Labels:
-        if self._tie_order is None:
-            labels = nearest(table, self._points, self._farthest)
+        return filled_where_empty(table, self._choice(table, self._farthest), -1)
+
+    def _choice(self, table: Table, cutoff: float) -> Labels:
+        order = slice(None) if self._tie_order is None else self._tie_order
+        if self.prices is None:
+            ranks = nearest(table, self._points[order], cutoff)
         else:
-            ranks = nearest(table, self._points[self._tie_order], self._farthest)
-            labels = numbering.relabelled(ranks, self._tie_order)
-        return filled_where_empty(table, labels, -1)
+            ranks = cheapest(table, self._points[order], self.prices[order], cutoff)
+        return ranks if isinstance(order, slice) else numbering.relabelled(ranks, order)
 
     def _costs_of(self, table: Table) -> Doubles:
         """What each of these rows would add to the cost, before weights."""
-        costs = own_costs(table, self._points, nearest(table, self._points))
+        costs = own_costs(table, self._points, self._choice(table, np.inf))
         return filled_where_empty(table, replaced_beyond(table, costs, costs, self.cutoff, 0), 0)
 
     def _baseline(self, table: Table, labels: Labels) -> baseline.Baseline:
@@ -218,6 +229,9 @@ class Model:
 
     def _own_table(self) -> Table:
         raise RuntimeError("this needs the data, which a model does not have")
+
+    def _labels_to_summarise(self, table: Table) -> Labels:
+        return self._labels_of(table)
 
     def _with_own_weights(self, table: Table, labels: Labels) -> Table:
         return table
@@ -251,8 +265,9 @@ class Model:
     def _with_centers(self, name: str, centers: ArrayLike) -> Self:
         points = embed_centers(self._space, name, centers, self.columns)
         shown = np.array(centers)
+        prices = self.prices if len(points) == len(self._points) else None
         return dataclasses.replace(
-            self, centers=shown, _points=points, _own_centers=None, _tie_order=None
+            self, centers=shown, prices=prices, _points=points, _own_centers=None, _tie_order=None
         )
 
     def _changes_for(self, order: RowNumbers) -> dict[str, Any]:
@@ -261,6 +276,7 @@ class Model:
         return dict(
             centers=self._space.shown(self._numbers[order]),
             _points=self._points[order],
+            prices=None if self.prices is None else self.prices[order],
             _own_centers=None,
             _tie_order=numbers if self._tie_order is None else numbers[self._tie_order],
         )
@@ -278,7 +294,13 @@ class Model:
     def _contents(self) -> archive.Contents:
         fields = {name: getattr(self, name) for name in self._header_fields()}
         return archive.pack(
-            self._kind, fields, self._space, self._numbers, self._points, self._tie_order
+            self._kind,
+            fields,
+            self._space,
+            self._numbers,
+            self._points,
+            self.prices,
+            self._tie_order,
         )
 
     @classmethod

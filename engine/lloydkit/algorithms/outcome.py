@@ -21,6 +21,7 @@ class Outcome(NamedTuple):
     n_distances: int
     cutoff: float = math.inf
     own_costs: Doubles | None = None  # to each row's own centre, if `point_costs` are not those
+    prices: Doubles | None = None
 
 
 def require_in_range(outcome: Outcome) -> None:

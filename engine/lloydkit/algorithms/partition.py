@@ -17,11 +17,11 @@ from .state import State
 
 class Partition(State):
     def __init__(
-        self, assignment: Assignment, rule: CenterRule, deadline: Deadline = NEVER
+        self, assignment: Assignment, rule: CenterRule, deadline: Deadline = NEVER, n_fixed: int = 0
     ) -> None:
         self.assignment, self.rule = assignment, rule
         self.table, self.centers = assignment.table, assignment.centers
-        self.clusters = Clusters(self.table, len(self.centers), rule.keeps_sums, deadline)
+        self.clusters = Clusters(self.table, len(self.centers), rule.keeps_sums, deadline, n_fixed)
         self._has_empty = False
         self._is_labelled = False  # whether the labels are those that the centres imply
         self._point_costs: Doubles | None = None
@@ -40,7 +40,7 @@ class Partition(State):
 
     def _relabel(self) -> None:
         self._note_change()
-        self.labels = self.assignment.assign()
+        self.labels, self.carried = self.assignment.assign(), self.assignment.prices
         self.moved, self._has_empty = self.clusters.adopt(self.labels, self.centers)
         self._is_labelled = True
 
@@ -84,6 +84,8 @@ class Partition(State):
 
     def confirm(self) -> None:
         """After `finish`, label the rows again without pruning if that rests on a mere claim."""
+        if self.assignment.conclude():
+            self._point_costs = None
         if self.assignment.prunes and triangle.is_only_claimed(self.table.space):
             pruned = self.assignment.nearest.copy()
             self._note_change()
@@ -92,13 +94,15 @@ class Partition(State):
 
     def _refills(self) -> dict[int, int]:
         """The costliest rows that clusters can spare, each with the empty cluster it fills."""
-        sizes, refills = self.clusters.sizes.copy(), {}
-        empty = np.flatnonzero(sizes == 0).tolist()[::-1]
+        sizes, refills = self.clusters.sizes, {}
+        is_free = np.arange(len(sizes)) >= self.clusters.n_fixed  # so it must keep a row
+        spares = np.where(self.assignment.can_spare(), sizes - is_free, 0)
+        empty = np.flatnonzero((sizes == 0) & is_free).tolist()[::-1]
         # Each cluster withholds at most one row, so k candidates are enough.
         parts = self.table.each(_costliest, self.point_costs(), self.labels, len(sizes))
         for _, row, label in sorted(candidate for part in parts for candidate in part):
-            if empty and sizes[label] > 1:
-                sizes[label] -= 1
+            if empty and spares[label] > 0:
+                spares[label] -= 1
                 refills[row] = empty.pop()
         return refills
 
@@ -126,7 +130,9 @@ class Partition(State):
 
     @property
     def n_occupied(self) -> int:
-        return int(np.count_nonzero(self.clusters.sizes))
+        """A fixed centre needs no row, so it counts too."""
+        n_fixed = self.clusters.n_fixed
+        return n_fixed + int(np.count_nonzero(self.clusters.sizes[n_fixed:]))
 
     @property
     def knows_cost(self) -> bool:
@@ -146,6 +152,7 @@ class Partition(State):
             self.n_occupied,
             self.assignment.n_distances,
             self.assignment.cutoff,
+            prices=self.assignment.prices,
         )
 
 

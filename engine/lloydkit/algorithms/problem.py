@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..aliases import Labels, Points, Seed
-from ..assign.trimmed import Trimming, as_trimming
+from ..assign.sizes import SizesLike
+from ..assign.trimmed import as_trimming
 from ..assign.tuning import nearest
 from ..centers.catalogue import rule_type
 from ..contract.lookup import MetricLike, as_metric
@@ -19,6 +20,7 @@ from ..data.opening import open_table
 from ..data.scaling import Scale
 from ..data.table import Table
 from .assembly import assemble
+from .constraints import FREE, Constraints, constraints_for
 from .control import Control
 from .lloyd import Run, iterate, lloyd
 from .partition import Partition
@@ -45,17 +47,17 @@ class Problem(NamedTuple):
     k: int
     rng: np.random.Generator
     control: Control
-    trimming: Trimming | None = None
+    constraints: Constraints = FREE
 
     def on(self, table: Table) -> "Problem":
-        return Problem(table, self.k, self.rng, self.control, self.trimming)
+        return Problem(table, self.k, self.rng, self.control, self.constraints)
 
     def on_sample(self, table: Table) -> "Problem":
-        trimming = self.trimming.on_sample() if self.trimming else None
-        return Problem(table, self.k, self.rng, self.control, trimming)
+        return Problem(table, self.k, self.rng, self.control, self.constraints.on_sample())
 
     def partition(self, centers: Points, *, repeats: bool = True) -> Partition:
-        return assemble(self.table, centers, self.trimming, self.control.deadline, repeats=repeats)
+        deadline = self.control.deadline
+        return assemble(self.table, centers, self.constraints, deadline, repeats=repeats)
 
     def solve(self, centers: Points, control: Control | None = None) -> Run[Partition]:
         """A run of k-means from these centres, under the fit's own control or another."""
@@ -67,17 +69,22 @@ class Problem(NamedTuple):
         return nearest(self.table, centers)
 
     def cutoff(self, costs: Points) -> float:
-        return self.trimming.cutoff(costs, self.table.weights) if self.trimming else math.inf
+        trimming = self.constraints.trimming
+        return trimming.cutoff(costs, self.table.weights) if trimming else math.inf
+
+    def with_fixed(self, centers: Points) -> Points:
+        fixed = self.constraints.fixed
+        return np.concatenate([fixed.points, centers]) if fixed else centers
 
     def improve(self, centers: Points, iterations: int) -> Points:
-        state = self.partition(centers)
+        state = self.partition(self.with_fixed(centers))
         for _ in range(iterations):
             if self.is_late():
                 break
             iterate(state)
             if state.moved == 0:
                 break
-        return state.centers
+        return state.centers[self.constraints.n_fixed :]
 
     def is_late(self) -> bool:
         return self.control.deadline.has_passed()
@@ -95,6 +102,8 @@ def open_problem(
     threads: int | None,
     scale: Scale | None = None,
     trim: float = 0.0,
+    sizes: SizesLike | None = None,
+    fixed: object = None,
     missing: Missing | None = None,
     features: FeaturesLike | None = None,
 ) -> Problem:
@@ -116,11 +125,13 @@ def open_problem(
         if needs.reducible:
             capabilities.require_reducible(needs.job, chosen, rule_type(table.space.metric))
     table.origin = X
-    return Problem(table, cluster_count(k, table.n), generator, control, trimming)
+    constraints = constraints_for(table, whole_number("k", k), trimming, sizes, fixed)
+    count = cluster_count(k, table.n, constraints.n_fixed)
+    return Problem(table, count, generator, control, constraints)
 
 
-def cluster_count(k: object, n: int) -> int:
-    if (count := whole_number("k", k)) > n:
+def cluster_count(k: object, n: int, n_fixed: int = 0) -> int:
+    if (count := whole_number("k", k)) > n + n_fixed:
         raise ValueError(f"k is {count}, but X has only {n} rows")
     return count
 

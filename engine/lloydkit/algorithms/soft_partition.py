@@ -19,6 +19,7 @@ from ..kernels import fuzzy
 from ..kernels.arrays import BATCH, padded, parts_for
 from ..kernels.powers import power_routine
 from ..thresholds import PULL_HALVINGS, ROWS_PER_TOTAL, TABLE_VALUES
+from .constraints import FREE, Constraints
 from .outcome import Outcome
 from .state import State
 
@@ -31,14 +32,19 @@ class SoftPartition(State):
     table: LocalTable
 
     def __init__(
-        self, table: Table, centers: Points, m: float, memberships: Doubles = _NO_MEMBERSHIPS
+        self,
+        table: Table,
+        centers: Points,
+        m: float,
+        constraints: Constraints = FREE,
+        memberships: Doubles = _NO_MEMBERSHIPS,
     ) -> None:
         """Given `memberships`, it fills them in and can go no further."""
-        self.table, self.m = local(table), m
+        self.table, self.m, self.constraints = local(table), m, constraints
         self._for_centers = for_centers(self.table)
         self.rule = Pull(table.space) if table.space.metric.pull else Mean(table.space)
         self.labels, self.point_costs = np.full(table.n, -1, np.int32), np.empty(table.n)
-        self.resume = functools.partial(_resume, m)
+        self.resume = functools.partial(_resume, m, constraints)
         self._n_distances, self._visits = 0, Visits()
         self._impasse: Impasse | None = None
         self._visit(centers, memberships)
@@ -80,6 +86,7 @@ class SoftPartition(State):
             new = self.rule.target(old, self._pulls_of_rule())
         else:
             new = self.rule.pulled(old, self._pulls, self._weights)
+        new = self.constraints.holding(new)
         if space.metric.heuristic and self._visits.is_return(old, new):
             self._impasse, new = "cycle", old
         is_trusted = space.metric.heuristic or (self.rule.is_mean and space.degree == 2)
@@ -87,7 +94,7 @@ class SoftPartition(State):
         self._visit(new)
         for _ in range(PULL_HALVINGS):
             if isinstance(self.rule, Pull) and is_higher(space, self.cost(), before):
-                new = self.rule.halfway(old, new, np.ones(len(old), bool))
+                new = self.rule.halfway(old, new, np.arange(len(old)) >= self.constraints.n_fixed)
                 self._visit(new)
         if before == np.inf or not is_higher(space, self.cost(), before):
             return space.as_distance(float(space.paired(old, new).max()))
@@ -105,7 +112,7 @@ class SoftPartition(State):
         for start in range(0, table.n, size):
             some = table.subset(np.arange(start, min(start + size, table.n)), None)
             memberships = np.empty((some.n, k))
-            SoftPartition(some, self.centers, self.m, memberships)
+            SoftPartition(some, self.centers, self.m, memberships=memberships)
             weights = (
                 memberships**self.m * self._for_centers.all_weights[start : start + size, None]
             )
@@ -135,5 +142,7 @@ class SoftPartition(State):
         )
 
 
-def _resume(m: float, table: Table, centers: Points, carried: object) -> SoftPartition:
-    return SoftPartition(table, centers, m)
+def _resume(
+    m: float, constraints: Constraints, table: Table, centers: Points, carried: object
+) -> SoftPartition:
+    return SoftPartition(table, centers, m, constraints)

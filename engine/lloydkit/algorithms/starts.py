@@ -16,6 +16,7 @@ from ..data.memory import require_memory
 from ..errors import PluginError
 from ..sampling.view import Data
 from .problem import Problem
+from .sized_starts import suited_to_sizes
 from .support import softened, within_reach
 
 Initializer = Callable[[Data, int, np.random.Generator], ArrayLike]
@@ -34,8 +35,9 @@ def start_count(n_init: int, init: InitLike) -> int:
 
 
 def start(problem: Problem, init: InitLike) -> Points:
-    """k centres, in the table's space."""
+    """k centres, in the table's space, with any fixed ones first."""
     require_memory("the centres and their sums", (4, problem.k, problem.table.space.width), FLOAT64)
+    limits, n_fixed = problem.constraints.limits, problem.constraints.n_fixed
     if isinstance(init, str):
         name, initializer = init, get_initializer(init)
     elif callable(init):
@@ -43,19 +45,30 @@ def start(problem: Problem, init: InitLike) -> Points:
         name, initializer = getattr(init, "__name__", "init"), init
     else:
         return within_reach(problem, _checked(problem, "init", init))
-    centers = initializer(Data(problem), problem.k, problem.rng)
+    if n_fixed == problem.k:
+        return problem.with_fixed(problem.table.space.anchor[:0])
+    unlimited = (
+        problem._replace(constraints=problem.constraints._replace(limits=None))
+        if limits
+        else problem
+    )
+    centers = initializer(Data(unlimited), problem.k - n_fixed, problem.rng)
     try:
         points = _checked(problem, f"the result of initializer {name!r}", centers)
     except ValueError as error:
         raise PluginError(str(error)) from None
-    return softened(problem, points)
+    seeds = softened(unlimited, points)
+    return suited_to_sizes(problem, seeds, limits) if limits else seeds
 
 
 def _checked(problem: Problem, name: str, centers: object) -> Points:
-    table, source = problem.table, problem.table.source
+    """They may be all k, of which the fixed ones take the first places; or only the others."""
+    table, source, constraints = problem.table, problem.table.source, problem.constraints
     complete = functools.partial(completed, table)
     points = embed_centers(table.space, name, centers, source.columns, complete)
-    if len(points) != problem.k:
-        wanted, found = (problem.k, source.shape[1]), np.asarray(centers).shape
-        raise ValueError(f"{name} must have shape {wanted}, not {found}")
-    return points
+    if len(points) == problem.k:
+        return constraints.holding(points)
+    if len(points) != problem.k - constraints.n_fixed:
+        wanted = problem.k - constraints.n_fixed, source.shape[1]
+        raise ValueError(f"{name} must have shape {wanted}, not {np.asarray(centers).shape}")
+    return problem.with_fixed(points)

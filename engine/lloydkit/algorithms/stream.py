@@ -21,6 +21,7 @@ from ..data.table import local
 from ..public import public
 from ..thresholds import STREAM_TRIAL
 from .batches import absorbed, absorbed_by_column, with_centers
+from .constraints import Constraints, Fixed
 from .control import Control, Verdict
 from .fit import Fit, fit_fields
 from .lloyd import iterate, lloyd
@@ -41,7 +42,7 @@ class Stream:
 
     Parameters
     ----------
-    k, metric, init, rng, threads, missing, features
+    k, metric, init, rng, threads, missing, features, fixed
         As in `minibatch_kmeans`. Batches are held back until there are k rows to start from.
     refine : "auto" or None
         With "auto", close centres merge when that frees one for a group that a later batch
@@ -74,13 +75,14 @@ class Stream:
         threads: int | None = None,
         missing: Missing | None = None,
         features: FeaturesLike | None = None,
+        fixed: TableLike | None = None,
     ) -> None:
         self.k, self._metric, self._init = whole_number("k", k), as_metric(metric), init
         require_reducible(_NEEDS.job, self._metric, rule_type(self._metric))
         self._refines = as_level(refine) is not None and not is_given(init) and k > 1
         self._rng, self._threads = as_generator(rng), threads
         Layout.of(self._metric, missing, features)  # a wrong argument is refused at once
-        self._missing, self._features = missing, features
+        self._missing, self._features, self._fixed = missing, features, fixed
         self.counts = np.zeros(self.k)
         self._seen: Doubles | None = None  # the same for each column, once a batch has had gaps
         self._space: Space | None = None  # it and the columns are those of the first batch
@@ -106,19 +108,24 @@ class Stream:
             rows, centers = started
         else:
             return None
-        state = with_centers(local(rows.table), within_reach(rows, centers), self.counts)
+        state = with_centers(
+            local(rows.table), within_reach(rows, centers), self.counts, rows.constraints
+        )
         iterate(state)
         if self._refines:
             state = _refined(problem.on(state.table), state)
         self._points = state.centers
         if state.table.space.has_gaps:
             seen = self.counts[:, None] if self._seen is None else self._seen
-            self._points, self._seen = absorbed_by_column(state, seen)
+            centers, self._seen = absorbed_by_column(state, seen)
+            self._points = problem.constraints.holding(centers)
         self.counts = absorbed(state)
         labelled = problem.partition(self._points, repeats=False)
         labelled.label()
         outcome = labelled.outcome()._replace(n_occupied=self.k)  # a batch need not fill them all
-        fit = Fit(**fit_fields(outcome, (), Verdict("batch", False)))
+        fit = Fit(
+            **fit_fields(outcome, (), Verdict("batch", False), fixed=problem.constraints.fixed)
+        )
         self._space = fit._space
         return fit
 
@@ -143,7 +150,8 @@ class Stream:
             _NEEDS.check_container(rows.kind)
             space = with_new_columns(self._space, rows.source)
             table = with_empty_rows_idle(open_in(space, rows, self._threads, weights, at_once=True))
-        return Problem(table, self.k, self._rng, control)
+        constraints = Constraints(fixed=Fixed.of(table, self._fixed, self.k))
+        return Problem(table, self.k, self._rng, control, constraints)
 
     def _start(self, problem: Problem) -> tuple[Problem, Points] | None:
         """All the rows so far and seeds from them, if they are enough."""
@@ -174,7 +182,7 @@ class Stream:
         elif state["_space"]:
             state["_space"] = Space.described(state["_space"])
         vars(self).update(
-            dict(_missing=None, _features=None, _seen=None) | state
+            dict(_missing=None, _features=None, _fixed=None, _seen=None) | state
         )  # since version 3
 
 

@@ -23,9 +23,13 @@ def within_reach(problem: Problem, centers: Points) -> Points:
     """The centres, moved a little if some row is infinitely far from them all."""
     table = problem.table
     mean = _mean_if_lacking(table, centers)
-    if mean is None or total(table, own_costs(table, centers, problem.nearest(centers))) < np.inf:
+    if mean is None:
         return centers
-    return Mean(table.space).towards(centers, mean, thresholds.KEPT_SHARE_OF_MEAN)
+    is_free = not problem.constraints.limits  # or else a row may have to go to any centre
+    if is_free and total(table, own_costs(table, centers, problem.nearest(centers))) < np.inf:
+        return centers
+    moved = Mean(table.space).towards(centers, mean, thresholds.KEPT_SHARE_OF_MEAN)
+    return problem.constraints.holding(moved)
 
 
 def softened(problem: Problem, seeds: Points) -> Points:
@@ -37,8 +41,8 @@ def softened(problem: Problem, seeds: Points) -> Points:
     table = problem.table
     if (mean := _mean_if_lacking(table, seeds)) is None:
         return seeds
-    rule = Mean(table.space)
-    centers = rule.towards(seeds, mean, thresholds.FIRST_STEP_TO_MEAN)
+    rule, holding = Mean(table.space), problem.constraints.holding
+    centers = holding(rule.towards(seeds, mean, thresholds.FIRST_STEP_TO_MEAN))
     size = max(thresholds.SOFTENED_ROWS, thresholds.SOFTENED_ROWS_PER_CENTER * len(seeds))
     if not table.is_local or table.n > size:
         sample = guided_sample(problem, size, np.random.default_rng(0), centers)
@@ -47,7 +51,7 @@ def softened(problem: Problem, seeds: Points) -> Points:
     for _ in range(thresholds.SOFTENED_ITERATIONS):
         state = problem.partition(centers, repeats=False)
         iterate(state)
-        centers = rule.towards(state.centers, mean, thresholds.KEPT_SHARE_OF_MEAN)
+        centers = holding(rule.towards(state.centers, mean, thresholds.KEPT_SHARE_OF_MEAN))
         if np.array_equal(labels, state.labels) or problem.is_late():
             break
         labels = state.labels

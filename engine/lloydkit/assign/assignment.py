@@ -3,7 +3,9 @@
 import math
 from abc import ABC, abstractmethod
 
-from ..aliases import Doubles, Labels, Points
+import numpy as np
+
+from ..aliases import Doubles, Labels, Mask, Points
 from ..data.costs import own_costs, total
 from ..data.table import Table
 
@@ -17,6 +19,7 @@ class Assignment(ABC):
     n_distances = 0  # computed or screened so far
     prunes = False  # whether it skips centres on the word of the triangle inequality
     cutoff = math.inf  # a row that cost more than this at the last `assign` was labelled -1
+    prices: Doubles | None = None  # added to the costs to each centre, to choose a row's label
 
     @abstractmethod
     def assign(self) -> Labels:
@@ -28,6 +31,14 @@ class Assignment(ABC):
 
     def forget(self) -> None:  # noqa: B027
         """Free what it keeps between calls, so that the next `assign` measures every distance."""
+
+    def can_spare(self) -> Mask:
+        """The clusters that may give a row to an empty one."""
+        return np.ones(len(self.centers), bool)
+
+    def conclude(self) -> bool:
+        """Get ready to label new rows. Say if that changed the label of any row of no weight."""
+        return False
 
     def point_costs(self, labels: Labels) -> Doubles:
         """Each row's unweighted cost, under these labels and the present centres."""

@@ -16,10 +16,14 @@ class Clusters:
     centers: Points  # the present ones
     draft: Points  # a copy of them to write the next in; where sums are kept, it holds the means
 
-    def __init__(self, table: Table, k: int, keeps_sums: bool, deadline: Deadline = NEVER) -> None:
-        self.table, self.deadline = table, deadline
+    def __init__(
+        self, table: Table, k: int, keeps_sums: bool, deadline: Deadline = NEVER, n_fixed: int = 0
+    ) -> None:
+        self.table, self.deadline, self.n_fixed = table, deadline, n_fixed
         self.for_centers = for_centers(table)  # with the weights that a centre rule applies
         self.ledger = ledger_for(self.for_centers, k, keeps_sums)
+        if n_fixed:
+            self.ledger.hold(n_fixed)
         self.sizes = self.ledger.members  # the rows of positive weight in each
         self.changed = self.ledger.changed  # 1 for each that has members, and others than before
 

@@ -22,7 +22,11 @@ class Ledger(ABC):
         columns *= 2 if table.space.has_gaps else 1
         ledgers = aligned_zeros((parts * k, sums.HEADER + 2 * columns), float)
         self.members, self.changed = np.zeros(k, np.int64), np.zeros(k, np.int64)
-        self.tally = sums.Tally(ledgers, self.members, self.changed, int(table.space.has_gaps))
+        self.tally = sums.Tally(ledgers, self.members, self.changed, int(table.space.has_gaps), 0)
+
+    def hold(self, n_fixed: int) -> None:
+        """So many clusters, the first, keep their centres: no rule hears that they changed."""
+        self.tally = self.tally._replace(n_fixed=n_fixed)
 
     @abstractmethod
     def enter(self, labels: Labels) -> int:

@@ -16,7 +16,7 @@ from .source import Arrays
 from .space import Space
 
 
-def _as_rows(space: Space, name: str, centers: object, columns: Columns | None) -> Values:
+def given_rows(space: Space, name: str, centers: object, columns: Columns | None) -> Values:
     """Categories may come by name, or as the numbers that stand for them."""
     layout = space.layout
     if (
@@ -58,7 +58,7 @@ def embed_centers(
     keeps_gaps: bool = False,
 ) -> Points:
     """A frame is matched to `columns`. Where the rows have gaps, `complete` fills any in these."""
-    rows = _as_rows(space, name, centers, columns)
+    rows = given_rows(space, name, centers, columns)
     if rows.shape[1] != space.n_columns or not len(rows):
         shape = np.shape(unlabelled(centers))
         raise ValueError(f"{name} must have shape (centres, {space.n_columns}), not {shape}")

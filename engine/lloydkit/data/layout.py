@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
-from ..aliases import Columns, Points
+from ..aliases import Columns, Mask, Points
 from ..contract.metric import Metric
 from .features import Axes, Coordinate, Features, FeaturesLike
 
@@ -45,6 +45,10 @@ class Layout(NamedTuple):
         if (names := (self.categories or {}).get(column)) is None or value != value:
             return value
         return names[int(value)] if value in range(len(names)) else None
+
+    def has_unseen(self, rows: Points) -> Mask:
+        named = [at for at, names in (self.categories or {}).items() if names]
+        return np.any(rows[:, named] == UNSEEN, axis=1)
 
     def shown(self, centers: Points) -> Points:
         """With any text in place of the numbers that stand for it, and in the features' shape."""

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ..compiler.kernel import ROOMY, STEP
+from ..compiler.kernel import ROOMY, STEP, real
 from ..simd.calls import call
 from ..simd.lanes import bits, greater, iota, sqrt
 from ..simd.memory import load, prefetch, store
-from .arrays import BATCH
+from ..simd.spans import stack
+from .arrays import BATCH, TILE
 
 _FETCHED = 64  # columns
 
@@ -54,6 +55,20 @@ def measure_and_fetch(operands: Any, rows: Any, centers: Any, out: Any, upcoming
                     for i in range(first, first + STEP):
                         _refuse(np.float64(out[i]), operands.metric.tolerance)
                     store(out, first, greater(costs, 0))
+
+
+def measure_two(operands: Any, rows: Any, first: int, second: int, out: Any) -> None:
+    """A tile for any two centres, though for sparse rows only an aligned run of them will do."""
+    numbers = stack(np.int32, BATCH)
+    if not len(operands.rows.starts):
+        numbers[0], numbers[1] = first, second
+        measure_tile(operands, rows, numbers[:2], out)
+        return
+    run = stack(real, TILE)
+    for place in range(2):
+        center = second if place else first
+        measure_tile(operands, rows, count_from(center - center % BATCH, center + 1, numbers), run)
+        store(out, place * BATCH, load(run, center % BATCH * BATCH, BATCH))
 
 
 def measure_pairs(operands: Any, rows: Any, centers: Any, out: Any) -> None:

@@ -27,6 +27,7 @@ class Codebook(NamedTuple):
     label_row: int  # the address of that routine
     operands: Operands  # with no rows
     numbers: Indices  # each centre's label
+    prices: Doubles  # added to their costs
     order: Counts  # for each column that the metric takes, its place in a row
     scaling: DoubleMatrix  # offsets and units, in that order of columns; NaN for one to ignore
     prepare: int  # (values, out): a recorded `prepare`, which notes last if it held; may be 0
@@ -82,7 +83,7 @@ def label_row(book: Codebook, memory: Doubles) -> int:
     )
     only, listed, cost = stack(np.int32, BATCH), stack(np.int32, BATCH), stack(np.float64, BATCH)
     store(only, 0, lanes.splat(np.int32(0), BATCH))
-    best, least = 0, real(np.inf)
+    best, least = 0, np.inf
     for first in range(0, len(book.numbers), BATCH):
         centers = count_from(first, len(book.numbers), listed)
         if book.by_pairs:
@@ -91,8 +92,11 @@ def label_row(book: Codebook, memory: Doubles) -> int:
             measure_tile(operands, only[:1], centers, costs)
         for c in range(len(centers)):
             own = real(cost[c]) if book.by_pairs else costs[c * BATCH]
-            best, least = first + c if own < least else best, min(least, own)
-    if least > 0.5 * book.farthest:  # a close call goes to the float64 cost, as in `predict`
+            paid = np.float64(own) + book.prices[first + c]
+            best, least = first + c if paid < least else best, min(least, paid)
+    if (
+        least - book.prices[best] > 0.5 * book.farthest
+    ):  # a close call goes to the float64 cost, as in `predict`
         listed[0] = best
         measure_pairs(operands, only[:1], listed, cost)
         if cost[0] > book.farthest:

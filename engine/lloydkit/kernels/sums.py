@@ -34,6 +34,7 @@ class Tally(NamedTuple):
     members: Counts  # rows of positive weight in each cluster, as of the last merge
     changed: Counts  # whether each cluster's members changed before that merge
     has_gaps: int  # whether a row may have NaN
+    n_fixed: int  # so many clusters, the first, never count as changed or as empty
 
 
 def two_sum(high: Any, low: Any, amount: Any, remainder: Any) -> Any:
@@ -172,6 +173,9 @@ def merge(task: int, thread: int, tally: Tally, means: Matrix) -> int:
         weight_peak, ledger[TOUCHED] = max(weight_peak, ledger[WEIGHT_PEAK]), 0.0
         peaks = greater(load(ledger, PEAKS, DOUBLES), peaks)
     tally.members[task], tally.changed[task] = members, members > 0 and touched > 0
+    if task < tally.n_fixed:
+        tally.changed[task] = 0
+        return 0
     if members == 0:
         return EMPTY
     if touched == 0 or ledgers.width == HEADER:

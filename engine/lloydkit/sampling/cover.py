@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..aliases import Doubles, Points, RowNumbers, Values
 from ..data import strata
 from ..data.completion import centers_at, rows_as_centers
-from ..data.costs import by_center
+from ..data.costs import by_center, own_costs
 from ..data.table import Scalar, Table, local
 from ..kernels.arrays import aligned_copy
 from ..kernels.choosing import choose
@@ -33,6 +33,11 @@ def read_only_weights(table: Table) -> Doubles:
     return np.broadcast_to(np.asarray(table.all_weights), table.n)
 
 
+def costs_to_fixed(setting: Setting) -> Doubles | float:
+    fixed = setting.with_fixed(setting.table.space.anchor[:0])
+    return own_costs(setting.table, fixed, setting.nearest(fixed)) if len(fixed) else np.inf
+
+
 class Cover:
     """A growing set of rows chosen as centres, with every row's cost to the nearest of them.
 
@@ -42,7 +47,7 @@ class Cover:
     ----------
     weights : ndarray of shape (n,)
     costs : ndarray of shape (n,)
-        Unweighted; infinite while nothing is chosen. Under `trim`, 0 for an outlier.
+        Unweighted; infinite while nothing is chosen or fixed. Under `trim`, 0 for an outlier.
     chosen : list of int
         The row numbers, in order. ``len(cover)`` counts them.
     """
@@ -131,7 +136,8 @@ class SampleCover(Cover):
     """Works on a sample, but takes and gives the numbers that rows have in the whole."""
 
     def __init__(self, setting: Setting, sample: Sample) -> None:
-        super().__init__(setting.on_sample(sample.table))
+        smaller = setting.on_sample(sample.table)
+        super().__init__(smaller, costs_to_fixed(smaller))
         self._whole, self._numbers, self._n = setting.table, sample.rows, setting.table.n
 
     def _spread(self, values: NDArray[Scalar]) -> NDArray[Scalar]:

@@ -24,8 +24,11 @@ class Setting(Protocol):
     def cutoff(self, costs: Points) -> float:
         """The cost above which a row is an outlier."""
 
+    def with_fixed(self, centers: Points) -> Points:
+        """Any centres that the user has fixed, and then these."""
+
     def improve(self, centers: Points, iterations: int) -> Points:
-        """The centres after Lloyd's iteration, for that long or until none moves."""
+        """The centres after Lloyd's iteration, beside any that are fixed."""
 
     def is_late(self) -> bool:
         """Whether time is up, for a caller that will then skip work."""

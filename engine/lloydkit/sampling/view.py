@@ -13,7 +13,7 @@ from ..data.inputs import as_weights, whole_number
 from ..data.table import LocalTable
 from ..thresholds import DASK_SEEDING_ROWS
 from .coresets import guided_sample
-from .cover import Cover, SampleCover, read_only_weights, row_numbers
+from .cover import Cover, SampleCover, costs_to_fixed, read_only_weights, row_numbers
 from .draws import draw_rows
 from .setting import Setting
 
@@ -21,7 +21,9 @@ from .setting import Setting
 class Data:
     """The data, as given to an initialiser ``(data, k, rng) -> centres``.
 
-    Its operations run on the engine's kernels, in the fit's metric, whatever holds the rows.
+    Its operations run on the engine's kernels, in the fit's metric, whatever holds the rows. If
+    the fit has `fixed` centres, k counts only the others; `cover`, `draw`, `sample` and `improve`
+    take the fixed ones into account.
 
     Attributes
     ----------
@@ -86,7 +88,7 @@ class Data:
         self, size: int, rng: np.random.Generator, centers: ArrayLike | None = None
     ) -> RowNumbers:
         """Row numbers, drawn by weight or, given centres, by weight times cost to the nearest."""
-        points = None if centers is None else self._embed(centers)
+        points = None if centers is None else self._setting.with_fixed(self._embed(centers))
         return draw_rows(self._setting, whole_number("size", size), rng, points)
 
     def improve(self, centers: ArrayLike, iterations: int) -> Points:
@@ -106,14 +108,14 @@ class Data:
         With rough centres as a `guide`, one pass over the data makes sure that small or far
         groups of rows are kept.
         """
-        points = None if guide is None else self._embed(guide, "guide")
+        points = None if guide is None else self._setting.with_fixed(self._embed(guide, "guide"))
         sample = guided_sample(self._setting, whole_number("size", size), rng, points)
         return Data(self._setting.on_sample(sample.table))
 
     def cover(self) -> Cover:
         """Start choosing rows as centres, one after another."""
         if self._table.is_local:
-            return Cover(self._setting)
+            return Cover(self._setting, costs_to_fixed(self._setting))
         rng, guide = np.random.default_rng(0), self._table.space.anchor
         return SampleCover(
             self._setting, guided_sample(self._setting, DASK_SEEDING_ROWS, rng, guide)

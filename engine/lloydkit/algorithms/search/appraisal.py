@@ -37,6 +37,7 @@ class Appraisal:
             labels = np.maximum(labels, 0)
         self.table, self.labels, self.centers = table, labels, state.centers
         self._deadline, self._costs = state.clusters.deadline, state.point_costs()
+        self._n_fixed = state.clusters.n_fixed
         self._cap = min(cutoff, LARGEST_COST)  # beyond the cut-off, a row would be an outlier
         totals = self._weigh(self._costs)
         self._sizes, self.errors = totals[0], totals[1]
@@ -53,16 +54,19 @@ class Appraisal:
         away = self._weigh(own_costs(self.table, self.centers.take(targets, 0), self.labels))[1]
         theirs = self._sizes[targets] + 1e-300  # an empty neighbour regains nothing
         share = np.where(theirs > 1e-300, theirs / (self._sizes + theirs), 1)
-        return Mergers(np.maximum(away - self.errors, 0) * share, targets.tolist())
+        losses = np.maximum(away - self.errors, 0) * np.where(targets < self._n_fixed, 1, share)
+        losses[: self._n_fixed] = np.inf
+        return Mergers(losses, targets.tolist())
 
     def splits(self, rng: np.random.Generator) -> Splits:
         """Run 2-means inside every cluster at once, from a k-means++ start."""
         table, k = self.table, len(self.centers)
         first = self._draw(self._costs, self.errors, rng)
+        first[: self._n_fixed] = self.centers[: self._n_fixed]
         to_first = own_costs(table, first, self.labels)
         second = self._draw(to_first, self._weigh(to_first)[1], rng)
         halves, rule = np.concatenate([first, second]), rule_for(table.space)
-        clusters = Clusters(table, 2 * k, rule.keeps_sums, self._deadline)
+        clusters = Clusters(table, 2 * k, rule.keeps_sums, self._deadline, self._n_fixed)
         for _ in range(SPLIT_ITERATIONS):
             halves = rule.propose(clusters.impose(self._nearer_halves(halves)[0], halves))
         errors = self._weigh(self._nearer_halves(halves)[1])[1]

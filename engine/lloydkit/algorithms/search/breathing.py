@@ -15,7 +15,7 @@ def breathe(problem: Problem, centers: Points) -> Points:
     inhale, exhale = control.for_trials(*INHALE_TRIAL), control.for_trials(*EXHALE_TRIAL)
     best = problem.solve(centers, exhale).state
     for depth in BREATH_DEPTHS:
-        count = min(depth, k, problem.table.n - k)
+        count = max(min(depth, k - problem.constraints.n_fixed, problem.table.n - k), 0)
         while count and best.cost() > 0 and not control.out_of_budget:
             larger = problem.solve(_with_more(best, count, problem.rng), inhale).state
             trial = problem.solve(_with_fewer(larger, count), exhale).state
@@ -37,7 +37,8 @@ def _with_more(state: Partition, count: int, rng: np.random.Generator) -> Points
 def _with_fewer(state: Partition, count: int) -> Points:
     """Two close centres each look useless, so the neighbour of one that goes is spared."""
     mergers = Appraisal(state).mergers()
-    order = np.argsort(mergers.losses, kind="stable").tolist()
+    by_loss = np.argsort(mergers.losses, kind="stable")
+    order = by_loss[by_loss >= state.clusters.n_fixed].tolist()
     gone: list[int] = []
     spared: set[int] = set()
     for center in order:

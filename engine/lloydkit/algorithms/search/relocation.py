@@ -59,7 +59,7 @@ def _proposals(state: Partition, rng: np.random.Generator) -> Iterator[Points]:
         batches.insert(0, sure)
     for batch in batches:
         if sum(gains[move.split] - lasting[move.away] for move in batch) > least_gain:
-            yield _moved(state.centers, batch, splits)
+            yield _moved(state, batch, splits)
 
 
 def _pairings(gains: list[float], losses: list[float], merge_targets: list[int]) -> Iterator[Move]:
@@ -77,8 +77,11 @@ def _pairings(gains: list[float], losses: list[float], merge_targets: list[int])
         yield Move(away, split)
 
 
-def _moved(centers: Points, moves: list[Move], splits: Splits) -> Points:
-    centers = centers.copy()
+def _moved(state: Partition, moves: list[Move], splits: Splits) -> Points:
+    centers = state.centers.copy()
     for away, split in moves:
-        centers[away], centers[split] = splits.halves[0, split], splits.halves[1, split]
+        if split < state.clusters.n_fixed:  # it is its own first half
+            centers[away] = splits.halves[1, split]
+        else:
+            centers[away], centers[split] = splits.halves[:, split]
     return centers

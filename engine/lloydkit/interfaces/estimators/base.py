@@ -67,7 +67,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
             setattr(self, name, parameters[name])
 
     def __setstate__(self, state: dict[str, object]) -> None:
-        super().__setstate__({"threads": None, "missing": None} | state)  # new since format 1
+        """Every parameter that is new since format version 1 is None by default."""
+        super().__setstate__(dict.fromkeys(self._get_param_names()) | state)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -162,11 +163,15 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         given = given.toarray() if hasattr(given, "toarray") else given
         centers = np.asarray(given) if hasattr(given, "shape") else np.asarray(given, object)
         problem = f"The shape of the initial centers {centers.shape} does not match the number of"
-        if centers.shape[:1] != (self.n_clusters,):
+        if centers.shape[:1] not in ((self.n_clusters,), (self.n_clusters - self._n_fixed,)):
             raise ValueError(f"{problem} clusters {self.n_clusters}.")
         if centers.shape[1:] != rows.data.shape[1:]:
             raise ValueError(f"{problem} features of the data {rows.data.shape[1]}.")
         return centers
+
+    @property
+    def _n_fixed(self) -> int:
+        return 0 if (fixed := getattr(self, "fixed", None)) is None else len(fixed)
 
     def _restarts(self) -> int:
         if isinstance(self.n_init, str) and self.n_init == "auto":
@@ -188,7 +193,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         """Fit, and warn of missing clusters in scikit-learn's own way."""
         with muting(ClusteringWarning):
             fit = make_fit()
-        if (found := np.count_nonzero(fit.sizes)) < self.n_clusters:
+        found = self._n_fixed + np.count_nonzero(fit.sizes[self._n_fixed :])
+        if found < self.n_clusters:
             message = (
                 f"Number of distinct clusters ({found}) found smaller than n_clusters "
                 f"({self.n_clusters}). Possibly due to duplicate points in X."

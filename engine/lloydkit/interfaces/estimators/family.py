@@ -98,6 +98,7 @@ class FuzzyCMeans(Clusterer):
         random_state: RandomState = None,
         threads: int | None = None,
         missing: Missing | None = None,
+        fixed: TableLike | None = None,
     ) -> None:
         self._keep_parameters(locals())
 
@@ -116,6 +117,7 @@ class FuzzyCMeans(Clusterer):
                 max_iter=self.max_iter,
                 n_init=n_init,
                 scale=self.scale,
+                fixed=self.fixed,
             )
         )
         self.m_, self.partition_coefficient_ = fit.m, fit.partition_coefficient

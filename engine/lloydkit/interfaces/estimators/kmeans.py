@@ -9,6 +9,7 @@ from ...algorithms.history import Iteration
 from ...algorithms.kmeans import kmeans
 from ...algorithms.search.refinement import Refine
 from ...aliases import TableLike
+from ...assign.sizes import SizesLike
 from ...contract.lookup import MetricLike
 from ...contract.stopping import StoppingRule
 from ...data.layout import Missing
@@ -32,7 +33,7 @@ class KMeans(Clusterer):
         Accepted, with no effect: X is never written to, and the engine picks its own strategy.
     stop : str, callable or list, optional
         Takes the place of `tol`.
-    metric, refine, trim, scale, threads, missing
+    metric, refine, trim, scale, threads, missing, sizes, fixed
         As in `kmeans`. "auto" refines nothing if `init` is an array or a callable.
 
     Attributes
@@ -70,6 +71,8 @@ class KMeans(Clusterer):
         scale: Scale | None = None,
         threads: int | None = None,
         missing: Missing | None = None,
+        sizes: SizesLike | None = None,
+        fixed: TableLike | None = None,
     ) -> None:
         self._keep_parameters(locals())
 
@@ -94,6 +97,8 @@ class KMeans(Clusterer):
                 refine=self._refine(),
                 trim=self.trim,
                 scale=self.scale,
+                sizes=self.sizes,
+                fixed=self.fixed,
             )
         )
         if self.verbose and fit.converged:

@@ -41,7 +41,7 @@ class MiniBatchKMeans(Clusterer):
     refine : "auto" or None
         `polish` in `minibatch_kmeans`, and `refine` in `Stream`. It is off if `init` is an array
         or a callable.
-    metric, scale, threads, missing
+    metric, scale, threads, missing, fixed
         As in `minibatch_kmeans`. `partial_fit` cannot scale, as it never sees all the data.
 
     Examples
@@ -75,6 +75,7 @@ class MiniBatchKMeans(Clusterer):
         scale: Scale | None = None,
         threads: int | None = None,
         missing: Missing | None = None,
+        fixed: TableLike | None = None,
     ) -> None:
         self._keep_parameters(locals())
 
@@ -101,6 +102,7 @@ class MiniBatchKMeans(Clusterer):
                 n_init=n_init,
                 callback=_report if self.verbose else None,
                 scale=self.scale,
+                fixed=self.fixed,
             )
         )
         if self.verbose and fit.converged:
@@ -120,14 +122,19 @@ class MiniBatchKMeans(Clusterer):
             raise ValueError("partial_fit cannot scale, as it never sees all the data; scale first")
         if not hasattr(self, "result_"):
             rows = self._training(X)
-            stream = Stream(self.n_clusters, **self._common_options(rows), refine=self._refine())
+            stream = Stream(
+                self.n_clusters,
+                **self._common_options(rows),
+                refine=self._refine(),
+                fixed=self.fixed,
+            )
             batch, steps = rows.data, 0
         else:
             batch, steps = self._validated(X, reset=False), self.n_steps_
             if self._stream is not None and self._model() is self.result_:
                 stream = self._stream
             else:
-                stream = Stream(self.n_clusters, metric=self.metric)
+                stream = Stream(self.n_clusters, metric=self.metric, fixed=self.fixed)
                 stream._resume(self._model(), self._counts)
         stream._threads = self.threads
         fit = stream.update(batch, self._weights(np.shape(batch)[0], sample_weight))

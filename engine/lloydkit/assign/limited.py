@@ -1,0 +1,180 @@
+"""The cheapest labels under limits on the clusters' sizes.
+
+Each cluster has a price, and a row goes where its cost plus the price is least. Prices change
+little between iterations, so only the rows near a boundary enter the transport problem. If its
+prices would move any others, it is solved again with more rows.
+"""
+
+import contextlib
+
+import numpy as np
+
+from .. import thresholds
+from ..aliases import Doubles, Labels, Mask, Points
+from ..data.costs import LIKE_COSTS, LIKE_LABELS, own_costs, replaced_beyond
+from ..data.table import LocalTable, Table
+from ..kernels import priced
+from ..kernels.arrays import tasks_for
+from .assignment import Assignment
+from .brute_force import largest_move
+from .sizes import ROUNDING, SizeLimits
+from .transport import Transport
+
+
+def _relabel(
+    table: LocalTable, centers: Points, pricing: priced.Pricing, labels: Labels, gaps: Doubles
+) -> int:
+    changed = 0
+    for span, rows in table.blocks():
+        tasks, team = tasks_for(span.stop - span.start), table.team_for(span, len(centers))
+        operands = table.operands(rows, centers)
+        changed += table.run(
+            priced.assign_priced, tasks, team, operands, pricing, labels[span], gaps[span]
+        )
+    return changed
+
+
+def cheapest(table: Table, centers: Points, prices: Doubles, cutoff: float) -> Labels:
+    """Each row's least cost plus price; or -1, if the cost there is beyond the cut-off."""
+    labels = table.by_row(LIKE_LABELS, _cheapest, centers, prices)
+    if cutoff == np.inf:
+        return labels
+    return replaced_beyond(table, labels, own_costs(table, centers, labels), cutoff, -1)
+
+
+def _cheapest(table: LocalTable, centers: Points, prices: Doubles) -> Labels:
+    labels = np.full(table.n, -1, np.int32)
+    _relabel(table, centers, priced.Pricing(prices, LIKE_COSTS), labels, np.empty(table.n))
+    return labels
+
+
+class Limited(Assignment):
+    table: LocalTable
+    prices: Doubles
+
+    def __init__(
+        self, table: LocalTable, centers: Points, limits: SizeLimits, prices: Doubles | None = None
+    ) -> None:
+        self.table, self.centers, self.limits = table, centers, limits.on(table)
+        self.prices = np.zeros(len(centers)) if prices is None else prices
+        self.nearest, self._gaps = np.full(table.n, -1, np.int32), np.empty(table.n)
+        self._weights = table.weights_of(slice(None))
+        self._heaviest = float(table.all_weights.max())
+
+    def move_to(self, centers: Points) -> float:
+        old, self.centers = self.centers, centers
+        return largest_move(self.table.space, old, centers)
+
+    def assign(self) -> Labels:
+        largest_before = abs(self.prices).max()
+        if not self._relabel_all() and self._is_balanced():
+            return self.nearest
+        if self._is_far_off():
+            self.prices = self._prices_from_sample()
+            self._relabel_all()
+        self._balance()
+        if largest_before > thresholds.STALE_PRICES * abs(self.prices).max() > 0:
+            return self.assign()  # the old ones were too large to leave the new ones their digits
+        return self.nearest
+
+    def _relabel_all(self) -> int:
+        self.n_distances += self.table.n * len(self.centers)
+        changed = self._relabel(LIKE_COSTS)
+        self._count()
+        return changed
+
+    def _relabel(self, falls: Doubles) -> int:
+        pricing = priced.Pricing(self.prices, falls)
+        return _relabel(self.table, self.centers, pricing, self.nearest, self._gaps)
+
+    def _count(self) -> None:
+        k, kernel = len(self.centers), self.table.space.kernels[priced.count_by_gap]
+        self._totals, self._counts = np.zeros(k), np.zeros(k * priced.BINS, np.int32)
+        kernel(self.nearest, self._gaps, self._weights, self._totals, self._counts)
+
+    def _excess_rows(self) -> Doubles:
+        """About how many rows each cluster has too many or too few."""
+        excess = abs(self._totals - self.limits.quotas(self.prices, self._totals))
+        return excess * (self.table.n_weighted / self.limits.total)
+
+    def _is_far_off(self) -> bool:
+        """Beyond the noise that prices from a sample would leave."""
+        share, rows = thresholds.PRICING_SAMPLE_SHARE, self.table.n_weighted / len(self.centers)
+        return rows > share * share and self._excess_rows().mean() > np.sqrt(2 * share * rows)
+
+    def _prices_from_sample(self) -> Doubles:
+        table, share = self.table, thresholds.PRICING_SAMPLE_SHARE
+        count = table.n // share
+        rows = share * np.arange(count) + np.random.default_rng(0).integers(share, size=count)
+        sample = table.subset(rows, None if table.weights is None else table.weights[rows])
+        if not sample.n_weighted:
+            return self.prices
+        smaller = Limited(sample, self.centers, self.limits, self.prices)
+        with contextlib.suppress(UnreachableError):  # all the rows may yet fit
+            smaller.assign()
+        return smaller.prices
+
+    def _balance(self) -> None:
+        wanted = 0
+        while (excess := self._excess_rows()).max() > ROUNDING * self.table.n:
+            needed = min(excess.sum(), thresholds.MOVABLE_PER_EXCESS * excess.max())
+            wanted = max(2 * wanted, int(needed) + thresholds.LEAST_MOVABLE)
+            rows, problem, _ = self._transport(wanted)
+            before, self.prices = self.prices, problem.solve()
+            rises, is_whole = self.prices - before, len(rows) == self.table.n_weighted
+            self.nearest[rows] = problem.labels
+            self._gaps[rows] = 0
+            changed = self._relabel(rises - rises.min())
+            self.nearest[rows] = problem.labels  # the search has the last word on rounding
+            self._count()
+            is_met = self.limits.missed_by(self._totals) <= self._tolerance()
+            if is_whole and not is_met:
+                raise UnreachableError(
+                    "sizes cannot be met: too many rows are infinitely far from the centres that "
+                    f"have room, under metric {self.table.space.metric.name!r}"
+                )
+            if is_whole or (not changed and self._is_balanced()):
+                return
+
+    def _tolerance(self) -> float:
+        """Just under one row, which without weights is none."""
+        return self._heaviest * (1 - 1e-6)
+
+    def _is_balanced(self) -> bool:
+        excess = self._totals - self.limits.quotas(self.prices, self._totals)
+        return bool(abs(excess).max() <= self._tolerance())
+
+    def _transport(self, wanted: int) -> tuple[Labels, Transport, Doubles]:
+        """For about so many rows of each cluster. Give them, it, and the others' least gaps."""
+        kernels, last = self.table.space.kernels, np.empty(len(self.centers), np.int64)
+        rows = np.empty(kernels[priced.last_bins](self._counts, wanted, last), np.int32)
+        kernels[priced.list_within](self.nearest, self._gaps, self._weights, last, rows)
+        self.n_distances += len(rows) * len(self.centers)
+        problem = Transport(
+            self.table,
+            self.centers,
+            rows,
+            self.nearest[rows],
+            self.limits,
+            self.prices,
+            self._totals,
+        )
+        edges = (last << priced.BIN_SHIFT).astype(np.int32).view(np.float32)
+        return rows, problem, np.where(last < priced.BINS - 1, edges, np.inf).astype(np.float64)
+
+    def can_spare(self) -> Mask:
+        return (self._totals - self._heaviest >= self.limits.least) & (self.prices >= 0)
+
+    def conclude(self) -> bool:
+        labels = self.nearest.copy()
+        self._relabel_all()  # for the gaps
+        _, problem, margins = self._transport(thresholds.LEAST_MOVABLE)
+        before, self.prices = self.prices, problem.separating_prices(margins)
+        rises = self.prices - before
+        changed = self._relabel(rises - rises.min())
+        np.copyto(self.nearest, labels, where=self.table.all_weights > 0)
+        return changed > 0
+
+
+class UnreachableError(ValueError):
+    pass
