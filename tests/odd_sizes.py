@@ -79,4 +79,18 @@ for n, d, k in (1, 1, 1), (37, 7, 3), (1030, 19, 5):
         assert_allclose(found, oracle.median(X, weights))
     fit = lk.kmeans(X, k, metric="chebyshev", rng=0)
     assert_allclose(fit.transform(X), cdist(X, fit.centers, "chebyshev"), atol=1e-5)
+
+# Size limits, gaps, and a model that labels one row at a time.
+for n, d, k in (1, 1, 1), (37, 7, 7), (1030, 3, 67), (2111, 131, 9):
+    X = oracle.blobs(n, d, 5)
+    for data, weights in (X.astype(np.float32), None), (sparse.csr_array(X), 1 + np.arange(n) % 2):
+        fit = lk.kmeans(data, k, sizes="equal", weights=weights, rng=0, max_iter=3)
+        assert np.ptp(fit.cluster_weights) <= (1 if weights is None else 4)
+        assert_array_equal(fit.predict(data), fit.labels)
+    X[1::3, 0] = np.nan
+    fit = lk.kmeans(X, k, missing="ignore", rng=0, max_iter=3)
+    assert_array_equal(
+        np.nansum((X[:, None] - fit.centers) ** 2, axis=2).argmin(axis=1), fit.labels
+    )
+assert_array_equal(list(map(fit.compiled(), X)), fit.labels)
 print("all agree")

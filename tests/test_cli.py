@@ -190,3 +190,24 @@ def test_haversine_goes_by_the_names_in_the_header(cli):
     Path("data.csv").write_text("longitude,latitude\n120,30\n122,30\n")
     center = json.loads(cli("fit data.csv -k 1 --metric haversine --json").out)["centers"]
     assert_allclose(center, [[121, 30]], atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "expected"), [("equal", [3, 3]), (":4", [2, 4]), ("2:", [2, 4]), ("1,5:1,5", [1, 5])]
+)
+def test_size_limits(cli, sizes, expected):
+    Path("data.csv").write_text("x\n1\n2\n3\n4\n5\n90\n")
+    out = cli(f"fit data.csv -k 2 --sizes {sizes} --json --save m.npz").out
+    assert sorted(json.loads(out)["sizes"]) == expected
+    assert sorted(json.loads(cli("predict m.npz data.csv --json").out)["sizes"]) == expected
+    assert "LEAST:MOST" in cli("fit data.csv -k 2 --sizes 3", fails=True)
+
+
+@pytest.mark.parametrize("text", ["y;x;site\n1000;0,25;old\n", "0.25,1000\n"])
+def test_fixed_centres(cli, text):
+    Path("sites.csv").write_text(text)
+    out = cli("fit data.csv -k 2 --fixed sites.csv --json").out
+    assert json.loads(out)["centers"] == [[0.25, 1000], [11, 2000]]
+    assert "no option 'fixed'" in cli(
+        "fit data.csv -k 2 --fixed sites.csv --algorithm kmedoids", fails=True
+    )

@@ -116,7 +116,14 @@ def mixed(n, d):
     return np.c_[numbers, codes(n, d - d // 2)]
 
 
-SIMULATED = {maker.__name__: maker for maker in (series, frames, eeg, gaps, codes, mixed)}
+def uneven(n, d):
+    """Twenty blobs, of which the largest has ten times the rows of the smallest."""
+    rng, shares = np.random.default_rng(0), np.linspace(1, 10, 20)
+    means = rng.normal(scale=3, size=(20, d))
+    return means[rng.choice(20, n, p=shares / shares.sum())] + rng.normal(size=(n, d))
+
+
+SIMULATED = {maker.__name__: maker for maker in (series, frames, eeg, gaps, codes, mixed, uneven)}
 MAKERS = {
     "small": lambda: blobs(1000, 4, 5, 2.0),
     "plane": lambda: blobs(1_000_000, 2, 100, 20.0),

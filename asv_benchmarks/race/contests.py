@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from ..benchmarks.workloads import WORKLOADS
 from . import entrants as e
+from . import sizes
 from . import specialists as s
 from . import tables as t
 
@@ -33,6 +34,13 @@ _DEFAULT = {"scikit-learn": e.sklearn(), "intelex": e.sklearn(intel=True)}
 def _applying(method, workloads, libraries=("scikit-learn", "faiss", "intelex"), rows=None):
     peers = {library: e.applying(method, library, rows) for library in libraries}
     return Contest(workloads, e.applying(method, "lloydkit", rows), peers)
+
+
+def _sizes(room, *, has_one_start):
+    """A size may be off the mean by the share `room`. The peer's default is ten starts."""
+    ours, theirs = (dict(refine=None), dict(n_init=1)) if has_one_start else ({}, {})
+    peers = {"k-means-constrained": sizes.constrained(room, **theirs)}
+    return Contest(["uneven-20000x8:20"], sizes.ours(room, **ours), peers, sizes.cost_of_labels)
 
 
 def _silhouette(metric):
@@ -127,6 +135,10 @@ CONTESTS = {
     "categories-text": Contest(
         _CODES[1:2], t.our_modes(True), {"kluster-fudge": t.kluster_fudge(True)}, cost=t.recovery
     ),
+    "equal-sizes": _sizes(0, has_one_start=False),
+    "equal-sizes-one-start": _sizes(0, has_one_start=True),
+    "loose-sizes": _sizes(0.5, has_one_start=False),
+    "loose-sizes-one-start": _sizes(0.5, has_one_start=True),
     "thorough": Contest(
         ["10000x2u:100", "10000x8u:100", "20000x16:100"],
         e.ours(refine="thorough"),

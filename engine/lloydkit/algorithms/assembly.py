@@ -14,6 +14,7 @@ from ..deadline import NEVER, Deadline
 from .constraints import FREE, Constraints
 from .fused import FusedPartition, can_fuse
 from .partition import Partition
+from .uneven_partition import UnevenPartition
 
 
 def assemble(
@@ -23,10 +24,9 @@ def assemble(
     deadline: Deadline = NEVER,
     *,
     repeats: bool = True,
-    prices: Doubles | None = None,
 ) -> Partition:
     """Without `repeats` it will assign only once or twice, so it keeps no bounds."""
-    trimming, limits, _ = constraints
+    trimming, limits, _, prices = constraints
     assignment: Assignment
     if limits and len(centers) == len(limits.least):  # a search may try another number
         assignment = Limited(local(table), centers, limits, prices)
@@ -36,10 +36,12 @@ def assemble(
         assignment = Trimmed(assignment, trimming)
     rule = rule_for(table.space)
     kind = FusedPartition if repeats and can_fuse(assignment, rule) else Partition
+    if isinstance(assignment, Limited) and table.weights is not None:
+        kind = UnevenPartition
     partition = kind(assignment, rule, deadline, constraints.n_fixed)
     partition.resume = functools.partial(_resume, constraints)
     return partition
 
 
 def _resume(constraints: Constraints, table: Table, centers: Points, carried: object) -> Partition:
-    return assemble(table, centers, constraints, prices=cast(Doubles | None, carried))
+    return assemble(table, centers, constraints._replace(first_prices=cast(Doubles, carried)))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..aliases import Points
+from ..aliases import Doubles, Points
 from ..assign.sizes import SizeLimits, SizesLike, as_limits
 from ..assign.trimmed import Trimming
 from ..data.capabilities import require_local
@@ -40,6 +40,7 @@ class Constraints(NamedTuple):
     trimming: Trimming | None = None
     limits: SizeLimits | None = None
     fixed: Fixed | None = None
+    first_prices: Doubles | None = None  # a guess, for the limits
 
     @property
     def n_fixed(self) -> int:

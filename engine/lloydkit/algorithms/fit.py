@@ -53,7 +53,7 @@ class Fit(Model):
     stop_reason : str
         The name of the rule, or "max_iter"; or "held_back", if the run came to rest only because a
         centre rule that would have raised the cost was overruled; or "cycle", if a heuristic
-        rule led back to earlier centres.
+        rule led back to earlier centres, or heavy rows kept changing places under `sizes`.
     history : tuple of Iteration
         That run's iterations.
     n_distances : int

@@ -15,6 +15,7 @@ from .lloyd import Run, best_of
 from .partition import Partition
 from .problem import Needs, open_problem
 from .search.refinement import Refine, as_level, refined
+from .sized_starts import suited_to_sizes
 from .starts import InitLike, is_given, start, start_count
 
 _NEEDS = Needs("kmeans")
@@ -126,7 +127,10 @@ def kmeans(
     )
 
     def attempt() -> "Run[Partition]":
-        return problem.solve(start(problem, init))
+        if is_given(init):
+            return problem.solve(start(problem, init))
+        priced, seeds = suited_to_sizes(problem, start(problem, init))
+        return priced.solve(seeds)
 
     with control.progress:
         run = refined(

@@ -22,7 +22,7 @@ class Partition(State):
         self.assignment, self.rule = assignment, rule
         self.table, self.centers = assignment.table, assignment.centers
         self.clusters = Clusters(self.table, len(self.centers), rule.keeps_sums, deadline, n_fixed)
-        self._has_empty = False
+        self.carried, self._has_empty = assignment.prices, False
         self._is_labelled = False  # whether the labels are those that the centres imply
         self._point_costs: Doubles | None = None
         self._cost: float | None = None

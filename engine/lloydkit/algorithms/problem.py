@@ -55,6 +55,12 @@ class Problem(NamedTuple):
     def on_sample(self, table: Table) -> "Problem":
         return Problem(table, self.k, self.rng, self.control, self.constraints.on_sample())
 
+    def priced_as(self, state: Partition) -> "Problem":
+        """Under size limits, runs then start from the prices that this one has found."""
+        if (prices := state.assignment.prices) is None:
+            return self
+        return self._replace(constraints=self.constraints._replace(first_prices=prices))
+
     def partition(self, centers: Points, *, repeats: bool = True) -> Partition:
         deadline = self.control.deadline
         return assemble(self.table, centers, self.constraints, deadline, repeats=repeats)

@@ -16,7 +16,6 @@ from ..data.memory import require_memory
 from ..errors import PluginError
 from ..sampling.view import Data
 from .problem import Problem
-from .sized_starts import suited_to_sizes
 from .support import softened, within_reach
 
 Initializer = Callable[[Data, int, np.random.Generator], ArrayLike]
@@ -57,8 +56,7 @@ def start(problem: Problem, init: InitLike) -> Points:
         points = _checked(problem, f"the result of initializer {name!r}", centers)
     except ValueError as error:
         raise PluginError(str(error)) from None
-    seeds = softened(unlimited, points)
-    return suited_to_sizes(problem, seeds, limits) if limits else seeds
+    return softened(unlimited, points)
 
 
 def _checked(problem: Problem, name: str, centers: object) -> Points:

@@ -6,6 +6,7 @@ prices would move any others, it is solved again with more rows.
 """
 
 import contextlib
+import math
 
 import numpy as np
 
@@ -14,15 +15,15 @@ from ..aliases import Doubles, Labels, Mask, Points
 from ..data.costs import LIKE_COSTS, LIKE_LABELS, own_costs, replaced_beyond
 from ..data.table import LocalTable, Table
 from ..kernels import priced
-from ..kernels.arrays import tasks_for
+from ..kernels.arrays import padded, parts_for, tasks_for
 from .assignment import Assignment
 from .brute_force import largest_move
 from .sizes import ROUNDING, SizeLimits
-from .transport import Transport
+from .transport import Standing, Transport
 
 
 def _relabel(
-    table: LocalTable, centers: Points, pricing: priced.Pricing, labels: Labels, gaps: Doubles
+    table: LocalTable, centers: Points, pricing: priced.Pricing, labels: Labels, gaps: Points
 ) -> int:
     changed = 0
     for span, rows in table.blocks():
@@ -44,21 +45,25 @@ def cheapest(table: Table, centers: Points, prices: Doubles, cutoff: float) -> L
 
 def _cheapest(table: LocalTable, centers: Points, prices: Doubles) -> Labels:
     labels = np.full(table.n, -1, np.int32)
-    _relabel(table, centers, priced.Pricing(prices, LIKE_COSTS), labels, np.empty(table.n))
+    _relabel(
+        table, centers, priced.Pricing(prices, LIKE_COSTS), labels, np.empty(table.n, np.float32)
+    )
     return labels
 
 
 class Limited(Assignment):
     table: LocalTable
     prices: Doubles
+    is_lenient = False  # whether to leave the prices alone while every cluster is within one row
 
     def __init__(
         self, table: LocalTable, centers: Points, limits: SizeLimits, prices: Doubles | None = None
     ) -> None:
         self.table, self.centers, self.limits = table, centers, limits.on(table)
         self.prices = np.zeros(len(centers)) if prices is None else prices
-        self.nearest, self._gaps = np.full(table.n, -1, np.int32), np.empty(table.n)
+        self.nearest, self._gaps = np.full(table.n, -1, np.int32), np.empty(table.n, np.float32)
         self._weights = table.weights_of(slice(None))
+        self._row_weight = self.limits.total / table.n_weighted
         self._heaviest = float(table.all_weights.max())
 
     def move_to(self, centers: Points) -> float:
@@ -66,9 +71,10 @@ class Limited(Assignment):
         return largest_move(self.table.space, old, centers)
 
     def assign(self) -> Labels:
-        largest_before = abs(self.prices).max()
-        if not self._relabel_all() and self._is_balanced():
+        changed = self._relabel_all()
+        if self._is_balanced() and (self.is_lenient or not changed):
             return self.nearest
+        largest_before = abs(self.prices).max()
         if self._is_far_off():
             self.prices = self._prices_from_sample()
             self._relabel_all()
@@ -88,19 +94,30 @@ class Limited(Assignment):
         return _relabel(self.table, self.centers, pricing, self.nearest, self._gaps)
 
     def _count(self) -> None:
-        k, kernel = len(self.centers), self.table.space.kernels[priced.count_by_gap]
-        self._totals, self._counts = np.zeros(k), np.zeros(k * priced.BINS, np.int32)
-        kernel(self.nearest, self._gaps, self._weights, self._totals, self._counts)
+        table, k = self.table, len(self.centers)
+        parts = parts_for(table.n, 4 * k * priced.BINS, thresholds.MOST_GAP_PARTS)
+        totals = np.zeros((parts, padded(k + 8, 8)))  # with a cache line between two threads' own
+        counts = np.zeros((parts, k * priced.BINS), np.int32)
+        team = table.threads.for_work(16 * table.n)
+        kernel = table.space.kernels[priced.count_by_gap]
+        kernel(parts, team, self.nearest, self._gaps, self._weights, totals, counts)
+        self._counts = counts[0] if parts == 1 else counts.sum(axis=0, dtype=np.int32)
+        self._note_totals(totals.sum(axis=0)[:k])
 
-    def _excess_rows(self) -> Doubles:
-        """About how many rows each cluster has too many or too few."""
-        excess = abs(self._totals - self.limits.quotas(self.prices, self._totals))
-        return excess * (self.table.n_weighted / self.limits.total)
+    def _note_totals(self, totals: Doubles) -> None:
+        self._totals, self._quotas = totals, self.limits.quotas(self.prices, totals)
+        self._excess = abs(totals - self._quotas)
+        self._largest_excess = float(self._excess.max())
+
+    def _is_balanced(self) -> bool:
+        """To just under one row, which without weights is exactly."""
+        return self._largest_excess < self._heaviest * (1 - 1e-6)
 
     def _is_far_off(self) -> bool:
         """Beyond the noise that prices from a sample would leave."""
-        share, rows = thresholds.PRICING_SAMPLE_SHARE, self.table.n_weighted / len(self.centers)
-        return rows > share * share and self._excess_rows().mean() > np.sqrt(2 * share * rows)
+        share, k = thresholds.PRICING_SAMPLE_SHARE, len(self.centers)
+        rows, excess = self.table.n_weighted / k, self._excess.sum() / self._row_weight / k
+        return rows > share * share and excess > math.sqrt(2 * share * rows)
 
     def _prices_from_sample(self) -> Doubles:
         table, share = self.table, thresholds.PRICING_SAMPLE_SHARE
@@ -116,33 +133,24 @@ class Limited(Assignment):
 
     def _balance(self) -> None:
         wanted = 0
-        while (excess := self._excess_rows()).max() > ROUNDING * self.table.n:
-            needed = min(excess.sum(), thresholds.MOVABLE_PER_EXCESS * excess.max())
-            wanted = max(2 * wanted, int(needed) + thresholds.LEAST_MOVABLE)
+        while self._largest_excess > ROUNDING * self.limits.total:
+            needed = min(self._excess.sum(), thresholds.MOVABLE_PER_EXCESS * self._largest_excess)
+            wanted = max(2 * wanted, int(needed / self._row_weight) + thresholds.LEAST_MOVABLE)
             rows, problem, _ = self._transport(wanted)
             before, self.prices = self.prices, problem.solve()
             rises, is_whole = self.prices - before, len(rows) == self.table.n_weighted
-            self.nearest[rows] = problem.labels
-            self._gaps[rows] = 0
+            self.nearest[rows], self._gaps[rows] = problem.labels, np.inf  # these are settled
             changed = self._relabel(rises - rises.min())
-            self.nearest[rows] = problem.labels  # the search has the last word on rounding
-            self._count()
-            is_met = self.limits.missed_by(self._totals) <= self._tolerance()
-            if is_whole and not is_met:
+            self._note_totals(problem.totals)
+            if self._is_balanced() and (is_whole or not changed):
+                return
+            if is_whole:
                 raise UnreachableError(
                     "sizes cannot be met: too many rows are infinitely far from the centres that "
                     f"have room, under metric {self.table.space.metric.name!r}"
                 )
-            if is_whole or (not changed and self._is_balanced()):
-                return
-
-    def _tolerance(self) -> float:
-        """Just under one row, which without weights is none."""
-        return self._heaviest * (1 - 1e-6)
-
-    def _is_balanced(self) -> bool:
-        excess = self._totals - self.limits.quotas(self.prices, self._totals)
-        return bool(abs(excess).max() <= self._tolerance())
+            self._gaps[rows] = 0
+            self._count()
 
     def _transport(self, wanted: int) -> tuple[Labels, Transport, Doubles]:
         """For about so many rows of each cluster. Give them, it, and the others' least gaps."""
@@ -156,8 +164,7 @@ class Limited(Assignment):
             rows,
             self.nearest[rows],
             self.limits,
-            self.prices,
-            self._totals,
+            Standing(self.prices, self._totals, self._quotas),
         )
         edges = (last << priced.BIN_SHIFT).astype(np.int32).view(np.float32)
         return rows, problem, np.where(last < priced.BINS - 1, edges, np.inf).astype(np.float64)

@@ -28,11 +28,8 @@ class SizeLimits(NamedTuple):
 
     def quotas(self, prices: Doubles, totals: Doubles) -> Doubles:
         """What each cluster should hold. One has a price only while a limit binds it."""
-        free = np.clip(totals, self.least, self.most)
+        free = np.minimum(np.maximum(totals, self.least), self.most)
         return np.where(prices > 0, self.most, np.where(prices < 0, self.least, free))
-
-    def missed_by(self, totals: Doubles) -> float:
-        return float(abs(totals - np.clip(totals, self.least, self.most)).max())
 
 
 def _counts_rows(table: LocalTable) -> bool:

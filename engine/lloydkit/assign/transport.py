@@ -1,6 +1,7 @@
 """The transport problem on the rows that may move, with all the others left where they are."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,14 @@ from ..kernels.arrays import padded
 from .sizes import ROUNDING, SizeLimits
 
 
+class Standing(NamedTuple):
+    """Of the whole clusters."""
+
+    prices: Doubles
+    totals: Doubles
+    quotas: Doubles
+
+
 class Transport:
     def __init__(
         self,
@@ -20,10 +29,9 @@ class Transport:
         rows: Labels,
         labels: Labels,
         limits: SizeLimits,
-        prices: Doubles,
-        totals: Doubles,
+        standing: Standing,
     ) -> None:
-        """`labels` are those of the `rows`, and `totals` are the weights of the whole clusters."""
+        """`labels` are those of the `rows`."""
         k, count, self._table, self.labels = len(centers), len(rows), table, labels
         weights = table.weights_of(rows)
         if table.matrix is None:  # the search needs them all at once
@@ -35,7 +43,7 @@ class Transport:
         self._pool = transfers.Pool(rows, labels, weights, first, *links)
         table.space.kernels[transport.link_members](self._pool)
 
-        quotas, nodes = limits.quotas(prices, totals), padded(k + 1, transport.WIDTH)
+        (prices, totals, quotas), nodes = standing, padded(k + 1, transport.WIDTH)
         negligible = ROUNDING * limits.total
         self._net = net = transport.Network(
             np.zeros(nodes), np.zeros(nodes), quotas, limits.least, limits.most, negligible
@@ -68,7 +76,7 @@ class Transport:
         paths = transport.Paths(reals[0], numbers[0], numbers[1], reals[1], reals[2], numbers[2])
         search = self._operands, self._pool, self._transfers, lists, net, paths
         step = thresholds.SEARCH_WORK_PER_CALL // (k * k) + 1
-        for sign in 1, -1:
+        for sign in (1, -1) if len(self._pool.weights) else (1,):
             paths.is_resting[:] = False
             # Under weights, ties might let rows go round; the caller checks what was reached.
             for _ in range(0, 16 * k * (count + k), step):
@@ -76,14 +84,18 @@ class Transport:
                     break
         return self._snapped()
 
+    @property
+    def totals(self) -> Doubles:
+        return self._net.quotas + self._net.excess[: len(self._net.quotas)]
+
     def _snapped(self) -> Doubles:
         """Relative to the reserve's, and with no rounding left where a price must be 0."""
         prices, rises, k = self._net.prices, self._transfers.rises, len(self._net.quotas)
         may_grow, may_shrink = rises[:k, k] == 0, rises[k, :k] == 0
-        zero = prices[k] if np.any(may_grow | may_shrink) else np.median(prices[:k])
-        return np.clip(
-            prices[:k] - zero, np.where(may_shrink, 0, -np.inf), np.where(may_grow, 0, np.inf)
-        )
+        zero = prices[k] if (may_grow | may_shrink).any() else np.sort(prices[:k])[k // 2]
+        found = prices[:k] - zero
+        found[(may_shrink & (found < 0)) | (may_grow & (found > 0))] = 0
+        return found
 
     def separating_prices(self, margins: Doubles) -> Doubles:
         """Prices for the same labels, under which no row is tied unless it must be.

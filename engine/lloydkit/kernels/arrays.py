@@ -11,6 +11,7 @@ Matrix = Annotated[Any, real, 2]
 Doubles = Annotated[Any, np.float64, 1]
 DoubleMatrix = Annotated[Any, np.float64, 2]
 Indices = Annotated[Any, np.int32, 1]
+IndexMatrix = Annotated[Any, np.int32, 2]
 Counts = Annotated[Any, np.int64, 1]
 
 BATCH = 32  # the most rows in one call to a metric: a multiple of every CPU's STEP

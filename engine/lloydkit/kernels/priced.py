@@ -3,7 +3,7 @@
 A row's gap is a lower bound on how much more it would pay in any other cluster.
 """
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,9 @@ from .arrays import (
     CHUNK,
     TILE,
     Counts,
+    DoubleMatrix,
     Doubles,
+    IndexMatrix,
     Indices,
     Operands,
     weight_of,
@@ -27,6 +29,10 @@ from .measure import count_from, measure_and_fetch, measure_two, require_in_rang
 _TIE = 2.0**-44  # of a row's cost and prices: less is their rounding
 # Gaps are counted in bins of half an octave, which are the leading bits of a float32.
 BINS, BIN_SHIFT = 512, 22
+FAR, _LEAST_GAP = 1e38, 1e-37  # within float32; beyond them more rows are measured, and none lost
+_ROUNDED_DOWN = 1 - 2.0**-22
+
+Gaps = Annotated[Any, np.float32, 1]
 
 
 class Pricing(NamedTuple):
@@ -53,15 +59,15 @@ def _in_doubt(start: int, stop: int, falls: Any, labels: Any, gaps: Any, out: An
         return count_from(start, stop, out)
     count = 0
     for row in range(start, stop):
-        gaps[row] -= falls[labels[row]]
-        out[count] = row
-        count += gaps[row] <= 0
+        gap = (gaps[row] - falls[labels[row]]) * _ROUNDED_DOWN
+        gaps[row], out[count] = gap, row
+        count += gap <= 0
     return out[:count]
 
 
 @parallel
 def assign_priced(
-    task: int, thread: int, operands: Operands, pricing: Pricing, labels: Indices, gaps: Doubles
+    task: int, thread: int, operands: Operands, pricing: Pricing, labels: Indices, gaps: Gaps
 ) -> int:
     """Label one block of rows, and say how many changed. On a tie a row keeps any label it has."""
     prices, start, changed = pricing.prices, task * BLOCK, 0
@@ -83,7 +89,7 @@ def assign_priced(
         for lane in range(len(rows)):
             row, new = rows[lane], places[lane]
             gap, old = second[lane] - best[lane], labels[row]
-            gaps[row] = gap if gap > 0 else 0.0
+            gaps[row] = min(gap * _ROUNDED_DOWN, FAR) if gap > _LEAST_GAP else 0.0
             if new == old:
                 continue
             if old >= 0:
@@ -98,21 +104,24 @@ def assign_priced(
     return changed
 
 
-def _bin_of(gap: float, scratch: Any) -> int:
-    scratch[0] = gap
-    return reinterpret(scratch, np.int32)[0] >> BIN_SHIFT
-
-
-@serial
+@parallel
 def count_by_gap(
-    labels: Indices, gaps: Doubles, weights: Doubles, totals: Doubles, counts: Indices
-) -> None:
-    """Add up each cluster's weight, and count its rows of positive weight in each bin."""
-    scratch = stack(np.float32, 1)
-    for row in range(len(labels)):
-        weight = weight_of(weights, row)
-        totals[labels[row]] += weight
-        counts[labels[row] * BINS + _bin_of(gaps[row], scratch)] += weight > 0
+    task: int,
+    thread: int,
+    labels: Indices,
+    gaps: Gaps,
+    weights: Doubles,
+    totals: DoubleMatrix,
+    counts: IndexMatrix,
+) -> int:
+    """In one part of the rows: each cluster's weight, and its rows of weight in each bin."""
+    n, parts, gap_bits = len(labels), len(totals), reinterpret(gaps, np.int32)
+    own_totals, own_counts = totals[task], counts[task]
+    for row in range(n * task // parts, n * (task + 1) // parts):
+        weight, label = weight_of(weights, row), labels[row]
+        own_totals[label] += weight
+        own_counts[label * BINS + (gap_bits[row] >> BIN_SHIFT)] += weight > 0
+    return 0
 
 
 @serial
@@ -130,11 +139,9 @@ def last_bins(counts: Indices, wanted: int, out: Counts) -> int:
 
 
 @serial
-def list_within(
-    labels: Indices, gaps: Doubles, weights: Doubles, last: Counts, out: Indices
-) -> None:
-    scratch, count = stack(np.float32, 1), 0
+def list_within(labels: Indices, gaps: Gaps, weights: Doubles, last: Counts, out: Indices) -> None:
+    count, gap_bits = 0, reinterpret(gaps, np.int32)
     for row in range(len(labels)):
-        if _bin_of(gaps[row], scratch) <= last[labels[row]] and weight_of(weights, row) > 0:
+        if gap_bits[row] >> BIN_SHIFT <= last[labels[row]] and weight_of(weights, row) > 0:
             out[count] = row
             count += 1

@@ -4,7 +4,7 @@ A row that leaves makes its entries stale, but they remain lower bounds. So each
 when a path needs it, from a shortlist that one scan of the cluster fills.
 """
 
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,10 +12,9 @@ from ..compiler.kernel import parallel, real
 from ..simd.lanes import bits, convert, iota
 from ..simd.memory import load
 from ..simd.spans import stack
-from .arrays import BATCH, CHUNK, TILE, DoubleMatrix, Doubles, Indices, Operands
+from .arrays import BATCH, CHUNK, TILE, DoubleMatrix, Doubles, IndexMatrix, Indices, Operands
 from .measure import count_from, measure_tile, measure_two
 
-IndexMatrix = Annotated[Any, np.int32, 2]
 NONE = -1
 
 

@@ -31,6 +31,7 @@ def refined(problem: Problem, run: Run[Partition], level: Refine | None) -> Run[
     size = max(thresholds.SEARCH_ROWS, thresholds.SEARCH_ROWS_PER_CENTER * k)
     if level == "thorough":
         size *= thresholds.THOROUGH_FACTOR
+    problem = problem.priced_as(state)
     smaller, sample = on_sample(problem, state, size)
     centers = relocate(smaller, sample, has_converged=sample is state and run.verdict.converged)
     if level == "thorough":

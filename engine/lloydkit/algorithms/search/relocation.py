@@ -31,7 +31,7 @@ def relocate(problem: Problem, state: Partition, *, has_converged: bool) -> Poin
         for centers in itertools.islice(proposals, 1 + thresholds.FAILED_MOVES):
             if cost is None:
                 cost = problem.solve(state.centers, control).state.cost()
-            trial = problem.solve(centers, control).state
+            trial = problem.priced_as(best).solve(centers, control).state
             if has_gained := trial.cost() < cost * (1 - thresholds.WORTHWHILE_GAIN):
                 best, cost = trial, trial.cost()
             if has_gained or control.out_of_budget:

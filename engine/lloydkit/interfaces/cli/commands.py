@@ -100,6 +100,8 @@ def lloydkit() -> None:
     "--algorithm", default="kmeans", type=click.Choice(["kmeans", "kmedoids", "fuzzy", "minibatch"])
 )
 @click.option("--n-init", type=int, help="The number of starts.")
+@click.option("--sizes", help="equal, or LEAST:MOST, as 20:50 or :50. Either may be a list.")
+@click.option("--fixed", type=_EXISTING, help="A file of centres that stay. k counts them.")
 @click.option("-m", "--fuzziness", "m", type=float, help="For fuzzy; above 1.")
 @_options(_reading, _fitting, _writing)
 def fit(**options: object) -> None:

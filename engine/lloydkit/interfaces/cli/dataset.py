@@ -37,7 +37,14 @@ class Dataset:
         self._weights = weights[0] if weights else None
         self._ignored = {*selection.find(sheet, options["ignore"]), *weights}
         self.parsers: dict[int, Parse] = {}  # for each column that holds numbers
-        data = self._from_cells() if sheet.array is None else self._from_array(sheet.array)
+
+    def cells(self) -> pa.Table | Values:
+        """The columns that are used, in the rows that have a value."""
+        array = self.sheet.array
+        return self._from_cells() if array is None else self._from_array(array)
+
+    def read(self) -> None:
+        data, purpose, sheet, options = self.cells(), self._purpose, self.sheet, self._options
         if isinstance(purpose, lk.Model):
             self.rows = read_in(purpose._space, "the data", data, None)
         else:

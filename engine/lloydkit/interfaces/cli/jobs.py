@@ -18,6 +18,7 @@ import pyarrow as pa
 import lloydkit as lk
 
 from ...algorithms.per_row import PerRow
+from ...assign.sizes import SizesLike
 from ...data.costs import total
 from ...files import write_atomically
 from ...selection.criteria import CRITERIA
@@ -46,6 +47,8 @@ _PASSED_ON = (
     "threads",
     "progress",
     "missing",
+    "sizes",
+    "fixed",
 )
 
 
@@ -59,6 +62,21 @@ def _plugin(getter: Callable[..., T], text: str) -> T:
     except (SyntaxError, ValueError, AttributeError):
         raise ValueError(f"cannot read {text!r}; write it as NAME:key=1.5,other=[1,None]") from None
     return getter(name, **values)
+
+
+def _sizes(text: str) -> SizesLike:
+    def side(cells: str) -> float | list[float] | None:
+        if "," in cells:
+            return [float(cell) for cell in cells.split(",")]
+        return float(cells) if cells.strip() else None
+
+    if text == "equal":
+        return "equal"
+    try:
+        least, most = map(side, text.split(":"))
+        return least, most
+    except ValueError:
+        raise ValueError(f"--sizes must be equal or LEAST:MOST, as 20:50, not {text!r}") from None
 
 
 def _is_same(a: Path, b: Path) -> bool:
@@ -86,10 +104,10 @@ def job(options: dict[str, Any]) -> Iterator["Job"]:
 
 class Job:
     def __init__(self, options: dict[str, Any], scratch: Path) -> None:
-        self.options = options
+        self.options, self._scratch = options, scratch
         paths = {
             name: options[name]
-            for name in ("data", "model", "output", "plot", "save")
+            for name in ("data", "model", "fixed", "output", "plot", "save")
             if options.get(name)
         }
         for (first, a), (second, b) in itertools.combinations(paths.items(), 2):
@@ -118,6 +136,7 @@ class Job:
 
     def _read(self, purpose: lk.Metric | lk.Model) -> Dataset:
         path, self.data = self.options["output"], Dataset(self.sheet, self.options, purpose)
+        self.data.read()
         check_fits(path, self.data.n_rows, self.sheet.width)
         is_numeric = self.sheet.array is not None or len(self.data.parsers) == self.sheet.width
         if path and path.suffix.lower() == ".npy" and not is_numeric:
@@ -135,8 +154,28 @@ class Job:
         given |= dict(init=_plugin(lk.get_initializer, options["init"]))
         if options["stop"]:
             given["stop"] = [_plugin(lk.get_stopping_rule, text) for text in options["stop"]]
+        if "sizes" in given:
+            given["sizes"] = _sizes(given["sizes"])
         data = self._read(given["metric"])
+        if "fixed" in given:
+            given["fixed"] = self._fixed_centers(given["metric"])
         return given | dict(X=data.rows, weights=data.weights)
+
+    def _fixed_centers(self, metric: lk.Metric) -> object:
+        """In the columns that the data uses: by name if both files have a header."""
+        options, folder = self.options, self._scratch / "fixed"
+        folder.mkdir()
+        sheet = open_sheet(options["fixed"], Reading(None, None, options["encoding"], None), folder)
+        names = [self.sheet.names[j] for j in self.data.used]
+        if not (sheet.header and self.sheet.header):
+            if sheet.width != len(names):
+                raise ValueError(
+                    f"{sheet.name} has {sheet.width} columns, but {len(names)} are used"
+                )
+            sheet.names = names
+        return Dataset(
+            sheet, options | dict(columns=names, ignore=None, weights=None), metric
+        ).cells()
 
     def fit(self) -> None:
         function = getattr(lk, _FUNCTIONS[self.options["algorithm"]])
