@@ -141,13 +141,15 @@ def test_the_prices_prove_large_fits_the_cheapest(n, d, k):
     limit binds: by duality nothing is cheaper.
     """
     X, least, most = uneven(n, d, 12), n // k * 8 // 10, n // k * 11 // 10
-    for init in "k-means++", X[:k]:
-        fit = lk.kmeans(X, k, sizes=(least, most), init=init, rng=0, max_iter=8)
+    for init, metric in ("k-means++", "euclidean"), (X[:k], "euclidean"), (X[:k], "manhattan"):
+        fit = lk.kmeans(X, k, sizes=(least, most), init=init, metric=metric, rng=0, max_iter=15)
         assert np.all((least <= fit.sizes) & (fit.sizes <= most))
         assert set(fit.sizes[fit.prices > 0]) <= {most}
         assert set(fit.sizes[fit.prices < 0]) <= {least}
-        paid = cdist(X, fit.centers, "sqeuclidean") + fit.prices
-        assert_array_equal(paid.argmin(axis=1), fit.labels)
+        paid = cdist(X, fit.centers, "cityblock" if metric == "manhattan" else "sqeuclidean")
+        paid += fit.prices
+        assert_allclose(paid[np.arange(n), fit.labels], paid.min(axis=1), atol=1e-9)
+        assert metric == "manhattan" or np.array_equal(paid.argmin(axis=1), fit.labels)
 
 
 def test_a_mass_of_identical_rows_is_parted():

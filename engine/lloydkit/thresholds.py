@@ -120,6 +120,7 @@ SEARCH_WORK_PER_CALL = 1 << 30  # between chances for Ctrl-C
 PRICING_SAMPLE_SHARE = 8  # one row in so many gives first prices, and first centres
 SETTLING_ROWS_PER_CENTER = 100  # the least in a sample on which seeds adapt to the limits
 SETTLING_TRIAL = 0.002, 100
+CLOSE_SHARE = 1e-3  # of a cluster's weight: less is left as it is, if it is also under one row
 MOST_GAP_PARTS = 8
 STALL_CHECK_ITERATIONS = 8  # between two looks at the cost of a run with weights
 STALE_PRICES = 1e4  # times the new ones

@@ -12,27 +12,37 @@ import numpy as np
 
 from .. import thresholds
 from ..aliases import Doubles, Labels, Mask, Points
-from ..data.costs import LIKE_COSTS, LIKE_LABELS, own_costs, replaced_beyond
+from ..data.costs import LIKE_LABELS, own_costs, replaced_beyond
 from ..data.table import LocalTable, Table
+from ..data.triangle import is_only_claimed, rounding_margin
 from ..kernels import priced
-from ..kernels.arrays import padded, parts_for, tasks_for
+from ..kernels.arrays import BATCH, padded, parts_for, tasks_for
+from ..kernels.bounds import SHIFT
 from .assignment import Assignment
-from .brute_force import largest_move
+from .brute_force import note_moves
+from .groups import in_one_group
 from .sizes import ROUNDING, SizeLimits
 from .transport import Standing, Transport
 
 
 def _relabel(
-    table: LocalTable, centers: Points, pricing: priced.Pricing, labels: Labels, gaps: Points
-) -> int:
-    changed = 0
+    table: LocalTable, centers: Points, pricing: priced.Pricing, labels: Labels, margins: Points
+) -> tuple[int, int]:
+    """Give the rows whose label changed, and those that were measured."""
+    report = 0
     for span, rows in table.blocks():
         tasks, team = tasks_for(span.stop - span.start), table.team_for(span, len(centers))
         operands = table.operands(rows, centers)
-        changed += table.run(
-            priced.assign_priced, tasks, team, operands, pricing, labels[span], gaps[span]
+        report += table.run(
+            priced.assign_priced,
+            tasks,
+            team,
+            operands,
+            pricing,
+            labels[span],
+            priced.Margins(*margins[:, span]),
         )
-    return changed
+    return divmod(report, priced.CHANGED)
 
 
 def cheapest(table: Table, centers: Points, prices: Doubles, cutoff: float) -> Labels:
@@ -45,9 +55,7 @@ def cheapest(table: Table, centers: Points, prices: Doubles, cutoff: float) -> L
 
 def _cheapest(table: LocalTable, centers: Points, prices: Doubles) -> Labels:
     labels = np.full(table.n, -1, np.int32)
-    _relabel(
-        table, centers, priced.Pricing(prices, LIKE_COSTS), labels, np.empty(table.n, np.float32)
-    )
+    _relabel(table, centers, priced.Pricing(prices), labels, np.empty((2, table.n), np.float32))
     return labels
 
 
@@ -61,37 +69,70 @@ class Limited(Assignment):
     ) -> None:
         self.table, self.centers, self.limits = table, centers, limits.on(table)
         self.prices = np.zeros(len(centers)) if prices is None else prices
-        self.nearest, self._gaps = np.full(table.n, -1, np.int32), np.empty(table.n, np.float32)
+        self.nearest = np.full(table.n, -1, np.int32)
+        self._margins = np.empty((2, table.n), np.float32)
+        self._gaps, self._floors = self._margins[0], np.zeros(len(centers))
+        self._moves = in_one_group(len(centers), centers.dtype)
+        self._shifts: Doubles | None = None  # since the gaps were written, if they can follow
+        self._rounding = rounding_margin(table.space, centers)
+        self._prunes = (
+            table.space.can_prune
+            and not is_only_claimed(table.space)
+            and self._rounding.exponent in (1, 2)
+        )
         self._weights = table.weights_of(slice(None))
         self._row_weight = self.limits.total / table.n_weighted
         self._heaviest = float(table.all_weights.max())
 
     def move_to(self, centers: Points) -> float:
         old, self.centers = self.centers, centers
-        return largest_move(self.table.space, old, centers)
+        largest = note_moves(self.table.space, old, centers, self._rounding, self._moves)
+        if self._shifts is not None:
+            self._shifts += self._moves.moves[:, SHIFT]
+        return largest
+
+    def forget(self) -> None:
+        self._shifts = None
 
     def assign(self) -> Labels:
         changed = self._relabel_all()
-        if self._is_balanced() and (self.is_lenient or not changed):
+        is_close = (
+            self._largest_excess * len(self.centers) < thresholds.CLOSE_SHARE * self.limits.total
+        )
+        if self._is_balanced() and (self.is_lenient or is_close or not changed):
             return self.nearest
         largest_before = abs(self.prices).max()
         if self._is_far_off():
-            self.prices = self._prices_from_sample()
+            self.prices, self._shifts = self._prices_from_sample(), None
             self._relabel_all()
         self._balance()
         if largest_before > thresholds.STALE_PRICES * abs(self.prices).max() > 0:
+            self.forget()
             return self.assign()  # the old ones were too large to leave the new ones their digits
         return self.nearest
 
     def _relabel_all(self) -> int:
-        self.n_distances += self.table.n * len(self.centers)
-        changed = self._relabel(LIKE_COSTS)
+        k = len(self.centers)
+        if self._shifts is None:
+            changed = self._relabel(priced.Pricing(self.prices))
+        else:
+            changed = self._relabel(
+                priced.Pricing(self.prices, np.zeros(k), self._floors, self._shifts)
+            )
+        self._shifts = np.zeros(k) if self._prunes else None
         self._count()
         return changed
 
-    def _relabel(self, falls: Doubles) -> int:
-        pricing = priced.Pricing(self.prices, falls)
-        return _relabel(self.table, self.centers, pricing, self.nearest, self._gaps)
+    def _reprice(self, prices: Doubles) -> int:
+        rises, self.prices = prices - self.prices, prices
+        return self._relabel(priced.Pricing(prices, rises - rises.min(), np.zeros(len(prices))))
+
+    def _relabel(self, pricing: priced.Pricing) -> int:
+        is_squared, rounding = int(self._rounding.exponent == 2), 8 * self._rounding.relative
+        pricing = pricing._replace(is_squared=is_squared, rounding=rounding)
+        changed, measured = _relabel(self.table, self.centers, pricing, self.nearest, self._margins)
+        self.n_distances += measured * len(self.centers)
+        return changed
 
     def _count(self) -> None:
         table, k = self.table, len(self.centers)
@@ -136,11 +177,11 @@ class Limited(Assignment):
         while self._largest_excess > ROUNDING * self.limits.total:
             needed = min(self._excess.sum(), thresholds.MOVABLE_PER_EXCESS * self._largest_excess)
             wanted = max(2 * wanted, int(needed / self._row_weight) + thresholds.LEAST_MOVABLE)
-            rows, problem, _ = self._transport(wanted)
-            before, self.prices = self.prices, problem.solve()
-            rises, is_whole = self.prices - before, len(rows) == self.table.n_weighted
+            rows, problem, self._floors = self._transport(wanted)
+            prices, is_whole = problem.solve(), len(rows) == self.table.n_weighted
             self.nearest[rows], self._gaps[rows] = problem.labels, np.inf  # these are settled
-            changed = self._relabel(rises - rises.min())
+            changed = self._reprice(prices)
+            self._gaps[rows] = 0
             self._note_totals(problem.totals)
             if self._is_balanced() and (is_whole or not changed):
                 return
@@ -149,14 +190,15 @@ class Limited(Assignment):
                     "sizes cannot be met: too many rows are infinitely far from the centres that "
                     f"have room, under metric {self.table.space.metric.name!r}"
                 )
-            self._gaps[rows] = 0
             self._count()
 
     def _transport(self, wanted: int) -> tuple[Labels, Transport, Doubles]:
         """For about so many rows of each cluster. Give them, it, and the others' least gaps."""
-        kernels, last = self.table.space.kernels, np.empty(len(self.centers), np.int64)
-        rows = np.empty(kernels[priced.last_bins](self._counts, wanted, last), np.int32)
-        kernels[priced.list_within](self.nearest, self._gaps, self._weights, last, rows)
+        kernels, limits = self.table.space.kernels, np.empty(len(self.centers), np.float32)
+        count = kernels[priced.gap_limits](self._counts, wanted, limits)
+        rows = np.empty(count + BATCH, np.int32)
+        kernels[priced.list_within](self.nearest, self._gaps, self._weights, limits, rows)
+        rows = rows[:count]
         self.n_distances += len(rows) * len(self.centers)
         problem = Transport(
             self.table,
@@ -166,19 +208,17 @@ class Limited(Assignment):
             self.limits,
             Standing(self.prices, self._totals, self._quotas),
         )
-        edges = (last << priced.BIN_SHIFT).astype(np.int32).view(np.float32)
-        return rows, problem, np.where(last < priced.BINS - 1, edges, np.inf).astype(np.float64)
+        return rows, problem, limits.astype(np.float64)
 
     def can_spare(self) -> Mask:
         return (self._totals - self._heaviest >= self.limits.least) & (self.prices >= 0)
 
     def conclude(self) -> bool:
         labels = self.nearest.copy()
-        self._relabel_all()  # for the gaps
+        self.forget()
+        self._relabel_all()  # for the exact gaps
         _, problem, margins = self._transport(thresholds.LEAST_MOVABLE)
-        before, self.prices = self.prices, problem.separating_prices(margins)
-        rises = self.prices - before
-        changed = self._relabel(rises - rises.min())
+        changed = self._reprice(problem.separating_prices(margins))
         np.copyto(self.nearest, labels, where=self.table.all_weights > 0)
         return changed > 0
 

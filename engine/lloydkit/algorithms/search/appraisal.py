@@ -37,6 +37,7 @@ class Appraisal:
             labels = np.maximum(labels, 0)
         self.table, self.labels, self.centers = table, labels, state.centers
         self._deadline, self._costs = state.clusters.deadline, state.point_costs()
+        self._prices = state.assignment.prices
         self._n_fixed = state.clusters.n_fixed
         self._cap = min(cutoff, LARGEST_COST)  # beyond the cut-off, a row would be an outlier
         totals = self._weigh(self._costs)
@@ -55,6 +56,8 @@ class Appraisal:
         theirs = self._sizes[targets] + 1e-300  # an empty neighbour regains nothing
         share = np.where(theirs > 1e-300, theirs / (self._sizes + theirs), 1)
         losses = np.maximum(away - self.errors, 0) * np.where(targets < self._n_fixed, 1, share)
+        if self._prices is not None:  # its rows would pay another price
+            losses = np.maximum(losses + self._sizes * (self._prices[targets] - self._prices), 0)
         losses[: self._n_fixed] = np.inf
         return Mergers(losses, targets.tolist())
 
@@ -70,6 +73,8 @@ class Appraisal:
         for _ in range(SPLIT_ITERATIONS):
             halves = rule.propose(clusters.impose(self._nearer_halves(halves)[0], halves))
         errors = self._weigh(self._nearer_halves(halves)[1])[1]
+        if self._prices is not None:  # a full cluster gains more, as half its rows then pay less
+            errors = errors - self._sizes / 2 * (self._prices - np.median(self._prices))
         return Splits(self.errors - errors, halves.reshape(2, k, -1))
 
     def _draw(self, costs: Doubles, totals: Doubles, rng: np.random.Generator) -> Points:
