@@ -114,7 +114,7 @@ BREATH_LEAST_GAIN = 1e-4
 
 # Size limits. Case: equal-sizes and sky-patches.
 
-LEAST_MOVABLE, MOVABLE_PER_EXCESS = 32, 8  # rows of each cluster that enter the transport problem
+LEAST_MOVABLE, MOVABLE_PER_EXCESS = 32, 4  # rows of each cluster that enter the transport problem
 SHORTLISTS, LONGEST_SHORTLIST = 32, 128  # for each cluster, and the rows in each
 SEARCH_WORK_PER_CALL = 1 << 30  # between chances for Ctrl-C
 PRICING_SAMPLE_SHARE = 8  # one row in so many gives first prices, and first centres
