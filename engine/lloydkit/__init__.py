@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from .algorithms.kmedoids import MedoidModel as MedoidModel
     from .algorithms.kmedoids import kmedoids as kmedoids
     from .algorithms.loading import load as load
+    from .algorithms.many import Fits as Fits
+    from .algorithms.many import kmeans_many as kmeans_many
     from .algorithms.minibatch import minibatch_kmeans as minibatch_kmeans
     from .algorithms.model import Model as Model
     from .algorithms.stream import Stream as Stream
@@ -51,6 +53,7 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "algorithms.kmeans": ["kmeans"],
+    "algorithms.many": ["kmeans_many", "Fits"],
     "algorithms.kmedoids": ["kmedoids", "MedoidFit", "MedoidModel"],
     "algorithms.fuzzy": ["fuzzy_cmeans", "FuzzyFit", "FuzzyModel"],
     "algorithms.minibatch": ["minibatch_kmeans"],

@@ -14,6 +14,7 @@ MOST_STALL_CREDIT = 0.005  # seconds: about a time slice, so that one chance sta
 FIRST_STALL_CREDIT = 0.0005  # seconds: enough to wake sleeping threads
 PAUSES = (2, 8, 32)  # times what was lost, as one try of more threads after another fails
 LONGEST_PAUSE = 1.0  # seconds
+SEEDING_CALL_WORK = 1_000_000  # in one pass of seeding, below which all passes are one call
 ROW_OVERHEAD = 8  # centres' worth of work that a row costs before any is measured
 DISTANCE_OVERHEAD = 4  # columns' worth of work that a distance costs beside its columns
 SCALAR_SLOWDOWN = 8  # of a metric that is not SIMD. Case: own-distance
@@ -111,6 +112,24 @@ INHALE_TRIAL, EXHALE_TRIAL = (0.005, 30), (0.001, 100)
 # How many centres are added and removed. Each breath that gains nothing moves on to the next.
 BREATH_DEPTHS = (16, 12, 12, 9, 9, 7, 7, 5, 5, 4, 4, 3, 3, 3, 2, 2, 2, 2, 1, 1, 1)
 BREATH_LEAST_GAIN = 1e-4
+
+# Further starts and moves of single rows. Case: small-tables; and small:5, for what they cost.
+
+RESTART_MOST_ROWS = 4096
+# The runs, with that from the present centres; and the work that one pass of them all may be.
+USUAL_RESTARTS, RESTART_WORK = 6, 18_000_000
+MOST_RESTARTS, FREE_RESTART_WORK = 24, 100_000  # more than usual, while Python costs more than they
+STEPPED_RESTART_WORK = 100_000  # under another centre rule than the mean
+RESTARTS_SUFFICE = 12  # clusters; among more, every start gets some wrong, so centres are moved too
+STACKED_MOST_ROWS = 10_000  # in each of many problems; above it, "auto" may stop a run sooner
+SAME_COST = 1e-7
+RUN_PASSES = 8  # about what a whole run costs
+MOVED_MOST_ROWS, MOVED_MOST_SPARSE_ROWS = 4096, 20_000
+
+# One column. Case: one-column. These change no result.
+
+CUT_STRIDE_STEP, CUTS_PER_CLUSTER = 16, 16
+VAST_GAP = 2  # times the whole cost
 
 # Size limits. Case: equal-sizes and sky-patches.
 

@@ -89,6 +89,8 @@ def with_rows(
         labels=np.asarray(rows.labels), point_costs=np.asarray(rows.costs)
     )
     arrays |= {f"cluster_{name}": known[name] for name in TOTALS if name in known}
+    if "breaks" in known:
+        arrays["breaks"] = known["breaks"]
     if rows.weights is not None:
         arrays["weights"] = np.asarray(rows.weights)
     if medoids is not None:
@@ -161,6 +163,8 @@ def unpack_rows(contents: Contents, space: Space) -> dict[str, Any]:
         described_axes(header.get("row_axes")),
     )
     known = {name: arrays[f"cluster_{name}"] for name in TOTALS if f"cluster_{name}" in arrays}
+    if "breaks" in arrays:
+        known["breaks"] = arrays["breaks"]
     if header.get("explained") is not None:
         known["explained"] = header["explained"]
     trail, history = Trail(space, len(rows.labels)), []

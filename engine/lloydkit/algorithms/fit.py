@@ -17,7 +17,7 @@ from ..data.costs import LARGEST_FINITE, own_costs, replaced_beyond
 from ..data.features import by_row
 from ..data.gaps import as_if_complete, filled_where_empty
 from ..data.space import Space
-from ..data.table import Table, local
+from ..data.table import LocalTable, Table, local
 from ..errors import ClusteringWarning, warn
 from ..public import public
 from . import archive
@@ -126,6 +126,21 @@ class Fit(Model):
             ).explained
         return float(self._known["explained"])
 
+    @property
+    def breaks(self) -> Doubles:
+        """For one column: its least value and then each cluster's largest, in rising order.
+
+        These are Jenks's natural breaks, of shape (k + 1,). The first reading needs X as it was.
+        """
+        if self._space.n_columns != 1:
+            raise ValueError(f"breaks are for one column, but X has {self._space.n_columns}")
+        if "breaks" not in self._known:
+            table, labels = self._own_table(), self._rows.labels
+            spans = np.array(table.each(_spans, labels, len(self._points)))
+            largest = np.sort(spans[:, 1].max(axis=0))
+            self._known["breaks"] = np.append(spans[:, 0].min(), largest[largest > -np.inf])
+        return read_only(np.asarray(self._known["breaks"], np.float64))
+
     def _total(self, name: str) -> Any:
         if name not in self._known:
             totals = self._rows.totals(len(self._points))
@@ -190,12 +205,15 @@ class Fit(Model):
             | dict(
                 medoids=None if self.medoids is None else read_only(self.medoids[order]),
                 history=renumbered(self.history, order),
-                _known={name: v[order] if np.ndim(v) else v for name, v in self._known.items()},
+                _known={
+                    name: v[order] if name in archive.TOTALS else v
+                    for name, v in self._known.items()
+                },
             )
         )
 
     def _contents(self) -> archive.Contents:
-        for name in "exemplars", "cluster_weights", "explained":
+        for name in "exemplars", "cluster_weights", "explained", "breaks":
             with contextlib.suppress(Exception):  # a fit saves even if its data has changed
                 getattr(self, name)
         return archive.with_rows(
@@ -216,6 +234,15 @@ class Fit(Model):
         vars(self).update(PerRow(self.labels, self.point_costs).fields())
         read_only(self.medoids)
         self.__post_init__()
+
+
+def _spans(table: LocalTable, labels: Labels, k: int) -> Doubles:
+    """Each cluster's least value, and below it its largest."""
+    rows = np.flatnonzero((labels >= 0) & (table.all_weights > 0))
+    spans, values = np.repeat([[np.inf], [-np.inf]], k, axis=1), table.source.take(rows)[:, 0]
+    np.minimum.at(spans[0], labels[rows], values)
+    np.maximum.at(spans[1], labels[rows], values)
+    return spans
 
 
 def fit_fields(

@@ -30,7 +30,7 @@ def can_fuse(assignment: Assignment, rule: CenterRule) -> bool:
 
 
 @functools.cache
-def _stages(dtype: FloatType) -> Stages:
+def stages_for(dtype: FloatType) -> Stages:
     kernels = assign.assign_directly, sums.follow_moves, sums.merge, bounds.measure_moves
     return Stages(*map(plain(dtype).address, kernels))
 
@@ -46,7 +46,7 @@ class FusedPartition(Partition):
         super().__init__(assignment, rule, deadline, n_fixed)
         table = self.assignment.table
         ((self._span, self._rows),) = table.blocks()
-        self._stages, self._weights = _stages(table.space.dtype), table.weights_of(self._span)
+        self._stages, self._weights = stages_for(table.space.dtype), table.weights_of(self._span)
         self._report = np.empty(2)
         self._shift: float | None = None  # while an iteration that was taken whole is under way
 

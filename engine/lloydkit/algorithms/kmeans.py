@@ -12,11 +12,12 @@ from ..data.scaling import Scale
 from .control import Callback, Control, StopLike
 from .fit import Fit, fit_fields
 from .lloyd import Run, best_of
+from .one_column import is_solvable, optimal_centers
 from .partition import Partition
 from .problem import Needs, open_problem
 from .search.refinement import Refine, as_level, refined
 from .sized_starts import suited_to_sizes
-from .starts import InitLike, is_given, start, start_count
+from .starts import DEFAULT_INIT, InitLike, is_given, start, start_count
 
 _NEEDS = Needs("kmeans")
 _UNUSED = np.random.default_rng(0)  # a new one would take a tenth of a small fit's time
@@ -27,7 +28,7 @@ def kmeans(
     k: int,
     *,
     metric: MetricLike = "euclidean",
-    init: InitLike = "k-means++",
+    init: InitLike = DEFAULT_INIT,
     stop: StopLike = "auto",
     max_iter: int = 300,
     n_init: int = 1,
@@ -74,7 +75,8 @@ def kmeans(
     progress : bool, optional
         By default, a bar appears after a second on a terminal or in a notebook.
     refine : "auto", "thorough" or None
-        How hard to search beyond the first local minimum. It never raises the cost.
+        How hard to search beyond the first local minimum. It never raises the cost. With the
+        default `init`, one column gets the proven optimum under the squared or absolute difference.
     scale : "standard", "minmax" or "robust", optional
         Rescale the columns first. Centres stay in the units of X; costs are in the scaled units.
     trim : float
@@ -132,10 +134,13 @@ def kmeans(
         priced, seeds = suited_to_sizes(problem, start(problem, init))
         return priced.solve(seeds)
 
+    count, is_default = start_count(n_init, init), isinstance(init, str) and init == DEFAULT_INIT
     with control.progress:
-        run = refined(
-            problem, best_of(attempt, start_count(n_init, init), control, Partition.cost), level
-        )
+        is_exact = level and is_default and is_solvable(problem)
+        if is_exact and (centers := optimal_centers(problem)) is not None:
+            run = problem.solve(centers)
+        else:
+            run = refined(problem, best_of(attempt, count, control, Partition.cost), level)
     run.state.confirm()
     return Fit(
         **fit_fields(run.state.outcome(), run.history, run.verdict, fixed=problem.constraints.fixed)

@@ -24,7 +24,7 @@ from ..data.table import LocalTable, Table, local
 from ..deadline import NEVER, Deadline
 from ..public import public
 from ..sampling.coresets import guided_sample
-from ..sampling.cover import Cover, extend
+from ..sampling.cover import Cover
 from ..sampling.draws import weigh_clusters
 from .control import Callback, Control, StopLike
 from .fit import Fit, fit_fields
@@ -32,11 +32,10 @@ from .lloyd import Run, best_of, lloyd
 from .model import Model
 from .outcome import Outcome, require_in_range
 from .problem import Needs, Problem, open_problem
-from .starts import InitLike, is_given, start, start_count
+from .starts import DEFAULT_INIT, InitLike, is_given, start, start_count
 from .swapping import Measured, Swapping
 
 _NEEDS = Needs("kmedoids", dense=True, uses_rule=False)
-_DEFAULT_INIT = "k-means++"
 
 
 @public
@@ -83,7 +82,7 @@ def kmedoids(
     k: int,
     *,
     metric: MetricLike = "euclidean",
-    init: InitLike = _DEFAULT_INIT,
+    init: InitLike = DEFAULT_INIT,
     stop: StopLike = "labels",
     max_iter: int = 300,
     n_init: int = 1,
@@ -193,11 +192,11 @@ def _start_near(problem: Problem, centers: Points, size: int) -> tuple[Swapping,
 def _start_in_matrix(problem: Problem, init: InitLike) -> Swapping:
     """Initialisers give coordinates, which these rows lack: take row numbers, or draw them."""
     matrix, k = precomputed.DistanceMatrix(local(problem.table)), problem.k
-    if isinstance(init, str) and init == _DEFAULT_INIT:
+    if isinstance(init, str) and init == DEFAULT_INIT:
         cover = Cover(problem, measure=lambda rows: matrix.to_rows(rows).T.copy())
-        drawn = extend(cover, k, 1, problem.rng).tolist()
+        cover.extend(k, 1, problem.rng)
         spare = np.flatnonzero(problem.table.all_weights)[:k].tolist()  # for too few distinct rows
-        rows = np.array(list(dict.fromkeys(drawn + spare))[:k])
+        rows = np.array(list(dict.fromkeys(cover.chosen + spare))[:k])
     else:
         rows = np.asarray(init)
         is_valid = rows.dtype.kind in "iu" and rows.shape == (k,)

@@ -74,6 +74,10 @@ class Problem(NamedTuple):
     def nearest(self, centers: Points) -> Labels:
         return nearest(self.table, centers)
 
+    @property
+    def has_outliers(self) -> bool:
+        return self.constraints.trimming is not None
+
     def cutoff(self, costs: Points) -> float:
         trimming = self.constraints.trimming
         return trimming.cutoff(costs, self.table.weights) if trimming else math.inf

@@ -20,6 +20,7 @@ from .support import softened, within_reach
 
 Initializer = Callable[[Data, int, np.random.Generator], ArrayLike]
 InitLike = str | Initializer | ArrayLike | HasShape
+DEFAULT_INIT = "k-means++"
 
 
 def is_given(init: object) -> bool:

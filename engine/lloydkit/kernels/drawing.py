@@ -1,19 +1,25 @@
 """Draws of rows by mass, which is weight times cost."""
 
+from typing import Any
+
 import numpy as np
 
 from ..compiler.kernel import serial
 from .arrays import Counts, DoubleMatrix, Doubles, Indices, Reals, weight_of
 
 
-@serial
-def cumulate(costs: Reals, cap: float, weights: Reals, out: Doubles) -> float:
+def running_mass(costs: Any, cap: float, weights: Any, out: Any) -> float:
     """The running sum of the masses, in which no cost counts for more than `cap`."""
     total = 0.0
     for row in range(len(costs)):
         total += min(np.float64(costs[row]), cap) * weights[row]
         out[row] = total
     return total
+
+
+@serial
+def cumulate(costs: Reals, cap: float, weights: Reals, out: Doubles) -> float:
+    return running_mass(costs, cap, weights, out)
 
 
 @serial

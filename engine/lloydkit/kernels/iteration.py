@@ -6,7 +6,8 @@ from ..compiler.kernel import serial
 from ..simd.calls import call
 from .arrays import BLOCK, Doubles, Indices, Matrix, Operands, Rows
 from .bounds import Search
-from .sums import Tally, copy
+from .spans import copy
+from .sums import Tally
 
 
 class Stages(NamedTuple):

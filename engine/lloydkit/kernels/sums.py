@@ -14,6 +14,7 @@ from ..simd.lanes import bits, convert, fma, greater, largest, magnitude, splat,
 from ..simd.memory import append_lanes, load, load_clipped, prefetch, store, store_clipped
 from ..simd.spans import stack
 from .arrays import BLOCK, ROW_LIST, Counts, DoubleMatrix, Doubles, Indices, Matrix, Rows, weight_of
+from .spans import copy
 
 DOUBLES = 8  # the same on every CPU, so that ledgers can travel between machines
 
@@ -136,11 +137,6 @@ def follow_moves(
                     _enter(tally, part * k + after[row], rows, row, weight, upcoming)
         count = 0
     return moved if stripe == 0 else 0
-
-
-def copy(labels: Any, out: Any) -> None:
-    for at in range(0, len(out), STEP):
-        store_clipped(out, at, load_clipped(labels, at, STEP))
 
 
 @parallel

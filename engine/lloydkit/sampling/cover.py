@@ -9,10 +9,13 @@ from ..aliases import Doubles, Points, RowNumbers, Values
 from ..data import strata
 from ..data.completion import centers_at, rows_as_centers
 from ..data.costs import by_center, own_costs
+from ..data.inputs import whole_number
 from ..data.table import Scalar, Table, local
+from ..kernels import seeding
 from ..kernels.arrays import aligned_copy
 from ..kernels.choosing import choose
 from ..kernels.drawing import cumulate
+from ..thresholds import SEEDING_CALL_WORK
 from .coresets import Sample
 from .setting import Setting
 
@@ -118,18 +121,36 @@ class Cover:
         self._table.space.kernels[choose](costs, self._weights, cap, self._costs, best)
         self.chosen += offered[best].tolist()
 
+    def extend(self, count: int, trials: int, rng: np.random.Generator) -> None:
+        """Choose `count` more rows, each the best of `trials` that are drawn by cost."""
+        table, places = (
+            self._table,
+            (whole_number("count", count, 0), whole_number("trials", trials)),
+        )
+        if not self._can_extend_at_once(trials):
+            for _ in range(count):
+                self.add(self.draw((1, trials), rng))
+            return
+        ((_, rows),) = table.blocks()
+        chosen, steps = np.empty(count, np.int64), seeding.seeding_for(table.space.dtype)
+        draws = rng.random(places), self._weights, self._ceiling, self._costs, chosen
+        table.space.run(seeding.extend, steps, table.operands(rows, table.space.anchor), *draws)
+        self.chosen += chosen.tolist()
+
+    def _can_extend_at_once(self, trials: int) -> bool:
+        table = self._table
+        return (
+            table.matrix is not None
+            and table.n == self._n
+            and table.work_of(table.n, trials) < SEEDING_CALL_WORK
+            and not (self._measure or table.space.has_gaps or self._setting.has_outliers)
+        )
+
     def _points(self, numbers: RowNumbers) -> Points:
         return centers_at(self._table, numbers)
 
     def _set_to_zero(self, numbers: RowNumbers) -> None:
         self._costs[numbers] = 0
-
-
-def extend(cover: Cover, count: int, trials: int, rng: np.random.Generator) -> RowNumbers:
-    """Choose `count` rows, each the best of `trials` that are drawn by cost."""
-    while len(cover) < count:
-        cover.add(cover.draw((1, trials), rng))
-    return np.array(cover.chosen, np.intp)
 
 
 class SampleCover(Cover):

@@ -13,6 +13,9 @@ class Setting(Protocol):
     @property
     def table(self) -> Table: ...
 
+    @property
+    def has_outliers(self) -> bool: ...
+
     def on(self, table: Table) -> Self:
         """The same setting, for other rows."""
 

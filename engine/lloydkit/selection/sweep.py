@@ -11,7 +11,7 @@ from ..algorithms.search.refinement import Refine, on_sample, refined
 from ..algorithms.starts import InitLike, start
 from ..aliases import Points
 from ..data.completion import centers_at
-from ..sampling.cover import Cover, extend
+from ..sampling.cover import Cover
 from ..thresholds import EXTENSION_ROWS, EXTENSION_ROWS_PER_CENTER, EXTENSION_TRIALS
 
 
@@ -33,5 +33,6 @@ def _extended(problem: Problem, state: Partition) -> Points:
     size = max(EXTENSION_ROWS, EXTENSION_ROWS_PER_CENTER * problem.k)
     smaller, sample = on_sample(problem, state, size)
     cover, count = Cover(smaller, sample.point_costs()), problem.k - len(state.centers)
-    rows = extend(cover, count, EXTENSION_TRIALS, problem.rng)
+    cover.extend(count, EXTENSION_TRIALS, problem.rng)
+    rows = np.array(cover.chosen)
     return np.concatenate([state.centers, centers_at(smaller.table, rows)])

@@ -37,6 +37,7 @@ def _grow(data: lk.Data, k: int, rng: np.random.Generator, trials: int) -> NDArr
     # A pass holds the cost from every row to every candidate: about a million at most.
     cover, most = data.cover(), max(1, min(8, 2**20 // (data.shape[0] * trials)))
     cover.add(cover.draw(1, rng))
+    cover.extend(min(k, 16) - 1, trials, rng)
     while len(cover) < k:
         # Once there are many centres, one more changes few costs, so several share one pass.
         count = min(1 + len(cover) // 16, most, k - len(cover))

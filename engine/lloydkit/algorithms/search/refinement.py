@@ -5,13 +5,17 @@ from typing import Literal
 import numpy as np
 
 from ... import thresholds
+from ...aliases import Points
+from ...data.table import local
 from ...sampling.coresets import coreset
+from ..ensemble import has_plain_means
 from ..lloyd import Run
 from ..partition import Partition
 from ..problem import Problem
 from ..support import within_reach
 from .breathing import breathe
 from .relocation import relocate
+from .restarts import after_moving_rows, can_move_rows, restarted
 
 Refine = Literal["auto", "thorough"]
 _LEVELS = ("auto", "thorough", None)
@@ -28,18 +32,51 @@ def refined(problem: Problem, run: Run[Partition], level: Refine | None) -> Run[
     state, k = run.state, len(run.state.centers)
     if level is None or problem.control.out_of_budget or k < 2 or not 0 < state.cost() < np.inf:
         return run
-    size = max(thresholds.SEARCH_ROWS, thresholds.SEARCH_ROWS_PER_CENTER * k)
+    centers = _searched(problem.priced_as(state), state, level, run.verdict.converged)
+    if centers is state.centers or problem.control.out_of_budget:
+        return run
+    second = problem.priced_as(state).solve(within_reach(problem, centers))
+    return second if second.state.cost() < state.cost() else run
+
+
+def _searched(problem: Problem, state: Partition, level: Refine, has_converged: bool) -> Points:
+    """Better centres, or else the state's own."""
+    constraints, k = problem.constraints, len(state.centers)
+    is_free = problem.table.is_local and not (constraints.trimming or constraints.limits)
+    centers = restarted(problem, state) if is_free else None
+    if centers is not None:
+        is_enough = k <= thresholds.RESTARTS_SUFFICE and has_plain_means(problem.table.space)
+        if is_enough and level == "auto":
+            return centers
+        if centers is not state.centers:
+            state, has_converged = _labelled(problem, centers), True
+    moved = _rearranged(problem, state, level, has_converged=has_converged)
+    is_polished = centers is not None and moved is None
+    centers = state.centers if moved is None else moved
+    if not is_free or is_polished or not can_move_rows(local(problem.table)):
+        return centers
+    polished = after_moving_rows(problem, state if moved is None else _labelled(problem, moved))
+    return centers if polished is None else polished
+
+
+def _rearranged(
+    problem: Problem, state: Partition, level: Refine, *, has_converged: bool
+) -> Points | None:
+    """Centres that have been moved from where they did least good, if that gained anything."""
+    size = max(thresholds.SEARCH_ROWS, thresholds.SEARCH_ROWS_PER_CENTER * len(state.centers))
     if level == "thorough":
         size *= thresholds.THOROUGH_FACTOR
-    problem = problem.priced_as(state)
     smaller, sample = on_sample(problem, state, size)
-    centers = relocate(smaller, sample, has_converged=sample is state and run.verdict.converged)
+    centers = relocate(smaller, sample, has_converged=sample is state and has_converged)
     if level == "thorough":
-        centers = breathe(smaller, state.centers if centers is None else centers)
-    if centers is None or problem.control.out_of_budget:
-        return run
-    second = problem.solve(within_reach(problem, centers))
-    return second if second.state.cost() < state.cost() else run
+        return breathe(smaller, state.centers if centers is None else centers)
+    return centers
+
+
+def _labelled(problem: Problem, centers: Points) -> Partition:
+    state = problem.partition(centers)
+    state.label()
+    return state
 
 
 def on_sample(problem: Problem, state: Partition, size: int) -> tuple[Problem, Partition]:
@@ -53,6 +90,4 @@ def on_sample(problem: Problem, state: Partition, size: int) -> tuple[Problem, P
         costs = np.minimum(costs, cutoff)
     sample = coreset(table, size, problem.rng, state.assignment.nearest, costs)
     smaller = problem.on_sample(sample.table)
-    labelled = smaller.partition(state.centers)
-    labelled.label()
-    return smaller, labelled
+    return smaller, _labelled(smaller, state.centers)

@@ -1,0 +1,182 @@
+"""Many small runs in one launch. A task is one run, and calls the kernels that a large run does."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..compiler.kernel import parallel, real
+from ..simd.allocation import heap, release
+from ..simd.calls import call
+from ..simd.spans import as_flat, as_matrix, stack
+from .arrays import (
+    BATCH,
+    BLOCK,
+    Counts,
+    DoubleMatrix,
+    Doubles,
+    Indices,
+    Operands,
+    Rows,
+    padded,
+    tasks_for,
+    weight_of,
+)
+from .bounds import FIELDS, Bounds, Groups, Search
+from .iteration import Stages
+from .measure import count_from, measure_pairs
+from .seeding import Seeding, offer
+from .spans import copy, fill
+from .sums import DOUBLES, HEADER, Tally
+
+FAILED = -1  # in place of a run's iterations: it needs steps that are taken in Python
+
+
+class Runs(NamedTuple):
+    """Their centres lie end to end in the operands, and their labels end to end here."""
+
+    starts: Counts  # of each one's rows; runs may share rows
+    edges: Counts  # of their labels
+    weights: Doubles  # of all the rows, or none
+    labels: Indices
+    iterations: Counts
+    costs: Doubles
+
+
+class Steps(NamedTuple):
+    """The addresses of kernels."""
+
+    stages: Stages
+    iterate: int
+    move_rows: int
+    extend: int
+    seeding: Seeding
+
+
+def _part(operands: Any, runs: Any, run: int) -> Any:
+    """The run's own operands, weights and labels."""
+    k, start = len(operands.centers) // len(runs.starts), runs.starts[run]
+    labels = runs.labels[runs.edges[run] : runs.edges[run + 1]]
+    rows = Rows(
+        operands.rows.values[start:][: len(labels)], operands.rows.columns, operands.rows.starts
+    )
+    own = Operands(operands.metric, rows, operands.centers[run * k :][:k], operands.transposed)
+    return own, runs.weights[start if len(runs.weights) else 0 :][: len(labels)], labels
+
+
+@parallel
+def seed(
+    task: int,
+    thread: int,
+    steps: Steps,
+    operands: Operands,
+    runs: Runs,
+    n_kept: int,
+    places: DoubleMatrix,
+    cap: float,
+) -> int:
+    """Greedy k-means++ for all but the first centres. `places` has the draws for each centre."""
+    own, weights, labels = _part(operands, runs, task)
+    n, k = len(labels), len(own.centers)
+    memory, chosen, heaviest = heap(real, 3 * n), heap(np.int64, k), 0.0
+    costs, shares, line = fill(memory[:n], real(np.inf)), memory[n : 2 * n], memory[2 * n :]
+    for row in range(n):
+        heaviest = max(heaviest, weight_of(weights, row))
+    for row in range(n):
+        shares[row] = weight_of(weights, row) / heaviest
+    for center in range(n_kept):
+        kept = Operands(own.metric, own.rows, own.centers[center:][:1], own.transposed)
+        offer(steps.seeding, kept, as_matrix(line, n), shares, cap, costs, chosen[center:][:1])
+    draws = places[task * k + n_kept :][: k - n_kept]
+    call(steps.extend, (steps.seeding, own, draws, shares, cap, costs, chosen[n_kept:]))
+    for center in range(n_kept, k):
+        copy(own.rows.values[chosen[center]], own.centers[center])
+    release(memory)
+    release(chosen)
+    return 0
+
+
+def _cost(own: Any, weights: Any, labels: Any) -> float:
+    costs, rows, total = stack(np.float64, BLOCK), stack(np.int32, BLOCK), 0.0
+    for start in range(0, len(labels), BLOCK):
+        listed = count_from(start, len(labels), rows)
+        measure_pairs(own, listed, labels[start:], costs)
+        for i in range(len(listed)):
+            weight = weight_of(weights, start + i)
+            total += weight * costs[i] if weight > 0 else 0.0
+    return total
+
+
+def _assign(steps: Any, own: Any, search: Any, labels: Any) -> None:
+    for block in range(tasks_for(len(labels), BLOCK)):
+        call(steps.stages.assign_directly, (block, 0, own, search, labels))
+
+
+@parallel
+def label_each(
+    task: int,
+    thread: int,
+    steps: Steps,
+    operands: Operands,
+    runs: Runs,
+    search: Search,
+    moved: Counts,
+) -> int:
+    """One assignment for each run that has not come to rest. Labels count on from run to run."""
+    own, weights, labels = _part(operands, runs, task)
+    if moved[task]:
+        found, first, moved[task] = heap(np.int32, len(labels)), task * len(own.centers), 0
+        _assign(steps, own, search, found)
+        for row in range(len(labels)):
+            moved[task] += labels[row] != first + found[row] and weight_of(weights, row) > 0
+            labels[row] = first + found[row]
+        release(found)
+    return 0
+
+
+class Plan(NamedTuple):
+    n_fixed: int
+    max_iter: int
+    settled_share: float  # a run ends when no more than this share of its rows moves
+    sweeps: int  # the most, of single-row moves that follow
+
+
+@parallel
+def run_whole(
+    task: int, thread: int, steps: Steps, operands: Operands, runs: Runs, blind: Search, plan: Plan
+) -> int:
+    """Lloyd's iteration with Hamerly's bounds, for centres that are plain means."""
+    own, weights, labels = _part(operands, runs, task)
+    n, k, width = len(labels), len(own.centers), own.centers.width
+    room, columns = padded(n, BATCH), HEADER + 2 * padded(width, DOUBLES)
+    reals = fill(heap(real, 2 * room + k * (width + FIELDS) + 1), real(0))
+    doubles = fill(heap(np.float64, k * columns + 2), 0.0)
+    counts, counted = heap(np.int64, 2 * k), fill(heap(np.int32, n), np.int32(-1))
+    bounds, rest = Bounds(reals[:room], as_matrix(reals[room : 2 * room], room)), reals[2 * room :]
+    means, moves = as_matrix(rest[: k * width], width), as_matrix(rest[k * width :], FIELDS)[:k]
+    order, edges, group, _, _ = blind.groups
+    groups, report = (
+        Groups(order, edges, group, moves, rest[len(rest) - 1 :]),
+        doubles[k * columns :],
+    )
+    ledgers = as_matrix(doubles[: k * columns], columns)
+    tally = Tally(ledgers, counts[:k], counts[k:], 0, plan.n_fixed)
+    copy(as_flat(own.centers), as_flat(means))
+    moved, iterations = n, 0
+    while moved > plan.settled_share * n and iterations < plan.max_iter:
+        search = Search(blind.margin, groups, bounds, int(iterations == 0))
+        state = labels, weights, counted, tally, means, report
+        moved = call(steps.iterate, (steps.stages, own, search) + state)  # noqa: RUF005
+        copy(as_flat(means), as_flat(own.centers))
+        iterations += 1
+    if moved >= 0 and plan.sweeps:
+        call(steps.move_rows, (own, weights, labels, plan.n_fixed, plan.sweeps))
+    elif moved > 0:
+        _assign(steps, own, Search(blind.margin, groups, bounds, 0), labels)
+    runs.iterations[task] = FAILED if moved < 0 else iterations
+    runs.costs[task] = math.inf if moved < 0 else _cost(own, weights, labels)
+    release(reals)
+    release(doubles)
+    release(counts)
+    release(counted)
+    return 0

@@ -1,0 +1,18 @@
+"""Fills and copies. LLVM would make plain loops into atomic calls, which it then cannot link."""
+
+from typing import Any
+
+from ..simd.lanes import splat
+from ..simd.memory import load_clipped, store_clipped
+from .arrays import BATCH
+
+
+def fill(values: Any, value: Any) -> Any:
+    for at in range(0, len(values), BATCH):
+        store_clipped(values, at, splat(value, BATCH))
+    return values
+
+
+def copy(values: Any, out: Any) -> None:
+    for at in range(0, len(out), BATCH):
+        store_clipped(out, at, load_clipped(values, at, BATCH))
