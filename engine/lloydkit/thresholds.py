@@ -14,6 +14,7 @@ MOST_STALL_CREDIT = 0.005  # seconds: about a time slice, so that one chance sta
 FIRST_STALL_CREDIT = 0.0005  # seconds: enough to wake sleeping threads
 PAUSES = (2, 8, 32)  # times what was lost, as one try of more threads after another fails
 LONGEST_PAUSE = 1.0  # seconds
+FUSED_WORK = 2_500_000  # in a pass, below which an iteration is one call. Case: thorough
 SEEDING_CALL_WORK = 1_000_000  # in one pass of seeding, below which all passes are one call
 ROW_OVERHEAD = 8  # centres' worth of work that a row costs before any is measured
 DISTANCE_OVERHEAD = 4  # columns' worth of work that a distance costs beside its columns
@@ -115,7 +116,7 @@ BREATH_LEAST_GAIN = 1e-4
 
 # Further starts and moves of single rows. Case: small-tables; and small:5, for what they cost.
 
-RESTART_MOST_ROWS = 4096
+RESTART_MOST_ROWS, RESTART_MOST_CLUSTERS = 4096, 32
 # The runs, with that from the present centres; and the work that one pass of them all may be.
 USUAL_RESTARTS, RESTART_WORK = 6, 18_000_000
 MOST_RESTARTS, FREE_RESTART_WORK = 24, 100_000  # more than usual, while Python costs more than they
@@ -183,6 +184,13 @@ GAP_ROWS, GAP_ROWS_PER_CENTER = 5000, 100
 # The rate at which the cost falls after a bend, over that before it. Separate blobs give about 0.5
 # or less, iris 0.5 and wine 0.64; data with no bend gives 1 or more.
 ELBOW_BEND = 0.75
+# Resampling. Case: the study of choosing k, on the labelled sets and on single clouds.
+RESAMPLED_ROWS, RESAMPLED_ROWS_PER_CENTER, RESAMPLED_PAIRS = 4096, 200, 4
+AS_STABLE = 0.1
+RESAMPLED_TRIAL = 0.005, 20
+CLEAR_DIP, NO_DIP = 2.5, 1  # standard errors
+LEAST_ROWS_BETWEEN = 10  # to be sure that there is no dip
+CYLINDER_SHARE = 0.7  # of two clusters' rows
 SILHOUETTE_WORK_PER_CALL = 1 << 33  # between chances for Ctrl-C
 
 # Summaries.

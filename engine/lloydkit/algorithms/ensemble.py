@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..aliases import Counts, Doubles, FloatType, Points
+from ..aliases import Counts, Doubles, FloatType, Labels, Points
 from ..assign.brute_force import blind_search
 from ..centers.catalogue import rule_for, rule_type
 from ..centers.clusters import Clusters
@@ -71,6 +71,11 @@ class Ensemble:
     @classmethod
     def on_all_rows(cls, table: LocalTable, count: int, n_fixed: int = 0) -> "Ensemble":
         return cls(table, np.zeros(count, np.int64), np.full(count, table.n), n_fixed)
+
+    @property
+    def labels(self) -> Labels:
+        """Those of plain means, end to end, after `solve`."""
+        return self._runs.labels
 
     def _launch(self, kernel: Kernel, centers: Points, passes: int, *others: object) -> None:
         table, (count, k, width) = self.table, centers.shape

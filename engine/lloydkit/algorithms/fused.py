@@ -14,19 +14,16 @@ from ..deadline import Deadline
 from ..kernels import assign, bounds, sums
 from ..kernels.arrays import Operands
 from ..kernels.iteration import Stages, iterate
-from ..thresholds import WORK_PER_THREAD
+from ..thresholds import FUSED_WORK
 from .partition import Partition
 
 
 def can_fuse(assignment: Assignment, rule: CenterRule) -> bool:
-    """One array too small for a second thread, with nothing wrapped around either part."""
+    """One array too small to repay a second thread, with nothing wrapped around either part."""
     if not isinstance(assignment, BruteForce) or not assignment.is_direct or type(rule) is not Mean:
         return False
     table = assignment.table
-    return (
-        table.matrix is not None
-        and table.work_of(table.n, len(assignment.centers)) < WORK_PER_THREAD
-    )
+    return table.matrix is not None and table.work_of(table.n, len(assignment.centers)) < FUSED_WORK
 
 
 @functools.cache

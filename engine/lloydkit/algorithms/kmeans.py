@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..aliases import Seed, TableLike
+from ..aliases import Points, Seed, TableLike
 from ..assign.sizes import SizesLike
 from ..contract.lookup import MetricLike
 from ..data.features import FeaturesLike
@@ -14,10 +14,10 @@ from .fit import Fit, fit_fields
 from .lloyd import Run, best_of
 from .one_column import is_solvable, optimal_centers
 from .partition import Partition
-from .problem import Needs, open_problem
+from .problem import Needs, Problem, open_problem
 from .search.refinement import Refine, as_level, refined
 from .sized_starts import suited_to_sizes
-from .starts import DEFAULT_INIT, InitLike, is_given, start, start_count
+from .starts import DEFAULT_INIT, InitLike, is_default, is_given, start, start_count
 
 _NEEDS = Needs("kmeans")
 _UNUSED = np.random.default_rng(0)  # a new one would take a tenth of a small fit's time
@@ -127,21 +127,29 @@ def kmeans(
         sizes=sizes,
         fixed=fixed,
     )
-
-    def attempt() -> "Run[Partition]":
-        if is_given(init):
-            return problem.solve(start(problem, init))
-        priced, seeds = suited_to_sizes(problem, start(problem, init))
-        return priced.solve(seeds)
-
-    count, is_default = start_count(n_init, init), isinstance(init, str) and init == DEFAULT_INIT
     with control.progress:
-        is_exact = level and is_default and is_solvable(problem)
-        if is_exact and (centers := optimal_centers(problem)) is not None:
-            run = problem.solve(centers)
-        else:
-            run = refined(problem, best_of(attempt, count, control, Partition.cost), level)
-    run.state.confirm()
+        run = best_run(problem, init, start_count(n_init, init), level)
     return Fit(
         **fit_fields(run.state.outcome(), run.history, run.verdict, fixed=problem.constraints.fixed)
     )
+
+
+def best_run(
+    problem: Problem, init: InitLike, count: int, level: Refine | None, first: Points | None = None
+) -> Run[Partition]:
+    """The cheapest of so many starts, refined. The `first` centres may be given."""
+    starts = [] if first is None else [first]
+
+    def attempt() -> "Run[Partition]":
+        if starts or is_given(init):
+            return problem.solve(starts.pop() if starts else start(problem, init))
+        priced, seeds = suited_to_sizes(problem, start(problem, init))
+        return priced.solve(seeds)
+
+    is_exact = level and is_default(init) and is_solvable(problem)
+    if is_exact and (centers := optimal_centers(problem)) is not None:
+        run = problem.solve(centers)
+    else:
+        run = refined(problem, best_of(attempt, count, problem.control, Partition.cost), level)
+    run.state.confirm()
+    return run

@@ -14,7 +14,7 @@ from ..centers.medoid import medoid
 from ..contract.lookup import MetricLike
 from ..data import precomputed
 from ..data.completion import centers_at
-from ..data.costs import by_center, own_costs, total
+from ..data.costs import LIKE_COSTS, LIKE_LABELS, by_center, own_costs, total
 from ..data.features import FeaturesLike
 from ..data.inputs import whole_number
 from ..data.layout import Missing
@@ -32,10 +32,10 @@ from .lloyd import Run, best_of, lloyd
 from .model import Model
 from .outcome import Outcome, require_in_range
 from .problem import Needs, Problem, open_problem
-from .starts import DEFAULT_INIT, InitLike, is_given, start, start_count
+from .starts import DEFAULT_INIT, InitLike, is_default, is_given, start, start_count
 from .swapping import Measured, Swapping
 
-_NEEDS = Needs("kmedoids", dense=True, uses_rule=False)
+NEEDS = Needs("kmedoids", dense=True, uses_rule=False)
 
 
 @public
@@ -54,7 +54,7 @@ class MedoidModel(Model):
     def _one_center(self, table: Table, labels: Labels) -> Points:
         rows = local(table)
         members = np.flatnonzero(rows.all_weights).astype(np.int32)
-        if table.space.metric.name == precomputed.METRIC.name:
+        if precomputed.is_matrix(table.space.metric):
             assert rows.matrix is not None
             best = np.einsum("i,ij", rows.all_weights, rows.matrix).argmin()
             return (np.arange(table.space.width) == best)[None].astype(table.space.dtype)
@@ -121,16 +121,12 @@ def kmedoids(
     (array([2]), 22.0)
     """
     control = Control.of(stop, max_iter, callback, progress)
-    is_matrix = isinstance(metric, str) and metric == precomputed.METRIC.name
-    if is_matrix and missing == "ignore":
-        raise ValueError('for metric="precomputed", no distance may be missing')
-    metric = precomputed.METRIC if is_matrix else metric
     problem = open_problem(
-        _NEEDS,
+        NEEDS,
         X,
         k,
         control,
-        metric=metric,
+        metric=precomputed.or_metric(metric, missing),
         weights=weights,
         rng=rng,
         threads=threads,
@@ -138,25 +134,43 @@ def kmedoids(
         missing=missing,
         features=features,
     )
-    table = local(problem.table)
+    with control.progress:
+        return medoid_fit(best_medoids(problem, init, start_count(n_init, init), sample_size))
+
+
+def best_medoids(
+    problem: Problem,
+    init: InitLike,
+    count: int,
+    sample_size: int | None = None,
+    fewer: "Medoids | None" = None,
+) -> "Run[Medoids]":
+    """The cheapest of so many starts. The first may add to the medoids of a smaller k."""
+    table, control, earlier = local(problem.table), problem.control, [fewer] if fewer else []
     if table.n_weighted < problem.k:
         raise ValueError(f"k is {problem.k}, but only {table.n_weighted} rows have weight")
     size = _affordable_rows(table.space, problem.k) if sample_size is None else sample_size
     size = max(whole_number("sample_size", size), 4 * problem.k)
 
-    def attempt() -> Run[_Medoids]:
-        if is_matrix:
-            state, rows = _start_in_matrix(problem, init), None
+    def attempt() -> Run[Medoids]:
+        grown = _grown(problem, earlier.pop()) if earlier else None
+        if precomputed.is_matrix(table.space.metric):
+            state, rows = _start_in_matrix(problem, init if grown is None else grown), None
         else:
-            state, rows = _start_near(problem, start(problem, init), size)
+            centers = start(problem, init) if grown is None else centers_at(table, grown)
+            state, rows = _start_near(problem, centers, size)
         if not is_given(init):
             state.try_all()
         _, history, verdict = lloyd(state, control)
-        return Run(_Medoids(table, state, rows, control.deadline), history, verdict)
+        return Run(Medoids(table, state, rows, control.deadline), history, verdict)
 
-    with control.progress:
-        best, history, verdict = best_of(attempt, start_count(n_init, init), control, _Medoids.cost)
+    return best_of(attempt, count, control, Medoids.cost)
+
+
+def medoid_fit(run: "Run[Medoids]") -> MedoidFit:
+    best, history, verdict = run
     outcome = best.outcome()
+    table = outcome.table
     # Rows are ranked by their costs, which can underflow where their distances do not.
     typical = (outcome.cost / table.total_weight) ** table.space.metric.power
     require_in_range(outcome._replace(cost=typical * table.total_weight))
@@ -189,14 +203,23 @@ def _start_near(problem: Problem, centers: Points, size: int) -> tuple[Swapping,
     return Swapping(Measured(table), medoids, problem.control.deadline), rows
 
 
+def _grown(problem: Problem, fewer: "Medoids | None") -> RowNumbers:
+    """k different rows: these medoids, and others that are drawn by their cost."""
+    table, measure = local(problem.table), None
+    if precomputed.is_matrix(table.space.metric):
+        measure = precomputed.DistanceMatrix(table).from_rows
+    kept = fewer.rows.tolist() if fewer else []
+    cover = Cover(problem, fewer.costs() if fewer else np.inf, measure)
+    cover.extend(problem.k - len(kept), 1, problem.rng)
+    spare = np.flatnonzero(table.all_weights)[: problem.k].tolist()  # for too few distinct rows
+    return np.array(list(dict.fromkeys(kept + cover.chosen + spare))[: problem.k])
+
+
 def _start_in_matrix(problem: Problem, init: InitLike) -> Swapping:
     """Initialisers give coordinates, which these rows lack: take row numbers, or draw them."""
     matrix, k = precomputed.DistanceMatrix(local(problem.table)), problem.k
-    if isinstance(init, str) and init == DEFAULT_INIT:
-        cover = Cover(problem, measure=lambda rows: matrix.to_rows(rows).T.copy())
-        cover.extend(k, 1, problem.rng)
-        spare = np.flatnonzero(problem.table.all_weights)[:k].tolist()  # for too few distinct rows
-        rows = np.array(list(dict.fromkeys(cover.chosen + spare))[:k])
+    if is_default(init):
+        rows = _grown(problem, None)
     else:
         rows = np.asarray(init)
         is_valid = rows.dtype.kind in "iu" and rows.shape == (k,)
@@ -205,7 +228,7 @@ def _start_in_matrix(problem: Problem, init: InitLike) -> Swapping:
     return Swapping(matrix, rows.astype(np.intp), problem.control.deadline)
 
 
-class _Medoids:
+class Medoids:
     """A run's medoids, applied to all the rows."""
 
     def __init__(
@@ -246,10 +269,19 @@ class _Medoids:
                 rows[cluster] = proposals[cluster]
         self._apply(rows, centers_at(table, rows))
 
+    def costs(self) -> Doubles:
+        return own_costs(self._table, self._centers, self.outcome().labels)
+
     def cost(self) -> float:
         return total(self._table, self._distances)
 
+    def forget(self) -> None:
+        """Free what it holds for each row, until `outcome` needs that again."""
+        self._labels, self._distances = LIKE_LABELS, LIKE_COSTS
+
     def outcome(self) -> Outcome:
+        if not len(self._labels):
+            self._apply(self.rows, self._centers)
         table, labels = self._table, self._labels
         occupied = int(np.count_nonzero(np.bincount(labels, table.weights)))
         return Outcome(

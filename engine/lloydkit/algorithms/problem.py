@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..aliases import Labels, Points, Seed
+from ..aliases import Doubles, Labels, Points, Seed
 from ..assign.sizes import SizesLike
 from ..assign.trimmed import as_trimming
 from ..assign.tuning import nearest
@@ -55,9 +55,9 @@ class Problem(NamedTuple):
     def on_sample(self, table: Table) -> "Problem":
         return Problem(table, self.k, self.rng, self.control, self.constraints.on_sample())
 
-    def priced_as(self, state: Partition) -> "Problem":
-        """Under size limits, runs then start from the prices that this one has found."""
-        if (prices := state.assignment.prices) is None:
+    def priced_at(self, prices: Doubles | None) -> "Problem":
+        """Under size limits, runs then start from the prices that another has found."""
+        if prices is None:
             return self
         return self._replace(constraints=self.constraints._replace(first_prices=prices))
 

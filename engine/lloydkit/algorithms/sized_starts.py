@@ -33,4 +33,4 @@ def _settled(problem: Problem, seeds: Points) -> tuple[Problem, Points]:
     control = problem.control.for_trials(*thresholds.SETTLING_TRIAL)
     smaller, seeds = _settled(smaller, seeds)
     state = smaller.solve(seeds, control).state
-    return problem.priced_as(state), state.centers
+    return problem.priced_at(state.assignment.prices), state.centers

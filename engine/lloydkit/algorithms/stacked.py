@@ -23,7 +23,7 @@ from .fit import Fit, fit_fields
 from .problem import Needs, Problem, open_problem
 from .search.refinement import as_level
 from .search.restarts import affordable_runs
-from .starts import DEFAULT_INIT
+from .starts import is_default
 
 # Any other option learns from each problem apart, or watches each run.
 _SHARED_OPTIONS = {"metric", "stop", "max_iter", "n_init", "threads", "refine", "progress"}
@@ -48,7 +48,7 @@ def solve_stacked(
         as_metric(options.get("metric", "euclidean")),
         as_level(options.get("refine", "auto")),
     )
-    is_seeded = isinstance(init, str) and init == DEFAULT_INIT
+    is_seeded = is_default(init)
     if options.keys() - _SHARED_OPTIONS or options.get("stop", "auto") not in ("auto", "labels"):
         return None
     if metric.learn or metric.shape or metric.categorical or not can_run_together(metric):

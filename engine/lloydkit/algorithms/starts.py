@@ -28,6 +28,10 @@ def is_given(init: object) -> bool:
     return not isinstance(init, str) and not callable(init)
 
 
+def is_default(init: object) -> bool:
+    return isinstance(init, str) and init == DEFAULT_INIT
+
+
 def start_count(n_init: int, init: InitLike) -> int:
     """Given centres would only repeat themselves, so they get one run."""
     count = whole_number("n_init", n_init)

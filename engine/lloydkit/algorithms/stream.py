@@ -188,7 +188,10 @@ class Stream:
 
 def _refined(problem: Problem, state: Partition) -> Partition:
     lloyd(state, problem.control)
-    if state.cost() and (better := relocate(problem, state, has_converged=True)) is not None:
+    if (
+        state.cost()
+        and (better := relocate(problem, state.outcome(), has_converged=True)) is not None
+    ):
         state = problem.solve(better).state
     state.confirm()
     return state

@@ -7,6 +7,7 @@ column. Labels, `predict` and saving then need nothing of their own.
 import numpy as np
 
 from ..aliases import Doubles, Mask, Points, RowNumbers
+from ..contract.lookup import MetricLike
 from ..contract.metric import Metric
 from .table import LocalTable
 
@@ -25,6 +26,17 @@ def _has_no_negative(rows: Doubles) -> Mask:
 METRIC = Metric(
     term=_picked, name="precomputed", domain={"be distances, none below 0": _has_no_negative}
 )
+
+
+def is_matrix(metric: MetricLike) -> bool:
+    return (metric.name if isinstance(metric, Metric) else metric) == METRIC.name
+
+
+def or_metric(metric: MetricLike, missing: str | None) -> MetricLike:
+    """For the functions that take "precomputed"."""
+    if is_matrix(metric) and missing == "ignore":
+        raise ValueError('for metric="precomputed", no distance may be missing')
+    return METRIC if is_matrix(metric) else metric
 
 
 class DistanceMatrix:
@@ -52,6 +64,10 @@ class DistanceMatrix:
         matrix = self._matrix
         found = matrix.take(rows, axis=1) if among is None else matrix[among[:, None], rows]
         return np.maximum(found, 0)
+
+    def from_rows(self, rows: RowNumbers) -> Points:
+        """The same, of shape (len(rows), n)."""
+        return self.to_rows(rows).T.copy()
 
     def as_centers(self, rows: RowNumbers) -> Points:
         return (rows[:, None] == np.arange(self.table.n)).astype(self._matrix.dtype)

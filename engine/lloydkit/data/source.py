@@ -151,3 +151,10 @@ class Subset(Source):
 
     def take(self, indices: RowNumbers) -> Values:
         return self.whole.take(self.indices[indices])
+
+
+def in_whole(source: Source) -> RowNumbers:
+    """The numbers that its rows have in the source that it was first taken from."""
+    if isinstance(source, Subset):
+        return in_whole(source.whole)[source.indices]
+    return np.arange(source.shape[0])

@@ -4,7 +4,7 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from ..compiler.kernel import parallel, real
+from ..compiler.kernel import parallel, real, serial
 from ..simd.calls import call
 from ..simd.lanes import convert, fma, greater, splat, where
 from ..simd.memory import load, store
@@ -75,11 +75,24 @@ def silhouettes(
                     if sharing.tile:
                         store(sums, half + at, load(sums, half + at, BATCH) + apart)
                 run = apart = splat(0.0, BATCH)
-    for lane in range(len(rows)):
-        for labeling in range(out.width):
-            score = _score(labelings, labeling, rows[lane], sums[lane:], sums[half + lane :])
-            out[rows[lane]][labeling] = score
+    _score_batch(labelings, start, len(rows), sums, out)
     return 0
+
+
+@serial
+def score_batch(
+    labelings: Labelings, start: int, count: int, sums: Doubles, out: DoubleMatrix
+) -> None:
+    _score_batch(labelings, start, count, sums, out)
+
+
+def _score_batch(labelings: Any, start: int, count: int, sums: Any, out: Any) -> None:
+    for lane in range(count):
+        apart = sums[len(sums) // 2 + lane :]
+        for labeling in range(out.width):
+            out[start + lane][labeling] = _score(
+                labelings, labeling, start + lane, sums[lane:], apart
+            )
 
 
 def _comparable(total: float, apart: float) -> float:

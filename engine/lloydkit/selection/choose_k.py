@@ -2,28 +2,47 @@
 
 import dataclasses
 from collections.abc import Iterable
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .. import thresholds
+from ..algorithms import kmedoids
 from ..algorithms.control import Control, StopLike
-from ..algorithms.fit import Fit, fit_fields
+from ..algorithms.fit import Fit
 from ..algorithms.problem import Needs, Problem, cluster_count, open_problem
 from ..algorithms.progress import ProgressBar
 from ..algorithms.search.refinement import Refine, as_level
 from ..algorithms.starts import Initializer, is_given
 from ..aliases import Doubles, Seed, TableLike
+from ..assign.tuning import nearest
 from ..contract.lookup import MetricLike
+from ..data import precomputed
 from ..data.features import FeaturesLike
 from ..data.inputs import whole_number
 from ..data.layout import Missing
 from ..data.scaling import Scale
 from ..errors import ClusteringWarning, warn
 from ..public import public
-from .criteria import CRITERIA, Method
-from .sweep import sweep
+from . import criteria
+from .separation import Dips, dips_in, halves, resampling_problem
+from .stability import Stability
+from .sweep import Algorithm, Sweep
 
-_NEEDS = Needs("choose_k", local=True)
+Method = Literal[
+    "silhouette", "elbow", "calinski_harabasz", "davies_bouldin", "gap", "bic", "stability"
+]
+CRITERIA: dict[str, type[criteria.Criterion]] = {
+    "elbow": criteria.Elbow,
+    "silhouette": criteria.Silhouette,
+    "calinski_harabasz": criteria.CalinskiHarabasz,
+    "davies_bouldin": criteria.DaviesBouldin,
+    "gap": criteria.Gap,
+    "bic": criteria.Bic,
+    "stability": Stability,
+}
+_NEEDS = {"kmeans": Needs("choose_k", local=True), "kmedoids": kmedoids.NEEDS}
 _MOST_K = 20  # by default
 
 
@@ -46,9 +65,11 @@ class Choice:
     at_edge : bool
         Whether k is the first or last one tried, and not 1, so a wider range might choose another.
     sample_size : int or None
-        The rows in the silhouette's sample or in the gap's reference sets; None if all n.
+        The rows in the method's sample, or in the gap's reference sets; None if all n.
     doubt : str
-        Empty, or why k is no real answer, as when the elbow finds no bend in the range.
+        Empty, or why k is no real answer, as when its clusters are only slices of one cloud.
+    stability : ndarray of shape (k,), or None
+        Under that method, how well each cluster of `best` came back: its mean Jaccard index.
     """
 
     k: int
@@ -59,6 +80,7 @@ class Choice:
     at_edge: bool
     sample_size: int | None
     doubt: str = ""
+    stability: Doubles | None = None
 
     def __repr__(self) -> str:
         notes = [f"k={self.k} by {self.method}, of {min(self.scores)} to {max(self.scores)}"]
@@ -88,6 +110,8 @@ def choose_k(
     sample_size: int | None = 20_000,
     missing: Missing | None = None,
     features: FeaturesLike | None = None,
+    algorithm: Algorithm | None = None,
+    n_init: int = 1,
 ) -> Choice:
     """Fit each k, each from the fit before it, and pick the best.
 
@@ -96,8 +120,13 @@ def choose_k(
     X : array-like of shape (n, d)
     ks : iterable of int, optional
         By default up to 20, from the least that the method can score.
-    method : "silhouette", "elbow", "calinski_harabasz", "davies_bouldin" or "gap"
-        Only "gap" can answer 1.
+    method : str
+        "silhouette", "elbow", "calinski_harabasz", "davies_bouldin", "gap", "bic" or "stability".
+        Only the last three can answer 1.
+    algorithm : "kmeans" or "kmedoids", optional
+        By default "kmeans"; or "kmedoids" under metric="precomputed", which only that takes.
+    n_init : int
+        The starts for each k, with the one that grows from the k before.
     init : str or callable
         As in `kmeans`, like the arguments that are not described here; but it cannot be an array.
     sample_size : int or None
@@ -114,13 +143,14 @@ def choose_k(
         raise ValueError(f"method must be one of {tuple(CRITERIA)}, not {method!r}")
     if is_given(init):
         raise ValueError("init cannot be an array in choose_k, as k varies")
+    algorithm = _algorithm(algorithm, metric, trim)
     control, level = Control.of(stop, max_iter, None, False), as_level(refine)
     problem = open_problem(
-        _NEEDS,
+        _NEEDS[algorithm],
         X,
         1,
         control,
-        metric=metric,
+        metric=precomputed.or_metric(metric, missing),
         weights=weights,
         rng=rng,
         threads=threads,
@@ -134,15 +164,13 @@ def choose_k(
     counts = _counts(ks, problem.table.n)
     size = None if sample_size is None else whole_number("sample_size", sample_size, 2)
 
-    def costs_of(other: Problem) -> Doubles:
-        return np.array([run.state.cost() for run in sweep(other, counts, init, level)])
-
-    criterion, ends, costs = CRITERIA[name](problem, size, costs_of), [], []
+    sweep = Sweep(algorithm, counts, init, whole_number("n_init", n_init), level)
+    criterion, fits, costs = CRITERIA[name](problem, size, sweep), [], []
     with ProgressBar(progress, "choose_k", len(counts)) as bar:
-        for run in sweep(problem, counts, init, level):
-            criterion.see(run.state)
-            ends.append((run.state.centers, run.history, run.verdict))  # the state is large
-            costs.append(run.state.cost())
+        for outcome, fit in sweep.steps(problem):
+            criterion.see(outcome)
+            fits.append(fit)
+            costs.append(outcome.cost)
             bar.advance()
         scores = criterion.scores(np.array(counts), np.array(costs))
     if np.isnan(scores).all():
@@ -150,18 +178,40 @@ def choose_k(
             f"{name} is undefined for every k in {counts}: X has too few distinct rows"
         )
     at = criterion.pick(scores)
-    k, (centers, history, verdict) = counts[at], ends[at]
-    best = problem.partition(centers)
-    best.finish()
+    k, doubt = counts[at], criterion.doubt
     at_edge = k > 1 and at in (0, len(counts) - 1)
-    if criterion.doubt:
-        advice = "there may be more clusters than that, or none"
-        warn(f"{criterion.doubt}: {advice}", ClusteringWarning)
+    if not doubt and criterion.by_cluster is None and _are_slices(problem, sweep._replace(ks=[k])):
+        doubt = f"the {k} clusters are not separate, as rows lie as densely between them as in them"
+    if doubt:
+        warn(f"{doubt}: there may be more clusters than that, or none", ClusteringWarning)
     elif at_edge and len(counts) > 1 and (at > 0 or k > criterion.least_k) and costs[at] > 0:
         warn(f"the best k, {k}, is at the edge of the range; try a wider one", ClusteringWarning)
-    fit = Fit(**fit_fields(best.outcome(), history, verdict))
     by_k = [dict(zip(counts, values, strict=True)) for values in (scores.tolist(), costs)]
-    return Choice(k, fit, by_k[0], by_k[1], name, at_edge, criterion.sample_size, criterion.doubt)
+    remarks = at_edge, criterion.sample_size, doubt, criterion.by_cluster
+    return Choice(k, fits[at](), by_k[0], by_k[1], name, *remarks)
+
+
+def _algorithm(given: Algorithm | None, metric: MetricLike, trim: float) -> Algorithm:
+    algorithm = given or ("kmedoids" if precomputed.is_matrix(metric) else "kmeans")
+    if algorithm not in _NEEDS:
+        raise ValueError(f"algorithm must be one of {tuple(_NEEDS)}, not {given!r}")
+    if algorithm == "kmeans" and precomputed.is_matrix(metric):
+        raise ValueError('metric="precomputed" needs algorithm="kmedoids", as a mean needs rows')
+    if algorithm == "kmedoids" and trim:
+        raise ValueError('algorithm="kmedoids" cannot trim')
+    return algorithm
+
+
+def _are_slices(problem: Problem, sweep: Sweep) -> bool:
+    """Every method has a best score, even on a single cloud."""
+    if not 1 < sweep.ks[0] <= problem.table.n_weighted // thresholds.LEAST_ROWS_BETWEEN:
+        return False
+    sample, dips = resampling_problem(problem, sweep.ks[0]), Dips(np.empty(0), np.empty(0))
+    for half, is_held_out in halves(sample):
+        ((outcome, _),) = sweep.steps(half)
+        labels = nearest(sample.table, outcome.centers, outcome.cutoff)
+        dips = dips.joined(dips_in(sample.table, outcome.centers, labels, is_held_out))
+    return dips.are_absent
 
 
 def _counts(ks: Iterable[int], n: int) -> list[int]:

@@ -1,26 +1,22 @@
 """The ways to score a sweep over k. Each gives a score for every k, and picks one."""
 
-from collections.abc import Callable
-from typing import Literal
-
 import numpy as np
 
-from ..algorithms.partition import Partition
+from ..algorithms.outcome import Outcome
 from ..algorithms.problem import Problem
 from ..aliases import Counts, Doubles, Labels, Points
 from ..assign.tuning import nearest
 from ..centers.catalogue import rule_for, rule_type
 from ..centers.clusters import Clusters
-from ..data import capabilities
+from ..data import capabilities, precomputed
 from ..data.containers.dense import table_like
 from ..data.costs import own_costs
+from ..data.gaps import observed_counts
 from ..data.table import local
 from ..sampling.coresets import coreset
 from ..thresholds import ELBOW_BEND, GAP_REFERENCES, GAP_ROWS, GAP_ROWS_PER_CENTER
 from . import silhouette
-
-Method = Literal["silhouette", "elbow", "calinski_harabasz", "davies_bouldin", "gap"]
-Sweep = Callable[[Problem], Doubles]  # the cost for each k, on other rows
+from .sweep import Sweep
 
 
 class Criterion:
@@ -28,6 +24,7 @@ class Criterion:
 
     least_k = 2
     sample_size: int | None = None
+    by_cluster: Doubles | None = None  # each one's own score, at the k that was picked
     doubt = ""  # why the pick is no real answer, if it is none
 
     def __init__(self, problem: Problem, most_rows: int | None, sweep: Sweep) -> None:
@@ -39,14 +36,14 @@ class Criterion:
     def begin(self) -> None:
         """Refuse a problem that it cannot score, and get ready."""
 
-    def see(self, state: Partition) -> None:
+    def see(self, state: Outcome) -> None:
         k = len(state.centers)
         has_all_clusters = self.least_k <= k == state.n_occupied
         is_defined = has_all_clusters and (k < state.table.n or self.least_k < 2)
         self.seen.append(self.measure(state) if is_defined else np.nan)
 
-    def measure(self, state: Partition) -> float:
-        return state.cost()
+    def measure(self, state: Outcome) -> float:
+        return state.cost
 
     def scores(self, ks: Counts, costs: Doubles) -> Doubles:
         return np.array(self.seen)
@@ -59,11 +56,11 @@ def _log_costs(costs: Doubles) -> Doubles:
     return np.log(np.maximum(costs, costs.max() * 1e-12 or 1))
 
 
-def _inlier_weights(state: Partition) -> Doubles:
+def _inlier_weights(state: Outcome) -> Doubles:
     return (state.labels >= 0) * state.table.all_weights
 
 
-def _exact(state: Partition, labels: Labels) -> tuple[Points, Doubles]:
+def _exact(state: Outcome, labels: Labels) -> tuple[Points, Doubles]:
     """The centres of these very labels, and the rows' costs; a run may stop just short of them."""
     rule, k = rule_for(state.table.space), int(labels.max()) + 1
     centers = rule.exact(
@@ -104,8 +101,7 @@ class Silhouette(Criterion):
     """It keeps each fit's labels and scores them together, so that they share every distance."""
 
     def begin(self) -> None:
-        capabilities.require_dense(silhouette.JOB, type(self.table))
-        capabilities.require_symmetric(silhouette.JOB, self.table)
+        silhouette.require_suitable(self.table)
         self.labelings: dict[int, Labels] = {}  # by place in the sweep
         if self.most_rows is not None and self.table.n > self.most_rows:
             sample = coreset(self.table, self.most_rows, self.problem.rng).table
@@ -113,10 +109,10 @@ class Silhouette(Criterion):
             self.table = sample.reweighted(sample.all_weights / sample.all_weights.max())
             self.sample_size = sample.n
 
-    def measure(self, state: Partition) -> float:
+    def measure(self, state: Outcome) -> float:
         labels = state.labels
         if self.sample_size is not None:
-            labels = nearest(self.table, state.centers, state.assignment.cutoff)
+            labels = nearest(self.table, state.centers, state.cutoff)
         if np.ptp(labels[labels >= 0]):
             self.labelings[len(self.seen)] = labels
         return np.nan
@@ -139,7 +135,7 @@ class CalinskiHarabasz(Criterion):
         space = self.table.space
         capabilities.require_variance("Calinski-Harabasz", space, rule_type(space.metric))
 
-    def measure(self, state: Partition) -> float:
+    def measure(self, state: Outcome) -> float:
         weights, k = _inlier_weights(state), len(state.centers)
         within, total = (
             (_exact(state, labels)[1] * weights).sum()
@@ -149,13 +145,42 @@ class CalinskiHarabasz(Criterion):
         return (total - within) * (n - k) / (within * (k - 1)) if within else np.inf
 
 
+class Bic(Criterion):
+    """The log-likelihood of round Gaussians of one spread, less half a log n for each parameter
+    (Pelleg and Moore, "X-means", 2000).
+    """
+
+    least_k = 1
+
+    def begin(self) -> None:
+        space = self.table.space
+        capabilities.require_variance("BIC", space, rule_type(space.metric))
+
+    def measure(self, state: Outcome) -> float:
+        weights, (k, width) = _inlier_weights(state), state.centers.shape
+        weights *= max(1, np.count_nonzero(weights) / weights.sum())  # as shares, they count rows
+        n, sizes = weights.sum(), np.bincount(np.maximum(state.labels, 0), weights)
+        if self.table.space.has_gaps:
+            width = np.average(observed_counts(self.table), weights=weights)
+        if np.count_nonzero(weights) <= k:
+            return np.nan
+        if not (within := (_exact(state, state.labels)[1] * weights).sum()):
+            return np.inf
+        variance = within / (width * (n - k))
+        likelihood = (sizes * np.log(sizes / n)).sum() - width * (n - k) / 2
+        likelihood -= n * width / 2 * np.log(2 * np.pi * variance)
+        return float(likelihood - k * (width + 1) / 2 * np.log(n))
+
+
 class DaviesBouldin(Criterion):
     """Each cluster's worst ratio of scatter to separation (Davies and Bouldin, 1979)."""
 
     def begin(self) -> None:
+        if precomputed.is_matrix(self.table.space.metric):
+            raise ValueError('Davies-Bouldin needs centres, which metric="precomputed" lacks')
         capabilities.require_symmetric("Davies-Bouldin", self.table)
 
-    def measure(self, state: Partition) -> float:
+    def measure(self, state: Outcome) -> float:
         space, weights, labels = (
             self.table.space,
             _inlier_weights(state),
@@ -193,10 +218,13 @@ class Gap(Criterion):
             is_gap = np.isnan(table.source.take(like))
             draws = (np.where(is_gap, np.nan, draw) for draw in draws)
         references = (self.problem.on(table_like(table, draw)) for draw in draws)
-        logs = np.array([_log_costs(self.sweep(reference)) for reference in references])
+        logs = np.array([_log_costs(self._costs_of(reference)) for reference in references])
         self.errors = logs.std(axis=0) * (1 + 1 / GAP_REFERENCES) ** 0.5
         gaps = logs.mean(axis=0) - _log_costs(costs) + np.log(table.total_weight / rows)
         return np.where(~np.isnan(self.seen) & (ks < max(n, 2)), gaps, np.nan)
+
+    def _costs_of(self, reference: Problem) -> Doubles:
+        return np.array([step.outcome.cost for step in self.sweep.steps(reference)])
 
     def pick(self, scores: Doubles) -> int:
         """The smallest k that is within two standard errors of the best.
@@ -205,12 +233,3 @@ class Gap(Criterion):
         """
         best = np.nanargmax(scores)
         return int(np.argmax(scores >= scores[best] - 2 * np.hypot(self.errors, self.errors[best])))
-
-
-CRITERIA: dict[str, type[Criterion]] = {
-    "elbow": Elbow,
-    "silhouette": Silhouette,
-    "calinski_harabasz": CalinskiHarabasz,
-    "davies_bouldin": DaviesBouldin,
-    "gap": Gap,
-}

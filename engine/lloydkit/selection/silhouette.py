@@ -3,16 +3,18 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..aliases import Doubles, TableLike
+from ..aliases import Doubles, RowNumbers, TableLike
 from ..contract.lookup import MetricLike, as_metric
-from ..contract.metric import Metric
-from ..data.capabilities import require_dense, require_symmetric
+from ..data import precomputed
+from ..data.capabilities import require_local, require_symmetric
 from ..data.containers import read_for
+from ..data.costs import by_center
 from ..data.features import FeaturesLike, by_row
 from ..data.gaps import filled_where_empty
 from ..data.layout import Layout, Missing
 from ..data.opening import open_table
 from ..data.scaling import Scale
+from ..data.source import in_whole
 from ..data.table import LocalTable, local
 from ..kernels import silhouettes as kernel
 from ..kernels.arrays import BATCH, Operands, Rows, tasks_for
@@ -40,6 +42,7 @@ def silhouette_samples(
     Parameters
     ----------
     X : array-like of shape (n, d)
+        It may be sparse; or, with metric="precomputed", the distances between n rows.
     labels : array-like of shape (n,)
         Of any type. Rows labelled -1, the outliers of a trimmed fit, are left out and get NaN.
     metric, weights, scale, threads, missing, features
@@ -57,7 +60,7 @@ def silhouette_samples(
     >>> lk.silhouette_samples([0, 1, 10, 11], [0, 0, 1, 1]).round(2)
     array([0.9 , 0.89, 0.89, 0.9 ])
     """
-    table = _open(X, as_metric(metric), weights, scale, threads, missing, features)
+    table = _open(X, metric, weights, scale, threads, missing, features)
     return table.source.in_place(_scores(table, labels))
 
 
@@ -80,7 +83,7 @@ def silhouette(
     >>> round(lk.silhouette([0, 1, 10, 11], [0, 0, 1, 1]), 2)
     0.9
     """
-    table = _open(X, as_metric(metric), weights, scale, threads, missing, features)
+    table = _open(X, metric, weights, scale, threads, missing, features)
     return mean_score(_scores(table, labels), table.weights)
 
 
@@ -91,19 +94,27 @@ def mean_score(scores: Doubles, weights: Doubles | None) -> float:
 
 def _open(
     X: TableLike,
-    metric: Metric,
+    given: MetricLike,
     weights: ArrayLike | None,
     scale: Scale | None,
     threads: int | None,
     missing: Missing | None,
     features: FeaturesLike | None,
 ) -> LocalTable:
+    metric = as_metric(precomputed.or_metric(given, missing))
     layout = Layout.of(metric, missing, features)
     rows = read_for(metric, "X", X, layout)
-    require_dense(JOB, rows.kind)
+    require_local(JOB, rows.kind)
     table = local(open_table(rows, metric, weights, threads, scale, layout=layout))
-    require_symmetric(JOB, table)
+    require_suitable(table)
     return table
+
+
+def require_suitable(table: LocalTable) -> None:
+    if precomputed.is_matrix(table.space.metric):
+        precomputed.DistanceMatrix(table)
+    else:
+        require_symmetric(JOB, table)
 
 
 def _scores(table: LocalTable, given: ArrayLike) -> Doubles:
@@ -135,16 +146,39 @@ def silhouettes(table: LocalTable, labelings: NDArray[np.integer]) -> Doubles:
     Labels are from 0. Rows are sorted by them, so that distances are summed in long runs.
     """
     order = np.lexsort(labelings.T[::-1])
-    points, labels, weights = table.points(order), labelings[order], table.all_weights[order]
+    labels, weights = labelings[order], table.all_weights[order]
     edges = np.cumsum([0, *labels.max(axis=0) + 1]).astype(np.int32)
     clusters = np.ascontiguousarray(labels + edges[:-1], np.int32)
     ends_run = np.append((labels[1:] != labels[:-1]).any(axis=1), True).astype(np.int32)
     totals = np.bincount(clusters.ravel(), np.repeat(weights, labels.shape[1]))
     packed = kernel.Labelings(clusters, edges, ends_run, weights, totals)
-    scratch, scores = (
-        np.empty((table.threads.most, 2 * len(totals) * BATCH)),
-        np.empty(labels.shape),
-    )
+    is_plain = table.is_dense and not precomputed.is_matrix(table.space.metric)
+    return (_by_tiles if is_plain else _by_blocks)(table, order, packed)[np.argsort(order)]
+
+
+def _by_blocks(table: LocalTable, order: RowNumbers, packed: kernel.Labelings) -> Doubles:
+    """For rows that cannot serve as centres as they are, a batch of distances at a time."""
+    from scipy.sparse import csr_array
+
+    count, scores = packed.clusters.shape[1], np.empty(packed.clusters.shape)
+    cells = packed.clusters.ravel(), order.repeat(count)
+    members = csr_array((packed.weights.repeat(count), cells), (len(packed.totals), table.n))
+    columns, sums = in_whole(table.source), np.zeros((2, len(packed.totals), BATCH))
+    for start in range(0, table.n, BATCH):
+        rows = order[start : start + BATCH]
+        if table.is_dense:
+            block = np.maximum(table.points(rows)[:, columns], 0)
+        else:
+            block = by_center(table, table.points(rows), as_distances=True)
+        block[np.arange(len(rows)), rows] = 0
+        sums[0, :, : len(rows)] = members @ block.T
+        table.space.kernels[kernel.score_batch](packed, start, len(rows), sums.ravel(), scores)
+    return scores
+
+
+def _by_tiles(table: LocalTable, order: RowNumbers, packed: kernel.Labelings) -> Doubles:
+    points, scores = table.points(order), np.empty(packed.clusters.shape)
+    scratch = np.empty((table.threads.most, 2 * len(packed.totals) * BATCH))
     space, sharing = table.space, kernel.Sharing()
     if space.has_gaps:
         space, grows = (
@@ -160,4 +194,4 @@ def silhouettes(table: LocalTable, labelings: NDArray[np.integer]) -> Doubles:
         space.run(
             kernel.silhouettes, count, team, first, operands, sharing, packed, scratch, scores
         )
-    return scores[np.argsort(order)]
+    return scores

@@ -1,31 +1,71 @@
 """Fits for a rising sequence of k, each grown from the one before."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..algorithms.lloyd import Run
+from ..algorithms.control import Verdict
+from ..algorithms.fit import Fit, fit_fields
+from ..algorithms.history import Iteration
+from ..algorithms.kmeans import best_run
+from ..algorithms.kmedoids import best_medoids, medoid_fit
+from ..algorithms.outcome import Outcome
 from ..algorithms.partition import Partition
 from ..algorithms.problem import Problem
-from ..algorithms.search.refinement import Refine, on_sample, refined
-from ..algorithms.starts import InitLike, start
+from ..algorithms.search.refinement import Refine, on_sample
+from ..algorithms.starts import InitLike
 from ..aliases import Points
 from ..data.completion import centers_at
 from ..sampling.cover import Cover
 from ..thresholds import EXTENSION_ROWS, EXTENSION_ROWS_PER_CENTER, EXTENSION_TRIALS
 
+Algorithm = Literal["kmeans", "kmedoids"]
 
-def sweep(
-    problem: Problem, ks: list[int], init: InitLike, level: Refine | None
-) -> Iterator[Run[Partition]]:
+
+class Step(NamedTuple):
+    outcome: Outcome
+    fit: Callable[[], Fit]  # it holds nothing for each row, so it is cheap to keep
+
+
+class Sweep(NamedTuple):
     """The cost never rises: new centres are added to the old, and no step after that raises it."""
-    run = None
-    for k in ks:
-        problem = problem._replace(k=k)
-        centers = _extended(problem, run.state) if run else start(problem, init)
-        run = refined(problem, problem.solve(centers), level)
-        run.state.confirm()
-        yield run
+
+    algorithm: Algorithm
+    ks: list[int]
+    init: InitLike
+    n_init: int
+    level: Refine | None
+
+    def steps(self, problem: Problem) -> Iterator[Step]:
+        return (self._by_means if self.algorithm == "kmeans" else self._by_medoids)(problem)
+
+    def _by_means(self, problem: Problem) -> Iterator[Step]:
+        state = None
+        for k in self.ks:
+            problem = problem._replace(k=k)
+            first = _extended(problem, state) if state else None
+            state, history, verdict = best_run(problem, self.init, self.n_init, self.level, first)
+            fit = functools.partial(_fit_at, problem, state.centers, history, verdict)
+            yield Step(state.outcome(), fit)
+
+    def _by_medoids(self, problem: Problem) -> Iterator[Step]:
+        fewer = None
+        for k in self.ks:
+            run = best_medoids(problem._replace(k=k), self.init, self.n_init, fewer=fewer)
+            if fewer:
+                fewer.forget()
+            fewer = run.state
+            yield Step(fewer.outcome(), functools.partial(medoid_fit, run))
+
+
+def _fit_at(
+    problem: Problem, centers: Points, history: tuple[Iteration, ...], verdict: Verdict
+) -> Fit:
+    state = problem.partition(centers)
+    state.finish()
+    return Fit(**fit_fields(state.outcome(), history, verdict))
 
 
 def _extended(problem: Problem, state: Partition) -> Points:

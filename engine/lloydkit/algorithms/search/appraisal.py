@@ -14,7 +14,8 @@ from ...kernels.arrays import tasks_for
 from ...kernels.tables import pick_halves
 from ...sampling.draws import LARGEST_COST, draw_in_each, weigh_clusters
 from ...thresholds import SPLIT_ITERATIONS
-from ..partition import Partition
+from ..outcome import Outcome
+from ..problem import Problem
 
 
 class Mergers(NamedTuple):
@@ -30,15 +31,15 @@ class Splits(NamedTuple):
 class Appraisal:
     """Estimates for one clustering, under any metric, from passes that cost O(n) distances each."""
 
-    def __init__(self, state: Partition) -> None:
-        table, labels, cutoff = local(state.table), state.labels, state.assignment.cutoff
+    def __init__(self, problem: Problem, state: Outcome) -> None:
+        table, labels, cutoff = local(state.table), state.labels, state.cutoff
         if cutoff < np.inf:  # outliers get a valid label, and lose their weight
             table = table.reweighted((labels >= 0) * table.all_weights)
             labels = np.maximum(labels, 0)
         self.table, self.labels, self.centers = table, labels, state.centers
-        self._deadline, self._costs = state.clusters.deadline, state.point_costs()
-        self._prices = state.assignment.prices
-        self._n_fixed = state.clusters.n_fixed
+        self._deadline, self._costs = problem.control.deadline, state.point_costs
+        self._prices = state.prices
+        self._n_fixed = problem.constraints.n_fixed
         self._cap = min(cutoff, LARGEST_COST)  # beyond the cut-off, a row would be an outlier
         totals = self._weigh(self._costs)
         self._sizes, self.errors = totals[0], totals[1]

@@ -32,10 +32,11 @@ def refined(problem: Problem, run: Run[Partition], level: Refine | None) -> Run[
     state, k = run.state, len(run.state.centers)
     if level is None or problem.control.out_of_budget or k < 2 or not 0 < state.cost() < np.inf:
         return run
-    centers = _searched(problem.priced_as(state), state, level, run.verdict.converged)
+    problem = problem.priced_at(state.assignment.prices)
+    centers = _searched(problem, state, level, run.verdict.converged)
     if centers is state.centers or problem.control.out_of_budget:
         return run
-    second = problem.priced_as(state).solve(within_reach(problem, centers))
+    second = problem.solve(within_reach(problem, centers))
     return second if second.state.cost() < state.cost() else run
 
 
@@ -67,7 +68,7 @@ def _rearranged(
     if level == "thorough":
         size *= thresholds.THOROUGH_FACTOR
     smaller, sample = on_sample(problem, state, size)
-    centers = relocate(smaller, sample, has_converged=sample is state and has_converged)
+    centers = relocate(smaller, sample.outcome(), has_converged=sample is state and has_converged)
     if level == "thorough":
         return breathe(smaller, state.centers if centers is None else centers)
     return centers

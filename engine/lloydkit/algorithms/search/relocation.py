@@ -4,13 +4,12 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
-
 from ... import thresholds
 from ...aliases import Points
-from ..partition import Partition
+from ..outcome import Outcome
 from ..problem import Problem
 from .appraisal import Appraisal, Splits
+from .trials import trial
 
 
 class Move(NamedTuple):
@@ -18,30 +17,29 @@ class Move(NamedTuple):
     split: int  # the cluster that it goes to share
 
 
-def relocate(problem: Problem, state: Partition, *, has_converged: bool) -> Points | None:
+def relocate(problem: Problem, state: Outcome, *, has_converged: bool) -> Points | None:
     """Better centres than the state's, or None."""
-    control, best = problem.control.for_trials(*thresholds.RELOCATION_TRIAL), state
+    control, best, length = problem.control, state, thresholds.RELOCATION_TRIAL
     # The cost to beat is that of these centres after they have had the same rows to adapt to. But
     # a centre with no row in a sample is spare, and a trial would gain by refilling that alone.
-    cost = state.cost() if has_converged or state.n_occupied < len(state.centers) else None
+    cost = state.cost if has_converged or state.n_occupied < len(state.centers) else None
     has_gained = True
     while has_gained and not control.out_of_budget:
         has_gained = False
-        proposals = _proposals(best, problem.rng)
-        for centers in itertools.islice(proposals, 1 + thresholds.FAILED_MOVES):
+        for centers in itertools.islice(_proposals(problem, best), 1 + thresholds.FAILED_MOVES):
             if cost is None:
-                cost = problem.solve(state.centers, control).state.cost()
-            trial = problem.priced_as(best).solve(centers, control).state
-            if has_gained := trial.cost() < cost * (1 - thresholds.WORTHWHILE_GAIN):
-                best, cost = trial, trial.cost()
+                cost = trial(problem, state.centers, length).cost
+            result = trial(problem.priced_at(best.prices), centers, length)
+            if has_gained := result.cost < cost * (1 - thresholds.WORTHWHILE_GAIN):
+                best, cost = result, result.cost
             if has_gained or control.out_of_budget:
                 break
     return None if best is state else best.centers
 
 
-def _proposals(state: Partition, rng: np.random.Generator) -> Iterator[Points]:
+def _proposals(problem: Problem, state: Outcome) -> Iterator[Points]:
     """Centres after all the moves that are sure to gain, and then after each likely one alone."""
-    appraisal = Appraisal(state)
+    appraisal = Appraisal(problem, state)
     errors, mergers = appraisal.errors.tolist(), appraisal.mergers()
     losses, least_gain = mergers.losses.tolist(), thresholds.WORTHWHILE_GAIN * sum(errors)
     recovered = thresholds.RECOVERED_LOSS * min(
@@ -50,7 +48,7 @@ def _proposals(state: Partition, rng: np.random.Generator) -> Iterator[Points]:
     lasting = (mergers.losses * (1 - recovered)).tolist()
     if max(errors) <= min(lasting):
         return
-    splits = appraisal.splits(rng)
+    splits = appraisal.splits(problem.rng)
     gains = splits.gains.tolist()
     moves = list(_pairings(gains, lasting, mergers.merge_targets))
     sure = [move for move in moves if gains[move.split] > losses[move.away]]
@@ -59,7 +57,7 @@ def _proposals(state: Partition, rng: np.random.Generator) -> Iterator[Points]:
         batches.insert(0, sure)
     for batch in batches:
         if sum(gains[move.split] - lasting[move.away] for move in batch) > least_gain:
-            yield _moved(state, batch, splits)
+            yield _moved(state.centers, batch, splits, problem.constraints.n_fixed)
 
 
 def _pairings(gains: list[float], losses: list[float], merge_targets: list[int]) -> Iterator[Move]:
@@ -77,10 +75,10 @@ def _pairings(gains: list[float], losses: list[float], merge_targets: list[int])
         yield Move(away, split)
 
 
-def _moved(state: Partition, moves: list[Move], splits: Splits) -> Points:
-    centers = state.centers.copy()
+def _moved(centers: Points, moves: list[Move], splits: Splits, n_fixed: int) -> Points:
+    centers = centers.copy()
     for away, split in moves:
-        if split < state.clusters.n_fixed:  # it is its own first half
+        if split < n_fixed:  # it is its own first half
             centers[away] = splits.halves[1, split]
         else:
             centers[away], centers[split] = splits.halves[:, split]

@@ -17,6 +17,8 @@ def affordable_runs(table: LocalTable, k: int, n: int, n_problems: int = 1) -> i
     space, work = table.space, n_problems * table.work_of(n, k)
     if table.matrix is None or space.has_gaps or n > thresholds.RESTART_MOST_ROWS:
         return 0
+    if k > thresholds.RESTART_MOST_CLUSTERS:
+        return 0
     if has_plain_means(space):
         usual = min(thresholds.RESTART_WORK / work, thresholds.USUAL_RESTARTS)
         return int(min(max(usual, thresholds.FREE_RESTART_WORK / work), thresholds.MOST_RESTARTS))

@@ -124,12 +124,16 @@ def predict(**options: object) -> None:
 
 
 @lloydkit.command("choose-k")
-@click.option("--min-k", type=int, help="[default: 2; 1 for elbow and gap]")
+@click.option("--min-k", type=int, help="[default: 2; 1 for elbow, gap, bic and stability]")
 @click.option("--max-k", type=int, default=20)
+@click.option("--algorithm", default="kmeans", type=click.Choice(["kmeans", "kmedoids"]))
+@click.option("--n-init", type=int, help="The number of starts for each k.")
 @click.option(
     "--method",
     default="silhouette",
-    type=click.Choice(["silhouette", "elbow", "calinski-harabasz", "davies-bouldin", "gap"]),
+    type=click.Choice(
+        ["silhouette", "elbow", "calinski-harabasz", "davies-bouldin", "gap", "bic", "stability"]
+    ),
 )
 @_options(_reading, _fitting, _writing)
 def choose_k(**options: object) -> None:

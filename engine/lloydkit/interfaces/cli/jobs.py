@@ -21,7 +21,7 @@ from ...algorithms.per_row import PerRow
 from ...assign.sizes import SizesLike
 from ...data.costs import total
 from ...files import write_atomically
-from ...selection.criteria import CRITERIA
+from ...selection.choose_k import CRITERIA
 from . import output, report
 from .dataset import Dataset
 from .files import open_sheet
@@ -204,7 +204,9 @@ class Job:
         options, arguments = self.options, self._arguments(lk.choose_k)
         least = options["min_k"] or CRITERIA[options["method"].replace("-", "_")].least_k
         ks = range(least, min(options["max_k"], self.data.rows.shape[0]) + 1)
-        choice = lk.choose_k(ks=ks, method=options["method"], **arguments)
+        choice = lk.choose_k(
+            ks=ks, method=options["method"], algorithm=options["algorithm"], **arguments
+        )
         self._report(choice.best, choice)
         if not options["as_json"]:
             report.scores(choice)
