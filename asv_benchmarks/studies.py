@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import itertools
 import statistics
 import tempfile
 import time
@@ -12,7 +13,7 @@ import numpy as np
 
 import lloydkit as lk
 
-from .benchmarks import command_line, startup
+from .benchmarks import command_line, small_tables, startup
 from .benchmarks.workloads import blobs
 
 
@@ -61,6 +62,46 @@ def commands(options):
                 f"{shape}, {table.stat().st_size / 1e6:.0f} MB: {ours:.2f} s and "
                 f"{memory / 1e6:.0f} MB, against {theirs:.2f} s and {their_memory / 1e6:.0f} MB"
             )
+
+
+def small(options):
+    """The default on small real tables: its mean cost and its lead, against ten starts."""
+    ours, theirs = (
+        [
+            small_tables.mean_cost_and_time(fit, *small_tables.standardised(case), 40)
+            for case in small_tables.CASES
+        ]
+        for fit in (small_tables.ours, small_tables.ten_starts)
+    )
+    costs, times = (np.array(ours) / theirs).T
+    print(f"cost {costs.mean() - 1:+.2%}, at worst {costs.max() - 1:+.2%}")
+    print(f"lead {statistics.geometric_mean(1 / times):.1f}x, at least {1 / times.max():.1f}x")
+
+
+def noisy(options):
+    """Cost, adjusted Rand index and time where Lloyd's iteration hardly moves from its start."""
+    from sklearn.cluster import KMeans
+    from sklearn.metrics import adjusted_rand_score
+
+    rng, truth = np.random.default_rng(0), np.arange(200) % 5
+    cases = {
+        "200 x 2,000": (
+            0.2 * rng.normal(size=(5, 2000))[truth] + rng.normal(size=(200, 2000)),
+            truth,
+        ),
+        "TF-IDF": small_tables.documents(),
+    }
+    for (case, (X, planted)), library in itertools.product(
+        cases.items(), ["lloydkit", "scikit-learn"]
+    ):
+        k, results = planted.max() + 1, []
+        for seed in range(11):
+            model = lk.KMeans(k) if library == "lloydkit" else KMeans(k, n_init=10)
+            began = time.perf_counter()
+            model.set_params(random_state=seed).fit(X)
+            seconds = time.perf_counter() - began
+            results.append([model.inertia_, adjusted_rand_score(planted, model.labels_), seconds])
+        print(case, library, np.mean(results[1:], axis=0).round(3))
 
 
 def growth(options):
@@ -198,7 +239,17 @@ def _variations(X, file):
 
 STUDIES = {
     study.__name__: study
-    for study in (processes, commands, growth, optima, combinations, large_file, cluster)
+    for study in (
+        processes,
+        commands,
+        small,
+        noisy,
+        growth,
+        optima,
+        combinations,
+        large_file,
+        cluster,
+    )
 }
 
 if __name__ == "__main__":

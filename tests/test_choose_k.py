@@ -30,6 +30,7 @@ def test_duplicates_raise_nothing(method):
 
 
 @pytest.mark.parametrize("method", ["silhouette", "calinski_harabasz", "davies_bouldin"])
+@pytest.mark.filterwarnings("ignore:the 2 clusters are not separate")
 def test_scores_equal_scikit_learns(method):
     data = oracle.blobs(700, 4, 5)
     choice = lk.choose_k(data, range(2, 12), method, rng=0)

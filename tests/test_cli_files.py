@@ -256,3 +256,34 @@ def test_a_workbooks_error_cells_are_reported(cli):
         page.write_column(0, 0, ["x", 1, 2, 3])
         page.write_formula(4, 0, "=1/0", None, "#DIV/0!")
     assert "1 cells of the workbook hold errors" in cli("fit in.xlsx -k 1").err
+
+
+@pytest.mark.parametrize("options", ["--columns 3,2", "--ignore 1"])
+def test_predict_finds_the_columns_of_a_file_with_no_header(cli, options):
+    Path("data.csv").write_text("5,0,100\n7,1,101\n5,100,0\n7,101,1\n")
+    out = cli(f"fit data.csv -k 2 {options} --save m.npz").out
+    assert cli("predict m.npz data.csv").out == out
+
+
+def test_a_first_row_with_a_name_and_no_values_stays(cli):
+    Path("data.csv").write_text("ann,,\nb,2,1\nc,10,12\nd,11,11\n")
+    assert cli("fit data.csv -k 2").out.splitlines()[0] == "ann,,,"
+
+
+def test_arff_cells_come_through_as_typed(cli):
+    head = "@relation r\n@attribute 'the id' integer\n@attribute c {a,'b, é'}\n@attribute x real\n"
+    Path("in.arff").write_text(head + "@data\n9007199254740993,a,1\n2, 'b, é', 9\n", "utf-8")
+    out = cli("fit in.arff -k 2 --columns x").out
+    assert out == 'the id,c,x,cluster\n9007199254740993,a,1,0\n2,"b, é",9,1\n'
+
+
+def test_a_workbooks_numbers_stay_numbers_beside_one_that_was_typed_as_text(cli):
+    workbook("in.xlsx", Data=[["y"], [2], ["12"], [0.3]])
+    cli("fit in.xlsx -k 2 -o out.parquet")
+    assert pq.read_table("out.parquet")["y"].to_pylist() == [2, 12, 0.3]
+
+
+def test_a_fixed_category_that_looks_like_a_number(cli):
+    Path("data.csv").write_text("x,c\n1,01\n2,01\n8,A\n9,A\n7,B\n6,B\n5,B\n")
+    Path("sites.csv").write_text("x,c\n5,01\n")
+    assert fitted(cli, options="--metric gower --fixed sites.csv")["centers"][0] == [5, "01"]

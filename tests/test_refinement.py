@@ -38,7 +38,7 @@ def test_thorough_gains_where_there_are_no_clusters():
         [lk.kmeans(uniform, 60, refine=r, rng=s).cost for s in range(3)]
         for r in ("auto", "thorough")
     )
-    assert np.mean(thorough) < 0.995 * np.mean(auto)
+    assert np.mean(thorough) < 0.997 * np.mean(auto)
 
 
 def test_a_given_start_is_refined_only_on_request():

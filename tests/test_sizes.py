@@ -212,6 +212,7 @@ def test_the_estimator():
         (dict(sizes=(None, 40), weights=[2] * 100), "4 x 40 = 160 .* total weight of 200"),
         (dict(sizes=([0, 9, 0, 0], [99, 8, 99, None])), "cluster 1: at least 9 and at most 8"),
         (dict(sizes=[25, 25, 25, 25]), "a pair"),
+        (dict(sizes=(0.1, 0.4)), "counts rows, not shares"),
         (dict(sizes="even"), "a pair"),
         (dict(sizes=(-1, None)), "not negative"),
         (dict(sizes=([1, 2], None)), "one for each of the 4"),

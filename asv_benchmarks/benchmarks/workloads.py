@@ -43,6 +43,12 @@ def patches():
     return windows[rows].astype(np.float32)
 
 
+def many(n=131_072):
+    """A thousand blobs in 24 dimensions, mapped linearly into 128."""
+    mapping = np.random.default_rng(1).normal(size=(24, 128)).astype(np.float32)
+    return blobs(n, 24, 1000, 1.5, np.float32) @ mapping
+
+
 def text(n=100_000, d=50_000, topics=50, words=130):
     """Unit rows of about 100 entries: Zipf's law, with half of the words from the row's topic."""
     from scipy import sparse
@@ -123,7 +129,13 @@ def uneven(n, d):
     return means[rng.choice(20, n, p=shares / shares.sum())] + rng.normal(size=(n, d))
 
 
-SIMULATED = {maker.__name__: maker for maker in (series, frames, eeg, gaps, codes, mixed, uneven)}
+def lognormal(n, d):
+    return np.random.default_rng(0).lognormal(size=(n, d))
+
+
+SIMULATED = {
+    maker.__name__: maker for maker in (series, frames, eeg, gaps, codes, mixed, uneven, lognormal)
+}
 MAKERS = {
     "small": lambda: blobs(1000, 4, 5, 2.0),
     "plane": lambda: blobs(1_000_000, 2, 100, 20.0),
@@ -133,12 +145,18 @@ MAKERS = {
     "patches": patches,
     "noise": lambda: np.random.default_rng(0).standard_normal((100_000, 128), np.float32),
     "fashion": fashion,
+    "few": lambda: blobs(2000, 60, 10, 0.4),
+    "overlap": lambda: blobs(300_000, 40, 10, 0.4),
+    "wide": lambda: blobs(300, 20_000, 6, 0.05),
+    "line": lambda: np.random.default_rng(0).lognormal(size=(1_000_000, 1)),
+    "many": many,
 }
 
 # Each is a data set and k.
 WORKLOADS = [
     *("small:5", "plane:100", "pixels:64", "table:8", "table:64", "fpca50:100", "patches:256"),
     *("noise:256", "fashion:10", "fashion:256", "fashion:1024"),
+    *("few:10", "overlap:6", "wide:6", "line:16", "many:4096"),
 ]
 
 

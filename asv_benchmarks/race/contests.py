@@ -1,5 +1,6 @@
 """Who races whom, on what."""
 
+import functools
 from typing import NamedTuple
 
 from ..benchmarks.workloads import WORKLOADS
@@ -41,6 +42,12 @@ def _sizes(room, *, has_one_start):
     ours, theirs = (dict(refine=None), dict(n_init=1)) if has_one_start else ({}, {})
     peers = {"k-means-constrained": sizes.constrained(room, **theirs)}
     return Contest(["uneven-20000x8:20"], sizes.ours(room, **ours), peers, sizes.cost_of_labels)
+
+
+def _quantiser(workload, width):
+    """Each run of so many columns is a problem of its own."""
+    peers, cost = {"faiss": s.faiss_quantiser(width)}, functools.partial(s.quantised_cost, width)
+    return Contest([workload], s.our_quantiser(width), peers, cost)
 
 
 def _silhouette(metric):
@@ -139,8 +146,11 @@ CONTESTS = {
     "equal-sizes-one-start": _sizes(0, has_one_start=True),
     "loose-sizes": _sizes(0.5, has_one_start=False),
     "loose-sizes-one-start": _sizes(0.5, has_one_start=True),
+    "one-column": Contest(["line:16", "lognormal-100000x1:255"], e.ours(), {"ckmeans": s.ckmeans}),
+    "product-8": _quantiser("32768x128f:256", 8),
+    "product-4": _quantiser("256x8192f:16", 4),
     "thorough": Contest(
-        ["10000x2u:100", "10000x8u:100", "20000x16:100"],
+        ["1000x2u:100", "3000x2u:100", "10000x2u:100", "10000x8u:100", "20000x16:100"],
         e.ours(refine="thorough"),
         {"bkmeans": e.bkmeans},
     ),

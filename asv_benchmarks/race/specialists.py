@@ -1,6 +1,7 @@
 """The entrants for each field's own distance, and its cost in plain NumPy."""
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 RADIUS, ITERATIONS, STARTS = 12, 10, 10
 
@@ -100,3 +101,47 @@ def pycrostates(n_jobs):
 def unexplained_variance(X, maps):
     maps = maps / np.linalg.norm(maps, axis=1, keepdims=True)
     return float(1 - ((X @ maps.T) ** 2).max(axis=1).sum() / (X**2).sum())
+
+
+def ckmeans(X, k, start):
+    from ckmeans import ckmeans
+
+    return lambda seed: np.array([[np.mean(group)] for group in ckmeans(X[:, 0], k)])
+
+
+def _parts(X, width):
+    return X.reshape(len(X), -1, width).swapaxes(0, 1)
+
+
+def quantised_cost(width, X, codebooks):
+    parts = zip(_parts(X, width), codebooks.reshape(X.shape[1] // width, -1, width), strict=True)
+    return float(sum(cdist(rows, book, "sqeuclidean").min(axis=1).sum() for rows, book in parts))
+
+
+def our_quantiser(width):
+    def prepare(X, k, start):
+        import lloydkit as lk
+
+        def run(seed):
+            return lk.kmeans_many(_parts(X, width), k, max_iter=25, rng=seed).centers.reshape(
+                -1, width
+            )
+
+        return run
+
+    return prepare
+
+
+def faiss_quantiser(width):
+    def prepare(X, k, start):
+        import faiss
+
+        def run(seed):
+            model = faiss.ProductQuantizer(X.shape[1], X.shape[1] // width, k.bit_length() - 1)
+            model.cp.seed, model.cp.min_points_per_centroid = seed, 1
+            model.train(X)
+            return faiss.vector_to_array(model.centroids).reshape(-1, width)
+
+        return run
+
+    return prepare

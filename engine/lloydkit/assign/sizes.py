@@ -70,6 +70,10 @@ def as_limits(sizes: SizesLike, table: LocalTable, k: int) -> SizeLimits:
     least, most = _one_side("least", sizes[0], k, 0), _one_side("most", sizes[1], k, math.inf)
     held = f"X has a total weight of {total:.12g}"
     if _counts_rows(table):
+        if any(np.any((side > 0) & (side < 1)) for side in (least, most)):
+            raise ValueError(
+                f"sizes counts rows, not shares; multiply those by the {total:.0f} rows"
+            )
         least, most, held = np.ceil(least), np.floor(most), f"X has {total:.0f} rows to place"
     if (is_void := (least > most) | (most == 0)).any():
         j = int(is_void.argmax())

@@ -15,7 +15,7 @@ from ..problem import Problem
 from ..support import within_reach
 from .breathing import breathe
 from .relocation import relocate
-from .restarts import after_moving_rows, can_move_rows, restarted
+from .restarts import after_moving_rows, can_move_rows, in_one_array, restarted
 
 Refine = Literal["auto", "thorough"]
 _LEVELS = ("auto", "thorough", None)
@@ -44,6 +44,8 @@ def _searched(problem: Problem, state: Partition, level: Refine, has_converged: 
     """Better centres, or else the state's own."""
     constraints, k = problem.constraints, len(state.centers)
     is_free = problem.table.is_local and not (constraints.trimming or constraints.limits)
+    if is_free and (rows := in_one_array(local(problem.table))) is not problem.table:
+        problem = problem.on(rows)
     centers = restarted(problem, state) if is_free else None
     if centers is not None:
         is_enough = k <= thresholds.RESTARTS_SUFFICE and has_plain_means(problem.table.space)

@@ -28,6 +28,16 @@ def affordable_runs(table: LocalTable, k: int, n: int, n_problems: int = 1) -> i
     return int(min(thresholds.STEPPED_RESTART_WORK / work, thresholds.MOST_RESTARTS))
 
 
+def in_one_array(table: LocalTable) -> LocalTable:
+    """A copy if that is small, so that a file or a list of arrays is searched as an array is."""
+    is_small = table.n <= min(
+        thresholds.RESTART_MOST_ROWS, thresholds.JOIN_MOST_VALUES // table.space.width
+    )
+    if table.matrix is None and table.is_dense and is_small:
+        return table.subset(np.arange(table.n), table.weights)
+    return table
+
+
 def restarted(problem: Problem, state: Partition) -> Points | None:
     """The best of the state's centres and of fresh starts; None if those cannot be afforded."""
     table, n_fixed, limit = (

@@ -129,8 +129,23 @@ class Contents:
             shows_it = self._mark == "." or commas[j] or numerals.count(some, ".*[.].*[.,].*")
             if self.decimal or (is_certain and shows_it):
                 self._grouped.add(j)
+        if self.sheet.delimiter == ";" and not (self.decimal or any(commas.values())):
+            self._refuse_dotted_thousands(columns)
         if self._mark == "," and samples:
             self.sheet.notes.append("decimal commas")
+
+    def _refuse_dotted_thousands(self, columns: list[int]) -> None:
+        """Semicolons go with decimal commas, under which 1.200 beside 987 is over a thousand."""
+        top = next(iter(self.sheet.batches()))
+        samples = {j: numerals.observed(top.column(j)).drop_null() for j in columns}
+        if any(numerals.proofs(some, ".") for some in samples.values()):
+            return
+        for j, some in samples.items():
+            if 0 < numerals.count(some, r".*[.].*") < len(some):
+                raise ValueError(
+                    f"{self.sheet.name}, column {self.sheet.names[j]!r}: its dots may be decimal "
+                    "points or may separate thousands; set --decimal"
+                )
 
     def parse(self, j: int, cells: pa.Array) -> pa.Array:
         return numerals.values(cells, self._mark, grouped=j in self._grouped)
@@ -180,7 +195,7 @@ class Contents:
             "is empty" if cell in (None, "") else f"holds {cell!r:.60}, which is not a plain number"
         )
         is_number_like = isinstance(cell, str) and numerals.are_numbers(pa.array([cell.strip()]))
-        advice = advice or "set --decimal or --delimiter, " * is_number_like
+        advice = advice or "set --decimal or --delimiter, " * (is_number_like and not self.decimal)
         raise ValueError(
             f"{self.sheet.name}, row {row + 1}, column {self.sheet.names[j]!r} {problem}; "
             f"{advice}fix the cell, or leave the column out with --ignore"

@@ -1,6 +1,7 @@
 """From a sheet and the user's options to the rows that the engine gets."""
 
 import functools
+import re
 from collections.abc import Hashable
 from typing import Any
 
@@ -28,6 +29,7 @@ class Dataset:
     used: list[int]  # the sheet's columns
     weights: Values | None = None
     n_missing = 0
+    text_columns: set[str] | None = None  # found from the cells, unless they are set beforehand
 
     def __init__(
         self, sheet: Sheet, options: dict[str, Any], purpose: lk.Metric | lk.Model
@@ -50,24 +52,29 @@ class Dataset:
         else:
             self.rows = read_for(purpose, "X", data, Layout.of(purpose, options["missing"], None))
         self.names = self.rows.source.columns or tuple(sheet.names[j] for j in self.used)
-        self.rows.source.columns = self.names if sheet.header else None
+        self.rows.source.columns = (
+            self.names if sheet.header or self.used != list(range(sheet.width)) else None
+        )
 
     def _chosen(self) -> list[int]:
         """By the user, or by a model's names."""
         wanted = self._options["columns"]
-        if (
-            not wanted
-            and isinstance(self._purpose, lk.Model)
-            and self._purpose.columns
-            and self.sheet.header
-        ):
+        if not wanted and isinstance(self._purpose, lk.Model) and self._goes_by_name(self._purpose):
             present: set[Hashable] = set(self.sheet.names)
             wanted = list(
-                dict.fromkeys(str(holder_of(str(c), present)) for c in self._purpose.columns)
+                dict.fromkeys(str(holder_of(str(c), present)) for c in self._purpose.columns or ())
             )
         return [
             j for j in dict.fromkeys(selection.find(self.sheet, wanted)) if j not in self._ignored
         ]
+
+    def _goes_by_name(self, model: lk.Model) -> bool:
+        """A model of a file with no header names its columns by their places, as column2."""
+        if not model.columns:
+            return False
+        if all(re.fullmatch(r"column\d+", str(name)) for name in model.columns):
+            return set(model.columns) <= set(self.sheet.names)
+        return self.sheet.header is not None
 
     def _from_array(self, array: Values) -> Values:
         self.used = self._chosen() or [j for j in range(self.sheet.width) if j not in self._ignored]
@@ -102,6 +109,9 @@ class Dataset:
         if isinstance(purpose, lk.Model):  # as in its fit, whatever these rows look like
             known = purpose._space.layout.categories or {}
             as_text = {j for at, j in enumerate(self.used) if known.get(at)}
+        if self.text_columns is not None:
+            as_text = {j for j in self.used if self.sheet.names[j] in self.text_columns}
+        self.text_columns = {self.sheet.names[j] for j in as_text}
         numbers = (
             j for j, kind in enumerate(contents.kinds) if kind == "numbers" and j not in as_text
         )

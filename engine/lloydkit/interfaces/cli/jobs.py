@@ -110,12 +110,16 @@ class Job:
             for name in ("data", "model", "fixed", "output", "plot", "save")
             if options.get(name)
         }
+        if str(paths["data"]) == "-":
+            paths["data"] = Path("/dev/stdin")  # which may be a file that the shell has opened
         for (first, a), (second, b) in itertools.combinations(paths.items(), 2):
             if _is_same(a, b):
                 raise ValueError(
                     f"--{second} would overwrite the {first} file {a}; choose another name"
                 )
-        if missing := [path for path in paths.values() if not path.resolve().parent.is_dir()]:
+        if missing := [
+            p for p in paths.values() if not (p.exists() or p.resolve().parent.is_dir())
+        ]:
             raise ValueError(f"cannot write {missing[0]}: its folder does not exist")
         if options["output"] and options["output"].suffix.lower() not in output.SUFFIXES:
             suffixes = ", ".join(output.SUFFIXES)
@@ -151,7 +155,8 @@ class Job:
             raise ValueError(f"{options['algorithm']} has no option {min(foreign)!r}")
         given |= dict(refine=None) if options["refine"] == "none" else {}
         given |= dict(metric=_plugin(lk.get_metric, options["metric"]))
-        given |= dict(init=_plugin(lk.get_initializer, options["init"]))
+        init = options["init"]
+        given["init"] = _plugin(lk.get_initializer, init) if ":" in init else init
         if options["stop"]:
             given["stop"] = [_plugin(lk.get_stopping_rule, text) for text in options["stop"]]
         if "sizes" in given:
@@ -168,14 +173,14 @@ class Job:
         sheet = open_sheet(options["fixed"], Reading(None, None, options["encoding"], None), folder)
         names = [self.sheet.names[j] for j in self.data.used]
         if not (sheet.header and self.sheet.header):
-            if sheet.width != len(names):
+            if sheet.width not in (len(names), self.sheet.width):
                 raise ValueError(
                     f"{sheet.name} has {sheet.width} columns, but {len(names)} are used"
                 )
-            sheet.names = names
-        return Dataset(
-            sheet, options | dict(columns=names, ignore=None, weights=None), metric
-        ).cells()
+            sheet.names = self.sheet.names if sheet.width == self.sheet.width else names
+        centers = Dataset(sheet, options | dict(columns=names, ignore=None, weights=None), metric)
+        centers.text_columns = self.data.text_columns
+        return centers.cells()
 
     def fit(self) -> None:
         function = getattr(lk, _FUNCTIONS[self.options["algorithm"]])

@@ -73,7 +73,7 @@ def write_rows(
 
 def _without_codes(sheet: Sheet, parsers: dict[int, Parse]) -> dict[int, Parse]:
     """Text stays text if it has codes, or a cell that is neither a number nor missing."""
-    kept = dict(parsers) if sheet.delimiter else {}
+    kept = {} if sheet.keeps_types else dict(parsers)
     for batch in sheet.batches() if kept else ():
         for j in [j for j in kept if is_text(batch.column(j).type)]:
             cells = numerals.observed(batch.column(j))

@@ -3,7 +3,7 @@
 import zipfile
 from pathlib import Path
 
-from . import text, typed, workbooks
+from . import arff, text, typed, workbooks
 from .sheet import Reading, Sheet
 from .unpacking import unpacked
 
@@ -25,6 +25,6 @@ def open_sheet(given: Path, reading: Reading, scratch: Path) -> Sheet:
     if start.startswith(b"\x93NUMPY") or given.suffix.lower() == ".npy":
         return typed.read_npy(name, path)
     try:
-        return (typed.read_arff if typed.is_arff(path, reading) else text.read)(name, path, reading)
+        return (arff.read if arff.is_arff(path, reading) else text.read)(name, path, reading)
     except UnicodeError:
         raise reading.not_text(name) from None

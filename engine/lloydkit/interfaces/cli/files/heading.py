@@ -64,6 +64,15 @@ def find_heading(
         has_header = _is_header(name, rows[start], rest, numeric, looks_named)
     titles = places.index(start)
     notes = [f"skipped {titles} title lines"] if titles else []
+    if has_header is False and titles:
+        above_data = rows[places[titles - 1]]
+        if filled[places[titles - 1]] > 1 and not any(" " in cell for cell in above_data):
+            raise ValueError(
+                f"{name} has {len(above_data)} names above rows of more fields ({widest}); quote "
+                "any numbers with decimal commas, or remove that line"
+            )
+        if 0 not in numeric and len(rows[places[0]]) == len(rows[start]):  # a name with no values
+            return Heading(None, 0, [])
     if has_header is False:
         return Heading(None, start if titles else 0, notes)
     if start + 2 < len(rows) and _is_units(rows[start + 1], rows[start + 2 :], numeric):

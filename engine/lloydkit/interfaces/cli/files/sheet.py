@@ -38,6 +38,7 @@ class Sheet:
     delimiter: str | None = None  # that of a text file, whose cells all come as they were typed
     # Like `batches`, but one whose cells need no quotes may come as one column of whole lines.
     as_lines: Callable[[], Iterable[pa.RecordBatch]] | None = None
+    keeps_types: bool = False  # whether its text was declared as text, and is written as that
     array: Values | None = None  # the rows of a .npy file, which are clustered where they lie
 
     def __post_init__(self) -> None:

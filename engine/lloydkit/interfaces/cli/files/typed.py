@@ -1,6 +1,5 @@
-"""Files that declare their columns: Parquet, ARFF and NumPy's own."""
+"""Files that declare their columns: Parquet and NumPy's own."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import pyarrow as pa
 
 from ....data.inputs import as_rows, numeric_array
 from . import limits
-from .sheet import Reading, Sheet, batch_of
+from .sheet import Sheet, batch_of
 from .unpacking import blaming
 
 _BATCH_CELLS = 1 << 20
@@ -35,7 +34,7 @@ def read_parquet(name: str, path: Path) -> Sheet:
                 min(_rows_at_a_time(values // max(file.metadata.num_rows, 1)), 1 << 14)
             )
 
-    return Sheet(name, names, len(names), batches)
+    return Sheet(name, names, len(names), batches, keeps_types=True)
 
 
 def read_npy(name: str, path: Path) -> Sheet:
@@ -51,29 +50,3 @@ def read_npy(name: str, path: Path) -> Sheet:
             yield batch_of(map(pa.array, np.array(rows[at : at + step].T, dtype, order="C")))
 
     return Sheet(name, None, rows.shape[1], batches, array=rows)
-
-
-def is_arff(path: Path, reading: Reading) -> bool:
-    with reading.open(path) as file:
-        return bool(re.match(r"(?i)(\s|%[^\r\n]*+)*+@relation\s", file.read(1 << 16)))
-
-
-def read_arff(name: str, path: Path, reading: Reading) -> Sheet:
-    from scipy.io import arff
-
-    limits.check_shape(name, path.stat().st_size // 4, 1, limits.WORKBOOK_CELLS)
-    try:
-        with reading.open(path) as file:
-            data, meta = arff.loadarff(file)
-    except (OSError, ValueError, IndexError, StopIteration, NotImplementedError) as error:
-        raise ValueError(f"cannot read {name} as ARFF: {error}; save it as CSV") from None
-
-    def column(attribute: str, kind: str) -> pa.Array:
-        if kind != "nominal":
-            return pa.array(data[attribute], from_pandas=True)
-        return pa.array(
-            data[attribute].astype(str), mask=data[attribute] == b"?"
-        ).dictionary_encode()
-
-    batch = batch_of(map(column, meta.names(), meta.types()))
-    return Sheet(name, meta.names(), batch.num_columns, lambda: [batch], delimiter=",")
