@@ -7,7 +7,7 @@ from pathlib import Path
 
 import lloydkit as lk
 
-ESTIMATORS = ["KMeans", "MiniBatchKMeans", "KMedoids", "FuzzyCMeans"]
+ESTIMATORS = ["KMeans", "MiniBatchKMeans", "BisectingKMeans", "KMedoids", "FuzzyCMeans"]
 
 
 def signature(value):

@@ -53,7 +53,7 @@ def test_the_api_reference_matches_the_docstrings():
 
 def test_the_examples_of_the_public_classes_run():
     """They pickle as `lloydkit.NAME`, so pytest does not find them in their own modules."""
-    names = [*lk.__all__, "KMeans", "MiniBatchKMeans", "KMedoids", "FuzzyCMeans"]
+    names = [*lk.__all__, "KMeans", "MiniBatchKMeans", "BisectingKMeans", "KMedoids", "FuzzyCMeans"]
     runner = doctest.DocTestRunner()
     for name in names:
         if getattr(lk, name).__module__ == "lloydkit":

@@ -18,7 +18,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import lloydkit as lk
 
 X = oracle.blobs(600, 4, 5, spread=1.5)
-ESTIMATORS = [lk.KMeans, lk.MiniBatchKMeans, lk.KMedoids, lk.FuzzyCMeans]
+ESTIMATORS = [lk.KMeans, lk.MiniBatchKMeans, lk.BisectingKMeans, lk.KMedoids, lk.FuzzyCMeans]
 EXCUSED = {
     f"check_sample_weight_equivalence_on_{kind}_data": "as for scikit-learn's KMeans"
     for kind in ("dense", "sparse")

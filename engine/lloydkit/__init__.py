@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from . import plot as plot
     from . import testing as testing
+    from .algorithms.bisecting import TreeFit as TreeFit
+    from .algorithms.bisecting import bisecting_kmeans as bisecting_kmeans
     from .algorithms.fit import Fit as Fit
     from .algorithms.from_centers import from_centers as from_centers
     from .algorithms.fuzzy import FuzzyFit as FuzzyFit
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
     from .errors import ClusteringWarning as ClusteringWarning
     from .errors import PluginError as PluginError
     from .errors import PluginWarning as PluginWarning
+    from .interfaces.estimators import BisectingKMeans as BisectingKMeans
     from .interfaces.estimators import FuzzyCMeans as FuzzyCMeans
     from .interfaces.estimators import KMeans as KMeans
     from .interfaces.estimators import KMedoids as KMedoids
@@ -55,13 +58,20 @@ _HOMES = {
     "algorithms.kmeans": ["kmeans"],
     "algorithms.many": ["kmeans_many", "Fits"],
     "algorithms.kmedoids": ["kmedoids", "MedoidFit", "MedoidModel"],
+    "algorithms.bisecting": ["bisecting_kmeans", "TreeFit"],
     "algorithms.fuzzy": ["fuzzy_cmeans", "FuzzyFit", "FuzzyModel"],
     "algorithms.minibatch": ["minibatch_kmeans"],
     "algorithms.stream": ["Stream"],
     "selection.choose_k": ["choose_k", "Choice"],
     "selection.silhouette": ["silhouette", "silhouette_samples"],
     "algorithms.loading": ["load"],
-    "interfaces.estimators": ["KMeans", "MiniBatchKMeans", "KMedoids", "FuzzyCMeans"],
+    "interfaces.estimators": [
+        "KMeans",
+        "MiniBatchKMeans",
+        "BisectingKMeans",
+        "KMedoids",
+        "FuzzyCMeans",
+    ],
     "algorithms.from_centers": ["from_centers"],
     "algorithms.model": ["Model"],
     "algorithms.fit": ["Fit"],

@@ -48,87 +48,98 @@ def _steps(dtype: FloatType) -> runs.Steps:
 
 
 class Results(NamedTuple):
-    centers: Points  # (runs, k, width)
+    centers: Points
     costs: Doubles  # infinite for a run in which a cluster fell empty
     iterations: Counts
 
 
+def _edges(lengths: Counts) -> Counts:
+    edges = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=edges[1:])
+    return edges
+
+
 class Ensemble:
-    """Runs on stretches of one table, which must be a matrix with no gaps. They may overlap."""
+    """Runs on stretches of one table, which must be a matrix with no gaps. They may overlap.
+
+    Their centres come end to end; or, if they all have as many, in an array of three dimensions.
+    """
 
     def __init__(
-        self, table: LocalTable, starts: Counts, lengths: Counts, n_fixed: int = 0
+        self, table: LocalTable, starts: Counts, lengths: Counts, ks: Counts | int, n_fixed: int = 0
     ) -> None:
         assert table.matrix is not None
         self.table, self._rows, self._n_fixed = table, Rows(table.matrix), n_fixed
-        edges, count = np.zeros(len(starts) + 1, np.int64), len(starts)
-        np.cumsum(lengths, out=edges[1:])
+        edges, count = _edges(lengths), len(starts)
+        if isinstance(ks, int):
+            self._most_k, center_edges = ks, np.arange(0, count * ks + 1, ks)
+        else:
+            self._most_k, center_edges = int(ks.max()), _edges(ks)
         labels, weights = np.empty(edges[-1], np.int32), table.weights_of(slice(None))
         self._runs = runs.Runs(
-            starts, edges, weights, labels, np.zeros(count, np.int64), np.empty(count)
+            starts, edges, center_edges, weights, labels, np.zeros(count, np.int64), np.empty(count)
         )
 
     @classmethod
-    def on_all_rows(cls, table: LocalTable, count: int, n_fixed: int = 0) -> "Ensemble":
-        return cls(table, np.zeros(count, np.int64), np.full(count, table.n), n_fixed)
+    def on_all_rows(cls, table: LocalTable, count: int, k: int, n_fixed: int = 0) -> "Ensemble":
+        return cls(table, np.zeros(count, np.int64), np.full(count, table.n), k, n_fixed)
 
     @property
     def labels(self) -> Labels:
-        """Those of plain means, end to end, after `solve`."""
+        """Each run's own, end to end, after `solve`."""
         return self._runs.labels
 
     def _launch(self, kernel: Kernel, centers: Points, passes: int, *others: object) -> None:
-        table, (count, k, width) = self.table, centers.shape
-        team = table.threads.for_work(passes * table.work_of(len(self._runs.labels), k))
-        operands = Operands(table.space.routines, self._rows, centers.reshape(-1, width))
-        table.run(kernel, count, team, _steps(centers.dtype), operands, self._runs, *others)
+        table, state = self.table, self._runs
+        team = table.threads.for_work(passes * table.work_of(len(state.labels), self._most_k))
+        operands = Operands(
+            table.space.routines, self._rows, centers.reshape(-1, table.space.width)
+        )
+        table.run(kernel, len(state.starts), team, _steps(centers.dtype), operands, state, *others)
 
-    def seed(self, centers: Points, n_kept: int, rng: np.random.Generator) -> None:
-        """In centres of shape (runs, k, width), draw all but the first of each run afresh."""
-        count, k, _ = centers.shape
-        places = rng.random((count * k, 2 + int(math.log(k))))
+    def seed(self, centers: Points, n_kept: int, rng: np.random.Generator) -> Doubles:
+        """Draw all but the first centres of each run afresh. Give the run's cost before each."""
+        places = rng.random((self._runs.center_edges[-1], 2 + int(math.log(self._most_k))))
         cap = self.table.space.limits.largest / (4 * self.table.n)  # keeps sums of costs finite
-        self._launch(runs.seed, centers, places.shape[1], n_kept, places, cap)
+        masses = np.empty(len(places))
+        self._launch(runs.seed, centers, places.shape[1], n_kept, places, cap, masses)
+        return masses
 
     def solve(
-        self,
-        centers: Points,
-        max_iter: int,
-        settled_share: float = 0.0,
-        sweeps: int = 0,
+        self, centers: Points, max_iter: int, settled_share: float = 0.0, sweeps: int = 0
     ) -> Results:
         """It overwrites the centres. `sweeps` of single-row moves follow, among plain means."""
         space, state = self.table.space, self._runs
         if not has_plain_means(space):
-            return self._in_step(centers, max_iter)
-        search = blind_search(centers.shape[1], space.dtype)
-        search = search._replace(margin=rounding_margin(space, centers[0]))
+            return self._in_step(centers, max_iter, settled_share)
+        search = blind_search(self._most_k, space.dtype)
+        search = search._replace(margin=rounding_margin(space, space.anchor))
         plan = runs.Plan(self._n_fixed, max_iter, settled_share, sweeps)
         self._launch(runs.run_whole, centers, RUN_PASSES, search, plan)
         return Results(centers, state.costs, state.iterations)
 
-    def _in_step(self, centers: Points, max_iter: int) -> Results:
-        (count, k, width), table, state = centers.shape, self.table, self._runs
-        owners = np.repeat(np.arange(count, dtype=np.int32), np.diff(state.edges))
+    def _in_step(self, centers: Points, max_iter: int, settled_share: float) -> Results:
+        table, state, points = self.table, self._runs, centers.reshape(-1, centers.shape[-1])
+        count, lengths, firsts = len(state.starts), np.diff(state.edges), state.center_edges[:-1]
+        owners = np.repeat(np.arange(count, dtype=np.int32), lengths)
         if not np.array_equal(state.starts, state.edges[:-1]) or len(owners) < table.n:
             rows = np.arange(len(owners)) + (state.starts - state.edges[:-1])[owners]
             table = table.subset(rows, None if table.weights is None else table.weights[rows])
-        rule, search = rule_for(table.space), blind_search(k, centers.dtype)
-        clusters, points = Clusters(table, count * k, rule.keeps_sums), centers.reshape(-1, width)
+        rule, search = rule_for(table.space), blind_search(self._most_k, centers.dtype)
+        clusters = Clusters(table, len(points), rule.keeps_sums)
         moved, has_failed = np.ones(count, np.int64), np.zeros(count, bool)
         state.labels[:], state.iterations[:] = -1, 0
         for number in range(max_iter + 1):  # the last only labels the rows
             state.iterations[moved > 0] += number < max_iter
-            self._launch(runs.label_each, points.reshape(centers.shape), 1, search, moved)
+            self._launch(runs.label_each, points, 1, search, moved)
             clusters.impose(state.labels, points)
-            has_failed |= ~clusters.sizes.reshape(count, k).all(axis=1)
+            has_failed |= np.minimum.reduceat(clusters.sizes, firsts) == 0
             moved[has_failed] = 0
-            if number == max_iter or not moved.any():
+            if number == max_iter or np.all(moved <= settled_share * lengths):
                 break
             points = rule.propose(clusters)
         costs = weigh_clusters(owners, own_costs(table, points, state.labels), table.weights, count)
+        state.labels[:] -= firsts[owners]
         return Results(
-            points.reshape(centers.shape),
-            np.where(has_failed, np.inf, costs[1]),
-            state.iterations,
+            points.reshape(centers.shape), np.where(has_failed, np.inf, costs[1]), state.iterations
         )

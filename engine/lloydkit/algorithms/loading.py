@@ -16,12 +16,13 @@ from ..data.space import Space, Tier
 from ..errors import PluginError
 from . import archive
 from .archive import PROBES, TOTALS, VERSION, Contents
+from .bisecting import TreeFit
 from .fit import Fit
 from .fuzzy import FuzzyFit
 from .kmedoids import MedoidFit
 from .model import Model
 
-_KINDS: dict[str, type[Fit]] = {kind._kind: kind for kind in (Fit, MedoidFit, FuzzyFit)}
+_KINDS: dict[str, type[Fit]] = {kind._kind: kind for kind in (Fit, MedoidFit, FuzzyFit, TreeFit)}
 
 
 def load(path: str | os.PathLike[str], metric: MetricLike | None = None) -> Model:

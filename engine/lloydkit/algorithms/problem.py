@@ -22,6 +22,7 @@ from ..data.table import Table
 from .assembly import assemble
 from .constraints import FREE, Constraints, constraints_for
 from .control import Control
+from .division import divided
 from .lloyd import Run, iterate, lloyd
 from .partition import Partition
 
@@ -95,6 +96,9 @@ class Problem(NamedTuple):
             if state.moved == 0:
                 break
         return state.centers[self.constraints.n_fixed :]
+
+    def divide(self, coarse: Points, k: int, rng: np.random.Generator) -> Points:
+        return divided(self, coarse, k, rng)
 
     def is_late(self) -> bool:
         return self.control.deadline.has_passed()

@@ -88,7 +88,7 @@ def solve_stacked(
         else:
             given = np.asarray(init).reshape(len(starts) * k, -1)
             centers = embed_centers(table.space, "init", given).reshape(len(starts), k, -1)
-            results = Ensemble(table, starts, lengths).solve(centers, control.max_iter)
+            results = Ensemble(table, starts, lengths, k).solve(centers, control.max_iter)
     except (ValueError, TypeError, PluginError):
         return None
     limits = table.space.limits  # a cost that may have underflowed gets the checks of a lone fit
@@ -126,7 +126,7 @@ def _from_seeds(
     extra = affordable_runs(table, k, typical, len(starts)) - 1 if refines else 0
     sweeps = limit if refines and typical <= thresholds.MOVED_MOST_ROWS else 0
     repeats = n_init + max(extra, 0)
-    ensemble = Ensemble(table, starts.repeat(repeats), lengths.repeat(repeats))
+    ensemble = Ensemble(table, starts.repeat(repeats), lengths.repeat(repeats), k)
     centers = np.empty((len(starts) * repeats, k, table.space.width), table.space.dtype)
     ensemble.seed(centers, 0, problem.rng)
     centers, costs, iterations = ensemble.solve(centers, limit, sweeps=sweeps)

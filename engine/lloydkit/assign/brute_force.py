@@ -7,7 +7,7 @@ import numpy as np
 from ..aliases import Doubles, FloatType, Labels, Points
 from ..data.space import Space, limits_of
 from ..data.table import LocalTable
-from ..kernels.arrays import Operands, Rows, tasks_for
+from ..kernels.arrays import Operands, Rows
 from ..kernels.assign import assign_directly
 from ..kernels.bounds import Bounds, Groups, RoundingMargin, Search, measure_moves
 from .assignment import Assignment
@@ -32,7 +32,7 @@ class BruteForce(Assignment):
     def _assign_block(self, span: slice, operands: Operands) -> int:
         """Label one block of the table, and return the distances computed."""
         table, search = self.table, self.search(span)
-        tasks, team = tasks_for(span.stop - span.start), table.team_for(span, len(self.centers))
+        tasks, team = table.tasks_for(span), table.team_for(span, len(self.centers))
         return table.run(assign_directly, tasks, team, operands, search, self.nearest[span])
 
     def search(self, span: slice) -> Search:

@@ -27,7 +27,7 @@ def own_costs(table: Table, centers: Points, labels: Labels) -> Doubles:
 def _own_costs(table: LocalTable, centers: Points, labels: Labels) -> Doubles:
     costs = np.empty(table.n)
     for span, rows in table.blocks():
-        tasks, team = tasks_for(span.stop - span.start), table.team_for(span, PAIR_EFFORT)
+        tasks, team = table.tasks_for(span), table.team_for(span, PAIR_EFFORT)
         operands = table.operands(rows, centers)
         table.space.run(tables.own_costs, tasks, team, operands, labels[span], costs[span])
     return costs

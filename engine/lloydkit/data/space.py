@@ -6,14 +6,14 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..aliases import Doubles, FloatType, Gaps, Mask, Points, RowNumbers, Values
+from ..aliases import Doubles, FloatType, Gaps, Labels, Mask, Points, RowNumbers, Values
 from ..compiler.kernel import Kernel, plain
 from ..compiler.planning import Form
-from ..compiler.threads import ALONE
+from ..compiler.threads import ALONE, Threads
 from ..contract.metric import Metric
 from ..errors import PluginError, PluginWarning, UnsupportedError, warn
-from ..kernels import fallback, rowwise, tables
-from ..kernels.arrays import Operands, Routines, Rows, tasks_for
+from ..kernels import assign, fallback, rowwise, tables
+from ..kernels.arrays import BATCH, Operands, Routines, Rows, block_for, tasks_for
 from ..kernels.binding import Compiled, CompileError, Tier, compile_finish, compile_metric
 from ..kernels.measure import NegativeCostError, NotANumberError
 from .coordinates import Coordinates
@@ -196,7 +196,8 @@ class Space(Coordinates):
         """The cost from each point to the centre in the same row."""
         costs, numbers = np.empty(len(points)), np.arange(len(points), dtype=np.int32)
         operands = Operands(routines or self.routines, Rows(points), centers)
-        self.run(tables.own_costs, tasks_for(len(points)), ALONE, operands, numbers, costs)
+        tasks = tasks_for(len(points), block_for(points.shape[1]))
+        self.run(tables.own_costs, tasks, ALONE, operands, numbers, costs)
         return costs
 
     def paired_in(self, columns: RowNumbers, points: Points, centers: Points) -> Doubles:
@@ -218,15 +219,15 @@ class Space(Coordinates):
         self.run(tables.by_center, tasks, ALONE, operands, as_distances, out)
         return out
 
-    def neighbours(self, centers: Points) -> RowNumbers:
+    def neighbours(self, centers: Points, threads: Threads) -> Labels:
         """For each of two or more centres, the nearest of the others."""
-        nearest = []
-        for start in range(0, len(centers), tables.TABLE_BLOCK):
-            costs = self.between(centers[start : start + tables.TABLE_BLOCK], centers)
-            np.minimum(costs, self.limits.largest, out=costs)
-            np.fill_diagonal(costs[start:], np.inf)
-            nearest.append(costs.argmin(axis=0))
-        return np.concatenate(nearest)
+        nearest, team = (
+            np.empty(len(centers), np.int32),
+            threads.for_work(centers.size * len(centers)),
+        )
+        operands = Operands(self.routines, Rows(centers), centers)
+        self.run(assign.nearest_other, tasks_for(len(centers), BATCH), team, operands, nearest)
+        return nearest
 
     def as_distances(self, costs: Doubles) -> Doubles:
         return self._finished(costs ** (1 / self.metric.power))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..aliases import Doubles, Labels, Points, RowNumbers
 from ..compiler.kernel import Kernel
 from ..compiler.threads import Team, Threads
-from ..kernels.arrays import NO_WEIGHTS, Operands, Rows
+from ..kernels.arrays import NO_WEIGHTS, Operands, Rows, block_for, tasks_for
 from ..kernels.measure import OutOfRangeError
 from ..thresholds import DISTANCE_OVERHEAD, ROW_OVERHEAD
 from . import magnitudes
@@ -184,6 +184,9 @@ class LocalTable(Table):
     def work_of(self, rows: int, centers: int) -> int:
         """The multiplications in a pass, or their like in other work."""
         return rows * (centers + ROW_OVERHEAD) * (self.space.width + DISTANCE_OVERHEAD)
+
+    def tasks_for(self, span: slice) -> int:
+        return tasks_for(span.stop - span.start, block_for(self.space.width))
 
     def team_for(self, span: slice, centers: int) -> Team:
         return self.threads.for_work(self.work_of(span.stop - span.start, centers))

@@ -20,7 +20,7 @@ BLOCK = 1024  # the rows in one task
 ROW_LIST = BLOCK + 8  # room to list them, as `append_lanes` writes a little past the end
 TILE = BATCH * CHUNK  # the costs from one call: row r to centre c is at [c * BATCH + r]
 
-_LARGE = 4096  # values
+_LARGE, _LONG_ROW = 4096, 4096  # values
 
 NO_WEIGHTS = np.empty(0)
 
@@ -71,6 +71,11 @@ def aligned_copy(matrix: Any) -> Any:
 
 def tasks_for(rows: int, size: int = BLOCK) -> int:
     return -(-rows // size)
+
+
+def block_for(width: int) -> int:
+    """The rows in one task. Long ones are fewer, so that even a few rows are shared out."""
+    return BLOCK if width < _LONG_ROW else BATCH
 
 
 def parts_for(rows: int, least: int, most: int = 64) -> int:

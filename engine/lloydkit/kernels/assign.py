@@ -8,9 +8,9 @@ from ..compiler.kernel import STEP, ordinal, parallel, real
 from ..simd.lanes import greater, lesser, splat, where
 from ..simd.memory import load, store
 from ..simd.spans import reinterpret, stack
-from .arrays import BATCH, BLOCK, CHUNK, ROW_LIST, TILE, Indices, Operands, Reals
+from .arrays import BATCH, CHUNK, ROW_LIST, TILE, Indices, Operands, Reals, block_for
 from .bounds import Search, at_least, at_most, loosen
-from .measure import count_from, measure_and_fetch, require_in_range, take_root
+from .measure import count_from, measure_and_fetch, measure_tile, require_in_range, take_root
 
 
 class TwoNearest(NamedTuple):
@@ -55,7 +55,8 @@ def assign_directly(
     bounds may be empty in a fresh search.
     """
     margin, groups, bounds, is_fresh = search
-    start, stop = task * BLOCK, min((task + 1) * BLOCK, len(labels))
+    size = block_for(operands.centers.width)
+    start, stop = task * size, min((task + 1) * size, len(labels))
     active, costs = stack(np.int32, ROW_LIST), stack(real, TILE)
     two_nearest = TwoNearest(stack(real, BATCH), stack(real, BATCH), stack(np.int32, BATCH))
     if is_fresh:
@@ -75,6 +76,24 @@ def assign_directly(
         if len(bounds.upper):
             _tighten(bounds, rows, two_nearest, costs, margin)
     return len(active) * len(groups.order)
+
+
+@parallel
+def nearest_other(task: int, thread: int, operands: Operands, out: Indices) -> int:
+    """For one batch of the centres, which are the rows too."""
+    start, costs, numbers = task * BATCH, stack(real, TILE), stack(np.int32, CHUNK)
+    two_nearest = TwoNearest(stack(real, BATCH), stack(real, BATCH), stack(np.int32, BATCH))
+    rows = count_from(start, len(out), stack(np.int32, BATCH))
+    clear(two_nearest)
+    for first in range(0, len(out), CHUNK):
+        centers = count_from(first, len(out), numbers)
+        measure_tile(operands, rows, centers, costs)
+        for lane in range(len(rows) if first <= start < first + CHUNK else 0):
+            costs[(start + lane - first) * BATCH + lane] = np.inf
+        rank(costs, len(rows), first, len(centers), two_nearest)
+    for lane in range(len(rows)):  # only if all are infinitely far can centre 0 get itself
+        out[start + lane] = max(two_nearest.place[lane], start + lane == 0)
+    return 0
 
 
 def _tighten(bounds: Any, rows: Any, two_nearest: Any, costs: Any, margin: Any) -> None:

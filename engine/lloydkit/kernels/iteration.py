@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ..compiler.kernel import serial
 from ..simd.calls import call
-from .arrays import BLOCK, Doubles, Indices, Matrix, Operands, Rows
+from .arrays import Doubles, Indices, Matrix, Operands, Rows, block_for, tasks_for
 from .bounds import Search
 from .spans import copy
 from .sums import Tally
@@ -36,7 +36,7 @@ def iterate(
     `report` gets the largest cost of a centre's move, and the number of distances computed.
     """
     distances = moved = trouble = 0
-    for task in range((len(labels) + BLOCK - 1) // BLOCK):
+    for task in range(tasks_for(len(labels), block_for(means.width))):
         distances += call(stages.assign_directly, (task, 0, operands, search, labels))
     for part in range(len(tally.ledgers) // len(means)):
         moved += call(

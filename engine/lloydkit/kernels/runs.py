@@ -18,6 +18,7 @@ from .arrays import (
     Indices,
     Operands,
     Rows,
+    block_for,
     padded,
     tasks_for,
     weight_of,
@@ -37,6 +38,7 @@ class Runs(NamedTuple):
 
     starts: Counts  # of each one's rows; runs may share rows
     edges: Counts  # of their labels
+    center_edges: Counts
     weights: Doubles  # of all the rows, or none
     labels: Indices
     iterations: Counts
@@ -55,12 +57,13 @@ class Steps(NamedTuple):
 
 def _part(operands: Any, runs: Any, run: int) -> Any:
     """The run's own operands, weights and labels."""
-    k, start = len(operands.centers) // len(runs.starts), runs.starts[run]
+    start, centers = runs.starts[run], operands.centers[runs.center_edges[run] :]
+    centers = centers[: runs.center_edges[run + 1] - runs.center_edges[run]]
     labels = runs.labels[runs.edges[run] : runs.edges[run + 1]]
     rows = Rows(
         operands.rows.values[start:][: len(labels)], operands.rows.columns, operands.rows.starts
     )
-    own = Operands(operands.metric, rows, operands.centers[run * k :][:k], operands.transposed)
+    own = Operands(operands.metric, rows, centers, operands.transposed)
     return own, runs.weights[start if len(runs.weights) else 0 :][: len(labels)], labels
 
 
@@ -74,8 +77,12 @@ def seed(
     n_kept: int,
     places: DoubleMatrix,
     cap: float,
+    masses: Doubles,
 ) -> int:
-    """Greedy k-means++ for all but the first centres. `places` has the draws for each centre."""
+    """Greedy k-means++ for all but the first centres.
+
+    `places` has the draws for each centre, and `masses` gets the cost before each was added.
+    """
     own, weights, labels = _part(operands, runs, task)
     n, k = len(labels), len(own.centers)
     memory, chosen, heaviest = heap(real, 3 * n), heap(np.int64, k), 0.0
@@ -87,10 +94,12 @@ def seed(
     for center in range(n_kept):
         kept = Operands(own.metric, own.rows, own.centers[center:][:1], own.transposed)
         offer(steps.seeding, kept, as_matrix(line, n), shares, cap, costs, chosen[center:][:1])
-    draws = places[task * k + n_kept :][: k - n_kept]
-    call(steps.extend, (steps.seeding, own, draws, shares, cap, costs, chosen[n_kept:]))
+    first = runs.center_edges[task] + n_kept
+    draws, masses = places[first:][: k - n_kept], masses[first:][: k - n_kept]
+    call(steps.extend, (steps.seeding, own, draws, shares, cap, costs, chosen[n_kept:], masses))
     for center in range(n_kept, k):
         copy(own.rows.values[chosen[center]], own.centers[center])
+        masses[center - n_kept] *= heaviest
     release(memory)
     release(chosen)
     return 0
@@ -108,7 +117,7 @@ def _cost(own: Any, weights: Any, labels: Any) -> float:
 
 
 def _assign(steps: Any, own: Any, search: Any, labels: Any) -> None:
-    for block in range(tasks_for(len(labels), BLOCK)):
+    for block in range(tasks_for(len(labels), block_for(own.centers.width))):
         call(steps.stages.assign_directly, (block, 0, own, search, labels))
 
 
@@ -125,8 +134,10 @@ def label_each(
     """One assignment for each run that has not come to rest. Labels count on from run to run."""
     own, weights, labels = _part(operands, runs, task)
     if moved[task]:
-        found, first, moved[task] = heap(np.int32, len(labels)), task * len(own.centers), 0
-        _assign(steps, own, search, found)
+        found, first, moved[task] = heap(np.int32, len(labels)), runs.center_edges[task], 0
+        order, edges, group, moves, drifts = search.groups
+        groups = Groups(order[: len(own.centers)], edges, group, moves, drifts)
+        _assign(steps, own, Search(search.margin, groups, search.bounds, search.is_fresh), found)
         for row in range(len(labels)):
             moved[task] += labels[row] != first + found[row] and weight_of(weights, row) > 0
             labels[row] = first + found[row]
@@ -156,7 +167,7 @@ def run_whole(
     means, moves = as_matrix(rest[: k * width], width), as_matrix(rest[k * width :], FIELDS)[:k]
     order, edges, group, _, _ = blind.groups
     groups, report = (
-        Groups(order, edges, group, moves, rest[len(rest) - 1 :]),
+        Groups(order[:k], edges, group, moves, rest[len(rest) - 1 :]),
         doubles[k * columns :],
     )
     ledgers = as_matrix(doubles[: k * columns], columns)

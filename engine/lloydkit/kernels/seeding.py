@@ -9,7 +9,7 @@ from ..compiler.kernel import plain, real, serial
 from ..simd.allocation import heap, release
 from ..simd.calls import call
 from ..simd.spans import as_matrix
-from .arrays import Counts, DoubleMatrix, Operands, Reals, tasks_for
+from .arrays import Counts, DoubleMatrix, Doubles, Operands, Reals, tasks_for
 from .choosing import choose
 from .drawing import running_mass
 from .spans import copy
@@ -54,14 +54,15 @@ def extend(
     cap: float,
     costs: Reals,
     chosen: Counts,
+    masses: Doubles,
 ) -> None:
-    """Choose a row for each row of `places`, which are draws from [0, 1)."""
+    """Choose a row for each row of `places`, which are draws from [0, 1). Note the cost before."""
     n, trials, rows = len(costs), places.width, operands.rows.values
     memory, cumulative = heap(real, trials * (n + rows.width)), heap(np.float64, n)
     table, offered = as_matrix(memory[: trials * n], n), as_matrix(memory[trials * n :], rows.width)
     numbers = heap(np.int64, trials)
     for turn in range(len(places)):
-        mass = running_mass(costs, cap, shares, cumulative)
+        masses[turn] = mass = running_mass(costs, cap, shares, cumulative)
         if not mass:  # every row has a centre on it, so any that has weight will do
             mass = running_mass(shares, 1.0, shares, cumulative)
         count = trials if costs[0] < np.inf or turn else 1  # any first row gains alike

@@ -20,6 +20,7 @@ from .arrays import (
     Matrix,
     Operands,
     Reals,
+    block_for,
 )
 from .measure import (
     count_from,
@@ -35,8 +36,9 @@ TABLE_BLOCK = 256
 
 @parallel
 def own_costs(task: int, thread: int, operands: Operands, labels: Indices, out: Doubles) -> int:
-    start = task * BLOCK
-    rows = count_from(start, len(labels), stack(np.int32, BLOCK))
+    size = block_for(operands.centers.width)
+    start = task * size
+    rows = count_from(start, len(labels), stack(np.int32, BLOCK)[:size])
     measure_pairs(operands, rows, labels[start:], out[start:])
     return 0
 
@@ -50,7 +52,8 @@ def pick_halves(
     """
     listed, owners = stack(np.int32, BATCH), stack(np.int32, BATCH)
     others, k = stack(np.float64, BATCH), len(operands.centers) // 2
-    for at in range(task * BLOCK, min((task + 1) * BLOCK, len(labels)), BATCH):
+    size = block_for(operands.centers.width)
+    for at in range(task * size, min((task + 1) * size, len(labels)), BATCH):
         rows = count_from(at, len(labels), listed)
         own = load_clipped(labels, at, BATCH)
         store(owners, 0, own + k)

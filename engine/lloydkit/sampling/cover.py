@@ -133,7 +133,14 @@ class Cover:
             return
         ((_, rows),) = table.blocks()
         chosen, steps = np.empty(count, np.int64), seeding.seeding_for(table.space.dtype)
-        draws = rng.random(places), self._weights, self._ceiling, self._costs, chosen
+        draws = (
+            rng.random(places),
+            self._weights,
+            self._ceiling,
+            self._costs,
+            chosen,
+            np.empty(count),
+        )
         table.space.run(seeding.extend, steps, table.operands(rows, table.space.anchor), *draws)
         self.chosen += chosen.tolist()
 

@@ -2,6 +2,8 @@
 
 from typing import Protocol, Self
 
+import numpy as np
+
 from ..aliases import Doubles, Labels, Points
 from ..data.costs import own_costs, replaced_beyond
 from ..data.table import Table
@@ -32,6 +34,9 @@ class Setting(Protocol):
 
     def improve(self, centers: Points, iterations: int) -> Points:
         """The centres after Lloyd's iteration, beside any that are fixed."""
+
+    def divide(self, coarse: Points, k: int, rng: np.random.Generator) -> Points:
+        """k centres, from small fits inside the clusters of the coarse ones."""
 
     def is_late(self) -> bool:
         """Whether time is up, for a caller that will then skip work."""

@@ -11,7 +11,7 @@ from ..data.costs import distances, own_costs
 from ..data.given_centers import embed_centers
 from ..data.inputs import as_weights, whole_number
 from ..data.table import LocalTable
-from ..thresholds import DASK_SEEDING_ROWS
+from ..thresholds import DASK_SEEDING_ROWS, DIVIDED_ROWS_PER_CENTER
 from .coresets import guided_sample
 from .cover import Cover, SampleCover, costs_to_fixed, read_only_weights, row_numbers
 from .draws import draw_rows
@@ -94,6 +94,19 @@ class Data:
     def improve(self, centers: ArrayLike, iterations: int) -> Points:
         """The centres after Lloyd's iteration on these rows, for that long or until none moves."""
         return self._table.space.restore(self._setting.improve(self._embed(centers), iterations))
+
+    def divide(self, centers: ArrayLike, k: int, rng: np.random.Generator) -> Points:
+        """k centres, from k-means inside the cluster of each of these fewer centres.
+
+        Each cluster gets as many as it gains by. For a Dask array it works on a sample.
+        """
+        coarse, setting = self._embed(centers), self._setting
+        if whole_number("k", k) < len(coarse):
+            raise ValueError(f"k is {k}, which is fewer than the {len(coarse)} centres to divide")
+        if not self._table.is_local:
+            size = max(DASK_SEEDING_ROWS, DIVIDED_ROWS_PER_CENTER * k)
+            setting = setting.on_sample(guided_sample(setting, size, rng, coarse).table)
+        return self._table.space.restore(setting.divide(coarse, k, rng))
 
     def subset(self, indices: ArrayLike, weights: ArrayLike) -> "Data":
         """These rows, in memory, with new weights."""

@@ -16,9 +16,14 @@ def kmeans_plusplus(
     Large data is seeded on a weighted sample. Rough centres guide that sample through one pass
     over all the rows, so it holds even a tiny far cluster. If the sample is large enough for it,
     the seeds then settle on it by Lloyd's iteration, which saves passes over all the rows.
+
+    Its time grows with k squared, so from 512 centres it hands over to `tree`, unless `trials` is
+    given.
     """
     if trials is not None and trials < 1:
         raise ValueError(f"trials must be at least 1, not {trials}")
+    if k >= 512 and trials is None:
+        return tree(data, k, rng)
     # In many columns all candidates are about as good, and each is dear.
     trials = trials or max(4, int((4 + 2 * math.log(k)) * min(1, 128 / data.shape[1])))
     n, size = data.shape[0], max(4096, 16 * k)
@@ -31,6 +36,19 @@ def kmeans_plusplus(
         sample.sample(size, rng, guide=rough) if larger > 2 * size else sample, k, rng, trials
     )
     return sample.improve(centers, 40) if larger >= 64 * k else centers
+
+
+def tree(
+    data: lk.Data, k: int, rng: np.random.Generator, *, leaves: int = 48
+) -> NDArray[np.number]:
+    """Cluster coarsely, and then inside each cluster, with about `leaves` centres in each."""
+    if leaves < 2:
+        raise ValueError(f"leaves must be at least 2, not {leaves}")
+    coarse, size = kmeans_plusplus(data, math.ceil(k / leaves), rng), 8192 + 256 * k
+    if data.shape[0] <= 2 * size:
+        return data.divide(coarse, k, rng)
+    sample = data.sample(size, rng, guide=coarse)
+    return sample.improve(sample.divide(coarse, k, rng), 40)
 
 
 def _grow(data: lk.Data, k: int, rng: np.random.Generator, trials: int) -> NDArray[np.number]:

@@ -10,7 +10,6 @@ from ...centers.clusters import Clusters
 from ...data.completion import centers_at
 from ...data.costs import PAIR_EFFORT, own_costs
 from ...data.table import local
-from ...kernels.arrays import tasks_for
 from ...kernels.tables import pick_halves
 from ...sampling.draws import LARGEST_COST, draw_in_each, weigh_clusters
 from ...thresholds import SPLIT_ITERATIONS
@@ -52,7 +51,7 @@ class Appraisal:
 
         For the mean this is Ward's cost of a merger.
         """
-        targets = self.table.space.neighbours(self.centers)
+        targets = self.table.space.neighbours(self.centers, self.table.threads)
         away = self._weigh(own_costs(self.table, self.centers.take(targets, 0), self.labels))[1]
         theirs = self._sizes[targets] + 1e-300  # an empty neighbour regains nothing
         share = np.where(theirs > 1e-300, theirs / (self._sizes + theirs), 1)
@@ -89,7 +88,7 @@ class Appraisal:
         table = self.table
         sides, costs = np.empty(table.n, np.int32), np.empty(table.n)
         for span, rows in table.blocks():
-            tasks, team = tasks_for(span.stop - span.start), table.team_for(span, 2 * PAIR_EFFORT)
+            tasks, team = table.tasks_for(span), table.team_for(span, 2 * PAIR_EFFORT)
             operands, labels = table.operands(rows, halves), self.labels[span]
             table.space.run(pick_halves, tasks, team, operands, labels, sides[span], costs[span])
         return sides, costs

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ... import thresholds
 from ...aliases import Points
+from ...data.table import local
 from ..outcome import Outcome
 from ..problem import Problem
 from .appraisal import Appraisal, Splits
@@ -20,6 +21,8 @@ class Move(NamedTuple):
 def relocate(problem: Problem, state: Outcome, *, has_converged: bool) -> Points | None:
     """Better centres than the state's, or None."""
     control, best, length = problem.control, state, thresholds.RELOCATION_TRIAL
+    if local(problem.table).work_of(problem.table.n, len(state.centers)) > thresholds.DEAR_PASS:
+        return next(_proposals(problem, state), None)  # the run that follows is its only trial
     # The cost to beat is that of these centres after they have had the same rows to adapt to. But
     # a centre with no row in a sample is spare, and a trial would gain by refilling that alone.
     cost = state.cost if has_converged or state.n_occupied < len(state.centers) else None
@@ -63,12 +66,14 @@ def _proposals(problem: Problem, state: Outcome) -> Iterator[Points]:
 def _pairings(gains: list[float], losses: list[float], merge_targets: list[int]) -> Iterator[Move]:
     """Pair the cheapest centres to lose with the best clusters to split, while that pays."""
     busy: set[int] = set()
-    by_gain = sorted(range(len(gains)), key=gains.__getitem__, reverse=True)
+    by_gain = sorted(range(len(gains)), key=gains.__getitem__, reverse=True)[::-1]  # the best last
     for away in sorted(range(len(losses)), key=losses.__getitem__):
         if away in busy:
             continue
         involved = {away, merge_targets[away]}
-        split = next((c for c in by_gain if c not in busy and c not in involved), None)
+        while by_gain and by_gain[-1] in busy:
+            by_gain.pop()
+        split = next((c for c in reversed(by_gain) if c not in busy and c not in involved), None)
         if split is None or gains[split] <= losses[away]:
             return
         busy |= involved | {split}

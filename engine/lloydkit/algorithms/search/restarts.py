@@ -48,7 +48,7 @@ def restarted(problem: Problem, state: Partition) -> Points | None:
     count = affordable_runs(table, len(state.centers), table.n)
     if count < 2 or (n_fixed and not has_plain_means(table.space)):
         return None
-    ensemble = Ensemble.on_all_rows(table, count, n_fixed)
+    ensemble = Ensemble.on_all_rows(table, count, len(state.centers), n_fixed)
     centers = np.repeat(state.centers[None], count, axis=0)
     ensemble.seed(centers, n_fixed, problem.rng)
     centers[0] = state.centers
@@ -71,7 +71,7 @@ def after_moving_rows(problem: Problem, state: Partition) -> Points | None:
         return None
     if table.matrix is not None:
         centers = state.centers[None].copy()
-        results = Ensemble.on_all_rows(table, 1, n_fixed).solve(centers, sweeps, sweeps=sweeps)
+        results = Ensemble.on_all_rows(table, 1, k, n_fixed).solve(centers, sweeps, sweeps=sweeps)
         return centers[0] if results.costs[0] < state.cost() * (1 - thresholds.SAME_COST) else None
     if table.is_dense or n_fixed:
         return None

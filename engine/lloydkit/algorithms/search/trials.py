@@ -15,7 +15,7 @@ def trial(problem: Problem, centers: Points, length: tuple[float, int]) -> Outco
     """It ends when that share of the rows moves, or after so many iterations."""
     table, (share, max_iter) = problem.table, length
     if isinstance(table, LocalTable) and _fits_in_one_call(problem, table, len(centers)):
-        ensemble = Ensemble.on_all_rows(table, 1, problem.constraints.n_fixed)
+        ensemble = Ensemble.on_all_rows(table, 1, len(centers), problem.constraints.n_fixed)
         limit = min(max_iter, problem.control.max_iter)
         (found,), (cost,), _ = ensemble.solve(centers[None].copy(), limit, share)
         if cost < np.inf:

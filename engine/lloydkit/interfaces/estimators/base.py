@@ -128,12 +128,17 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
             data.source.columns = None
         return Training(given, data, columns)
 
-    def _common_options(self, rows: Training) -> CommonOptions:
+    def _checked_seed(self, rows: Training) -> int | np.random.Generator:
+        """The rows are checked first, so that a fit that is refused draws nothing."""
         if (n := rows.data.shape[0]) < whole_number("n_clusters", self.n_clusters):
             raise ValueError(f"n_samples={n} should be >= n_clusters={self.n_clusters}.")
         rng = self.random_state
         if rng is None or isinstance(rng, np.random.RandomState):
             rng = check_random_state(rng).randint(2**31 - 1)
+        return rng
+
+    def _common_options(self, rows: Training) -> CommonOptions:
+        rng = self._checked_seed(rows)
         init = self._start(rows, rng)
         return {
             "metric": self.metric,
