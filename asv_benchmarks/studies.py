@@ -171,11 +171,12 @@ def cluster(options):
 
     def report(name, rows, **more):
         def fit():
-            return lk.kmeans(rows, 64, init=X[:64], stop="labels", max_iter=20, **more)
+            return lk.kmeans(rows, 64, init=X[:64], stop="labels", max_iter=30, **more)
 
         total, step = median_time(fit, 1), np.median(np.diff([s.elapsed for s in fit().history]))
         print(f"{name}: {total:.2f} s, {step:.3f} s an iteration", flush=True)
 
+    report("in memory", X)
     report("in memory, unpruned", X, metric=unpruned)
     settings = dict(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
     with LocalCluster(**settings) as workers, Client(workers) as client:
@@ -191,12 +192,13 @@ def cluster(options):
             return lazy
 
         report("Dask, 100 tiny chunks", spread(X[:10_000], 100))
+        report("Dask, 4 chunks", spread(X, 4))
         report("Dask, 10 chunks", lazy := spread(X, 10))
         try:
             from dask_ml.cluster import KMeans
         except ImportError:
             return
-        peer = KMeans(64, init=X[:64], max_iter=20, tol=0)
+        peer = KMeans(64, init=X[:64], max_iter=30, tol=0)
         print(f"dask-ml: {median_time(lambda: peer.fit(lazy), 1):.2f} s")
 
 

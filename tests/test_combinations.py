@@ -36,9 +36,9 @@ ESTIMATORS = dict(
 def is_refused(algorithm, metric, container, scale, trim):
     return (
         oracle.is_refused(algorithm, container)
-        or (metric in NO_SUMS and (algorithm in ("fuzzy", "minibatch") or container == "dask"))
+        or (metric in NO_SUMS and algorithm in ("fuzzy", "minibatch"))
+        or (metric == "chebyshev" and container == "dask")
         or (container == "sparse" and (scale or metric not in ("euclidean", "cosine")))
-        or (container == "dask" and trim)
         or (scale and metric in ("cosine", "kullback_leibler", "haversine", "periodic"))
     )
 

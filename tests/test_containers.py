@@ -136,3 +136,20 @@ def test_an_xarray_is_its_values(chunks):
 def test_a_scaled_fit_says_why_it_refuses_sparse_rows():
     with pytest.raises(ValueError, match="made with scale"):
         lk.kmeans(np.eye(3), 2, scale="standard").predict(sparse.eye_array(3))
+
+
+@pytest.mark.parametrize("scale", [None, "standard"])
+@pytest.mark.parametrize("dtype", ["f2", "f4", "u1", "i2", "u4", "i8", "u8"])
+def test_compiled_conversion_gives_the_bits_that_numpy_does(dtype, scale, tmp_path):
+    X = np.random.default_rng(0).integers(250, size=(40_001, 7))
+    X = (X * 2**56 if dtype == "u8" else X / 8 - 9 if dtype[0] == "f" else X).astype(dtype)
+    np.save(tmp_path / "rows.npy", X)
+    options = dict(init=X[:5], scale=scale, max_iter=3)
+    expected = lk.kmeans(np.asfortranarray(X), 5, **options)
+    for data in X, np.load(tmp_path / "rows.npy", mmap_mode="r"):
+        assert_array_equal(expected.transform(data), expected.transform(np.asfortranarray(X)))
+        assert_array_equal(lk.kmeans(data, 5, **options).labels, expected.labels)
+    if dtype[0] == "f":
+        X[30_000, 2] = np.inf
+        with pytest.raises(ValueError, match="row 30000"):
+            expected.predict(np.array_split(X, 2))

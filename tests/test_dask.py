@@ -132,3 +132,37 @@ def test_query_planning_changes_nothing(python):
         print((fit.predict(lazy).compute() == expected.labels).all(), *fit.sizes == expected.sizes)
     """
     assert python(code, DASK_ARRAY__QUERY_PLANNING="True") == "True True True True"
+
+
+@pytest.mark.parametrize("weights", [None, np.arange(len(X)) % 4])
+@pytest.mark.parametrize(
+    "options",
+    [
+        dict(trim=0.07),
+        dict(metric="manhattan"),
+        dict(metric="manhattan", missing="ignore", trim=0.02),
+    ],
+)
+@pytest.mark.parametrize("rows", [X, X.round(), np.sort(X, axis=0) ** 9])
+def test_trimming_and_medians_are_exact_across_chunks(rows, options, weights):
+    if "missing" in options:
+        rows = np.where(np.arange(rows.size).reshape(rows.shape) % 11 == 0, np.nan, rows)
+    lazy, start = da.from_array(rows, (7000, 4)), np.nan_to_num(rows[1::4001])
+    options = options | dict(init=start, weights=weights, max_iter=4)
+    fit, expected = (lk.kmeans(data, len(start), **options) for data in (lazy, rows))
+    assert_same(fit, expected)
+    assert fit.cutoff == pytest.approx(expected.cutoff)
+
+
+def test_a_default_fit_with_outliers():
+    noisy = np.r_[X, np.random.default_rng(0).uniform(1e3, 1e4, (90, 4))]
+    fit = lk.kmeans(da.from_array(noisy, (7000, 4)), 6, trim=0.01, rng=0)
+    assert (fit.labels[-90:] == -1).all()
+    assert fit.cost < 1.02 * lk.kmeans(noisy, 6, trim=0.01, rng=0).cost
+
+
+@pytest.mark.parametrize(("shape", "k"), [((9000, 3), 60), ((3000, 40), 200), ((900, 300), 5)])
+def test_bounds_that_stay_on_the_workers_change_no_label(shape, k):
+    rows = np.random.default_rng(0).normal(size=shape)
+    lazy = da.from_array(rows, (len(rows) // 2 - 7, -1))
+    assert_same(*(lk.kmeans(data, k, init=rows[:k], max_iter=8) for data in (lazy, rows)))

@@ -46,6 +46,7 @@ BYTES_BESIDE_BOUNDS = 40  # of those, for labels and costs
 HISTORY_BYTES = 1 << 24  # of centres that a run's records keep; they recompute the rest
 CHUNK_VALUES = 1 << 19  # read from a file at a time
 CONVERT_VALUES = 1 << 16  # few enough for a plugin's temporary arrays to stay in cache
+COMPILED_CONVERT_VALUES = 1 << 18  # so many are worth compiling a conversion for
 LEAST_TURNED_ROWS = 1024  # of a frame's columns at a time, so that there are few calls
 TABLE_VALUES = 1 << 18  # in a temporary table of costs, or a temporary copy of rows
 MEMBER_BLOCK_VALUES = 1 << 17  # of one cluster that a centre rule may always be given at once

@@ -81,7 +81,7 @@ class Problem(NamedTuple):
 
     def cutoff(self, costs: Points) -> float:
         trimming = self.constraints.trimming
-        return trimming.cutoff(costs, self.table.weights) if trimming else math.inf
+        return trimming.cutoff_in(self.table, costs) if trimming else math.inf
 
     def with_fixed(self, centers: Points) -> Points:
         fixed = self.constraints.fixed
@@ -129,8 +129,6 @@ def open_problem(
     if needs.reducible:
         capabilities.require_reducible(needs.job, chosen, rule)
     capabilities.require_rule_suits(rows.kind, chosen, rule)
-    if trimming:
-        capabilities.require_local("trim", rows.kind)
     table = open_table(
         rows, chosen, weights, threads, scale, rule if needs.uses_rule else None, layout
     )

@@ -1,13 +1,26 @@
 """What the strategies that prune have in common: bounds that follow the centres' moves."""
 
+import dataclasses
 import math
 
 from ..aliases import Labels, Points
 from ..data.table import LocalTable
 from ..data.triangle import rounding_margin
-from ..kernels.arrays import Operands, Rows, aligned_zeros, padded
+from ..kernels.arrays import Operands, Rows, aligned_copy, aligned_zeros, padded
 from ..kernels.bounds import Bounds, Groups, Search, measure_neighbours
 from .brute_force import BruteForce, note_moves
+
+
+@dataclasses.dataclass(frozen=True)
+class Snapshot:
+    """All that an assignment knows after `assign`."""
+
+    centers: Points
+    labels: Labels
+    bounds: dict[int, Bounds]  # by each block's first row
+
+    def __sizeof__(self) -> int:  # for Dask's scheduler
+        return self.labels.nbytes + sum(a.nbytes for pair in self.bounds.values() for a in pair)
 
 
 class Bounded(BruteForce):
@@ -60,6 +73,18 @@ class Bounded(BruteForce):
 
     def hear_of_iteration(self, centers: Points) -> None:
         self.centers, self._moves_since_assign = centers, 1
+
+    def snapshot(self) -> Snapshot:
+        bounds = {start: search.bounds for start, search in self._searches.items()}
+        return Snapshot(self.centers, self.nearest, bounds)
+
+    def resume(self, snapshot: Snapshot) -> None:
+        """Go on from a copy of it. The table and the groups must be the same."""
+        self.centers, self.nearest = snapshot.centers, snapshot.labels.copy()
+        self._moves_since_assign = 0
+        for start, (upper, lower) in snapshot.bounds.items():
+            bounds = Bounds(upper.copy(), aligned_copy(lower))
+            self._searches[start] = Search(self.margin, self.groups, bounds, is_fresh=False)
 
     def forget(self) -> None:
         self._searches, self._moves_since_assign = {}, math.inf

@@ -1,27 +1,65 @@
-"""For rows that lie elsewhere: each chunk is labelled where it is, afresh in every iteration.
+"""For rows that lie elsewhere: each chunk is labelled where it is, and its bounds stay beside it.
 
-It keeps no bounds: moving them between tasks would cost about as much as they save.
+A task makes new bounds from the old and changes nothing, so a lost one can always be repeated.
 """
 
 from collections.abc import Callable
 
 from ..aliases import Labels, Points
-from ..data.table import Table
+from ..data.costs import LIKE_LABELS
+from ..data.table import LocalTable, Table
+from ..data.triangle import is_only_claimed
 from .assignment import Assignment
+from .bounded import Bounded, Snapshot
 from .brute_force import largest_move
+
+Picker = Callable[..., Assignment]
 
 
 class ByChunk(Assignment):
-    def __init__(
-        self, table: Table, centers: Points, label: Callable[[Table, Points], Labels]
-    ) -> None:
-        self.table, self.centers, self._label = table, centers, label
+    def __init__(self, table: Table, centers: Points, pick: Picker, *, repeats: bool) -> None:
+        self.table, self.centers = table, centers
+        self._pick, self._first_centers = pick, centers
+        # A claim to the triangle inequality is confirmed on rows at hand, so here it is not used.
+        self._keeps_bounds = repeats and table.space.can_prune and not is_only_claimed(table.space)
+        self._kept: object = None  # a `Snapshot` for each chunk
 
     def assign(self) -> Labels:
-        self.n_distances += self.table.n * len(self.centers)
-        self.nearest = self.table.keep(self._label(self.table, self.centers))
+        table, pick = self.table, self._pick
+        self.n_distances += table.n * len(self.centers)
+        if self._keeps_bounds:
+            self._kept = table.hold(_advance, pick, self._first_centers, self.centers, self._kept)
+            labels = table.by_row(LIKE_LABELS, _labels_in, self._kept)
+        else:
+            labels = table.by_row(LIKE_LABELS, _labels_afresh, pick, self.centers)
+        self.nearest = table.keep(labels)
         return self.nearest
 
     def move_to(self, centers: Points) -> float:
         old, self.centers = self.centers, centers
         return largest_move(self.table.space, old, centers)
+
+    def forget(self) -> None:
+        self._kept = None
+
+
+def _labels_afresh(table: LocalTable, pick: Picker, centers: Points) -> Labels:
+    return pick(table, centers, repeats=False).assign()
+
+
+def _advance(
+    table: LocalTable, pick: Picker, first: Points, centers: Points, before: object
+) -> Snapshot:
+    """The `first` centres decide the strategy and its groups, so those stay the same."""
+    assignment = pick(table, first)
+    assert isinstance(assignment, Bounded)
+    if isinstance(before, Snapshot):
+        assignment.resume(before)
+    assignment.move_to(centers)
+    assignment.assign()
+    return assignment.snapshot()
+
+
+def _labels_in(table: LocalTable, kept: object) -> Labels:
+    assert isinstance(kept, Snapshot)
+    return kept.labels

@@ -4,10 +4,15 @@ import numbers
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..aliases import Doubles, Labels, Points
+from ..data.costs import LIKE_COSTS, LIKE_LABELS, replaced_beyond
+from ..data.table import LocalTable, Scalar, Table
 from ..thresholds import TRIM_ON_SAMPLE
 from .assignment import Assignment
+
+_DIGIT_BITS = 16
 
 
 class Trimming(NamedTuple):
@@ -33,6 +38,29 @@ class Trimming(NamedTuple):
                 return float(costs[top[min(kept, len(top) - 1)]])
             count *= 4
 
+    def cutoff_in(self, table: Table, costs: Points) -> float:
+        """For costs that may lie elsewhere: their bits are found a few at a time, from the top."""
+        if table.is_local:
+            return self.cutoff(costs, table.weights)
+        allowed, leading = self.share * (1 + 1e-12) * table.total_weight, 0
+        for shift in range(48, -1, -_DIGIT_BITS):
+            weights = _summed(table.reduce(_summed, _weights_by_digit, costs, leading, shift))
+            above = weights[::-1].cumsum()[::-1] - weights
+            digit = int(np.argmax((above <= allowed) & (weights > 0)))
+            allowed, leading = allowed - above[digit], leading << _DIGIT_BITS | digit
+        return float(np.int64(leading).view(np.float64))
+
+
+def _summed(parts: list[Doubles]) -> Doubles:
+    return np.sum(parts, axis=0)
+
+
+def _weights_by_digit(table: LocalTable, costs: Points, leading: int, shift: int) -> Doubles:
+    digits = abs(costs).view(np.int64) >> shift
+    rows = np.flatnonzero(digits >> _DIGIT_BITS == leading)
+    last = digits[rows] & ((1 << _DIGIT_BITS) - 1)
+    return np.bincount(last, table.all_weights[rows], 1 << _DIGIT_BITS).astype(np.float64)
+
 
 def as_trimming(trim: float | None) -> Trimming | None:
     if not trim:
@@ -54,9 +82,9 @@ class Trimmed(Assignment):
         self._last = None
         self.nearest = self._inner.assign()
         self.n_distances = self._inner.n_distances
-        costs = self._inner.point_costs(self.nearest)
-        self.cutoff = self._trimming.cutoff(costs, self.table.weights)
-        labels = np.where(costs > self.cutoff, -1, self.nearest)
+        costs = self.table.keep(self._inner.point_costs(self.nearest))
+        self.cutoff = self._trimming.cutoff_in(self.table, costs)
+        labels = self.table.keep(replaced_beyond(self.table, self.nearest, costs, self.cutoff, -1))
         self._last = labels, costs
         return labels
 
@@ -70,7 +98,17 @@ class Trimmed(Assignment):
     def point_costs(self, labels: Labels) -> Doubles:
         if self._last and labels is self._last[0]:
             return self._last[1]
-        return self._inner.point_costs(np.where(labels < 0, self.nearest, labels))
+        return self._inner.point_costs(
+            self.table.by_row(LIKE_LABELS, _for_outliers, labels, self.nearest, labels)
+        )
 
     def total_cost(self, labels: Labels, point_costs: Doubles) -> float:
-        return self._inner.total_cost(labels, np.where(labels < 0, 0, point_costs))
+        return self._inner.total_cost(
+            labels, self.table.by_row(LIKE_COSTS, _for_outliers, labels, 0, point_costs)
+        )
+
+
+def _for_outliers(
+    table: LocalTable, labels: Labels, instead: Labels | int, values: NDArray[Scalar]
+) -> NDArray[Scalar]:
+    return np.where(labels < 0, instead, values)

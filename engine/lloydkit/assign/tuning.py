@@ -22,7 +22,7 @@ from .yinyang import Yinyang
 def pick_assignment(table: Table, centers: Points, *, repeats: bool = True) -> Assignment:
     """One that `repeats` will be asked again after the centres move, so bounds can pay."""
     if not isinstance(table, LocalTable):
-        return ByChunk(table, centers, nearest)
+        return ByChunk(table, centers, pick_assignment, repeats=repeats)
     k, wants_screen = len(centers), _wants_screen(table, len(centers))
     screen = make_screen(table, centers) if wants_screen else None
     if not repeats or not table.space.can_prune:

@@ -12,6 +12,7 @@ from ..data.space import Space
 from ..data.table import LocalTable, local
 from ..kernels.arrays import padded, tasks_for
 from ..kernels.selection import COLUMNS, MEDIAN, MODE, SKIP, SLACK, select_centers
+from .chunked_median import fill_medians
 from .clusters import Clusters, Members
 from .rule import MemberRule, column_blocks, gather
 
@@ -46,6 +47,13 @@ class ByColumn(MemberRule):
 
 class Median(ByColumn):
     does_arithmetic, minimises, statistic = True, 1, MEDIAN
+    spans_chunks = True
+
+    def propose(self, clusters: Clusters) -> Points:
+        if clusters.table.is_local:
+            return super().propose(clusters)
+        fill_medians(clusters)
+        return self._reachable(clusters.draft, clusters.centers, clusters.changed)
 
 
 class Mode(ByColumn):

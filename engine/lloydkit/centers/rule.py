@@ -19,6 +19,7 @@ class CenterRule(ABC):
     """Gives the next centres for one run."""
 
     is_reducible: ClassVar[bool] = False  # whether it follows from sums over the rows
+    spans_chunks: ClassVar[bool] = False  # whether it can do without all its rows in one place
     is_mean: ClassVar[bool] = False  # whether those are the rows' own, which the ledger keeps
     does_arithmetic: ClassVar[bool] = False  # whether it is known to average or to order values
     gives_rows: ClassVar[bool] = False  # whether each centre is one of the rows

@@ -21,6 +21,7 @@ class RuleTraits(Protocol):
     """What matters here of a centre rule."""
 
     is_reducible: ClassVar[bool]  # whether it follows from sums, which can be added in any order
+    spans_chunks: ClassVar[bool]  # whether it needs none, and yet works on Dask
     is_mean: ClassVar[bool]  # whether those are the sums of the rows themselves
     does_arithmetic: ClassVar[bool]  # whether it may give values that no row has
 
@@ -101,7 +102,8 @@ def require_scalable(metric: Metric, kind: type[Table]) -> None:
 
 
 def require_rule_suits(kind: type[Table], metric: Metric, rule: type[RuleTraits]) -> None:
-    if not kind.is_local or not kind.is_dense:
+    spans_chunks = rule.spans_chunks and not metric.categorical  # categories have the mode
+    if not kind.is_dense or not (kind.is_local or spans_chunks):
         require_reducible(f"a fit of {kind.noun}", metric, rule)
     if not rule.is_mean:
         require_dense_for(metric, kind)

@@ -46,7 +46,7 @@ def _total(table: LocalTable, costs: Doubles) -> float:
 
 
 def replaced_beyond(
-    table: Table, values: NDArray[Scalar], costs: Doubles, cutoff: float, fill: int
+    table: Table, values: NDArray[Scalar], costs: Doubles, cutoff: float, fill: float
 ) -> NDArray[Scalar]:
     """The values, with `fill` for each row that costs more than the cut-off."""
     if cutoff == np.inf:
@@ -55,7 +55,7 @@ def replaced_beyond(
 
 
 def _replaced_beyond(
-    table: LocalTable, values: NDArray[Scalar], costs: Doubles, cutoff: float, fill: int
+    table: LocalTable, values: NDArray[Scalar], costs: Doubles, cutoff: float, fill: float
 ) -> NDArray[Scalar]:
     return np.where(costs > cutoff, fill, values)
 

@@ -110,6 +110,12 @@ class Table(ABC):
         """As `each`, but neighbouring results may be combined on the way, until few are left."""
         return self.each(function, *args, **kwargs)
 
+    def hold(
+        self, function: Callable[Concatenate["LocalTable", P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> object:
+        """As `each`, but the results stay with their parts. As an argument, each gets its own."""
+        return self.each(function, *args, **kwargs)[0]
+
     def keep(self, values: NDArray[Scalar]) -> NDArray[Scalar]:
         """A result of `by_row` that will be read more than once."""
         return values

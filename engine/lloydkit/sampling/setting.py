@@ -45,4 +45,5 @@ class Setting(Protocol):
 def inlier_costs(setting: Setting, centers: Points, labels: Labels) -> Doubles:
     """The rows' costs, with those of outliers set to 0 so that no draw by cost picks one."""
     costs = own_costs(setting.table, centers, labels)
+    costs = setting.table.keep(costs) if setting.has_outliers else costs
     return replaced_beyond(setting.table, costs, costs, setting.cutoff(costs), 0)

@@ -216,7 +216,7 @@ def convert(_: Any, value: Any, dtype: Any) -> Any:
         target = context.get_value_type(lanes)
         if _is_float(args[0]):
             return resize(builder, args[0], target.element)
-        return builder.sitofp(args[0], target)
+        return (builder.sitofp if value.dtype.signed else builder.uitofp)(args[0], target)
 
     return lanes(value, dtype), emit
 

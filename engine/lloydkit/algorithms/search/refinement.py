@@ -6,6 +6,7 @@ import numpy as np
 
 from ... import thresholds
 from ...aliases import Points
+from ...data.costs import replaced_beyond
 from ...data.table import local
 from ...sampling.coresets import coreset
 from ..ensemble import has_plain_means
@@ -90,7 +91,7 @@ def on_sample(problem: Problem, state: Partition, size: int) -> tuple[Problem, P
     size = min(size, max(table.n // thresholds.SAMPLE_MOST_SHARE, thresholds.SAMPLE_LEAST_ROWS))
     costs, cutoff = state.point_costs(), state.assignment.cutoff
     if cutoff < np.inf:
-        costs = np.minimum(costs, cutoff)
+        costs = replaced_beyond(table, costs, costs, cutoff, cutoff)
     sample = coreset(table, size, problem.rng, state.assignment.nearest, costs)
     smaller = problem.on_sample(sample.table)
     return smaller, _labelled(smaller, state.centers)

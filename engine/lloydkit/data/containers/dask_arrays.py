@@ -1,12 +1,12 @@
 """A Dask array or frame. Each operation runs the in-memory one on every chunk, where it lies.
 
-Tasks are pure and single-threaded. Labels stay on the workers, and those of one iteration depend
-only on a chunk and the centres, so a lost worker costs one pass over its chunks.
+Tasks are pure and single-threaded. Labels and bounds stay on the workers, so a lost worker costs
+only the time to repeat the run on its chunks.
 """
 
 import zlib
-from collections.abc import Callable
-from typing import Any, Concatenate
+from collections.abc import Callable, Sequence
+from typing import Any, Concatenate, NamedTuple
 
 import dask
 import dask.array as da
@@ -26,6 +26,12 @@ from .dense import DenseTable, table_like
 from .frames import column_names, with_columns
 
 
+class Held(NamedTuple):
+    """A result for each chunk, which stays on its worker."""
+
+    chunks: Sequence[Delayed]
+
+
 class DaskSource(DenseSource):
     def __init__(self, name: str, X: da.Array, takes_gaps: bool) -> None:
         self._takes_gaps = takes_gaps
@@ -40,7 +46,7 @@ class DaskSource(DenseSource):
     def calls(self, function: Callable[..., object], *args: object) -> list[Delayed]:
         """`function(first row, chunk, *args)` for each chunk. Dask arguments go by chunk."""
         count, task = len(self.sizes), dask.delayed(_call)
-        by_chunk = [chunks_of(arg) if isinstance(arg, da.Array) else [arg] * count for arg in args]
+        by_chunk = [_by_chunk(arg, count) for arg in args]
         calls = zip(self.sizes, self.edges[:-1], self.pieces, *by_chunk, strict=True)
         return [
             task(function, self.name, (size, self.shape[1]), self._takes_gaps, *call)
@@ -72,6 +78,12 @@ class DaskSource(DenseSource):
         if not any(compute(self.calls(_check_weights, lazy))):
             raise ValueError("weights are all zero; at least one must be positive")
         return lazy
+
+
+def _by_chunk(argument: object, count: int) -> Sequence[object]:
+    if isinstance(argument, Held):
+        return argument.chunks
+    return chunks_of(argument) if isinstance(argument, da.Array) else [argument] * count
 
 
 def _filled_chunks(array: da.Array) -> tuple[list[Delayed], tuple[int, ...]]:
@@ -189,6 +201,11 @@ class DaskTable(Table):
             starts = range(0, len(tasks), DASK_FAN_IN)
             tasks = [dask.delayed(combine)(tasks[at : at + DASK_FAN_IN]) for at in starts]
         return compute(tasks)
+
+    def hold(
+        self, function: Callable[Concatenate[LocalTable, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> Held:
+        return Held(dask.persist(*self._tasks(function, *args), optimize_graph=False))
 
     def keep(self, values: NDArray[Scalar]) -> NDArray[Scalar]:
         return persist(values)

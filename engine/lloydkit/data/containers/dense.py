@@ -6,8 +6,15 @@ import numpy as np
 
 from ...aliases import Doubles, Labels, Points, RowNumbers, Values
 from ...kernels.arrays import Rows
-from ...thresholds import CONVERT_VALUES, JOIN_LEAST_PIECES, JOIN_MOST_VALUES, JOIN_PIECE_VALUES
+from ...thresholds import (
+    COMPILED_CONVERT_VALUES,
+    CONVERT_VALUES,
+    JOIN_LEAST_PIECES,
+    JOIN_MOST_VALUES,
+    JOIN_PIECE_VALUES,
+)
 from .. import magnitudes
+from ..conversion import Converter
 from ..inputs import as_rows, numeric_array
 from ..layout import PLAIN, Layout
 from ..memory import require_memory
@@ -25,6 +32,7 @@ class DenseTable(LocalTable):
     def _open(self) -> None:
         source, space = self._arrays, self.space
         self._held: list[Block] | None = None
+        self._converter: Converter | None = None
         self.n_pieces = len(source.pieces)
         if self.n_pieces == 1 and space.takes_as_is(source.pieces[0]) and not space.metric.domain:
             self._hold(source.pieces[0])
@@ -37,12 +45,22 @@ class DenseTable(LocalTable):
             ]
             if self.n_pieces == 1:
                 self._hold(source.pieces[0])
-        elif source.in_memory is not None:
-            require_memory(f"{source.name} as {space.dtype}", (self.n, space.width), space.dtype)
-            points = np.empty((self.n, space.width), space.dtype)
-            for start, chunk in source.chunks(CONVERT_VALUES):
-                points[start : start + len(chunk)] = self._embed(start, chunk)
-            self._hold(points)
+        else:
+            is_large = self.n * space.width >= COMPILED_CONVERT_VALUES
+            if is_large and all(Converter.suits(space, piece) for piece in source.pieces):
+                self._converter = Converter(space, self.threads)
+            if source.in_memory is not None:
+                self._hold(self._all_converted())
+
+    def _all_converted(self) -> Points:
+        source, space = self._arrays, self.space
+        require_memory(f"{source.name} as {space.dtype}", (self.n, space.width), space.dtype)
+        points = np.empty((self.n, space.width), space.dtype)
+        if self._converter:
+            return self._converter.write(source.pieces[0], points)
+        for start, chunk in source.chunks(CONVERT_VALUES):
+            points[start : start + len(chunk)] = self._embed(start, chunk)
+        return points
 
     @property
     def _arrays(self) -> Arrays:
@@ -77,7 +95,11 @@ class DenseTable(LocalTable):
 
     def _converted(self) -> Iterator[Block]:
         for start, chunk in self._arrays.chunks():
-            yield slice(start, start + len(chunk)), Rows(self._embed(start, chunk))
+            if self._converter:
+                points = self._converter.write(chunk, np.empty(chunk.shape, self.space.dtype))
+            else:
+                points = self._embed(start, chunk)
+            yield slice(start, start + len(chunk)), Rows(points)
 
     def blocks_that_differ(
         self, before: Labels, after: Labels
