@@ -7,13 +7,14 @@ import statistics
 import tempfile
 import time
 import tracemalloc
+import unittest.mock
 from pathlib import Path
 
 import numpy as np
 
 import lloydkit as lk
 
-from .benchmarks import command_line, small_tables, startup
+from .benchmarks import command_line, small_tables, startup, workloads
 from .benchmarks.workloads import blobs
 
 
@@ -120,6 +121,41 @@ def growth(options):
     medoids = functools.partial(lk.kmedoids, blobs(1_000_000, 16, 30, 1.2), 20, rng=0)
     seconds, memory = median_time(medoids), extra_memory(medoids)
     print(f"k-medoids, 1000000 x 16, k=20: {seconds:.1f} s, {memory / 1e6:.0f} MB")
+
+
+def many_centers(options):
+    """The default fit as k grows, and then 100,000 centres for a million rows of 128."""
+    X = workloads.load("100000x8")
+    for k in 500, 520, 1500, 5000, 15_000, 50_000:
+        fit = functools.partial(lk.kmeans, X, k, rng=0)
+        print(f"k={k}: {median_time(fit):.2f} s, {extra_memory(fit) / 1e6:.0f} MB", flush=True)
+    X, began = workloads.many(1_000_000), time.perf_counter()
+    lk.kmeans(X, 100_000, rng=0, progress=True)
+    print(f"k=100,000: {time.perf_counter() - began:.0f} s")
+
+
+def serial_share(options):
+    """The share of a default fit's work that one thread does, and Amdahl's speed-up on 64."""
+    from lloydkit.compiler import kernel
+
+    launch, shared = kernel.launch, []
+
+    def timed(spread, team, *others):
+        began = time.perf_counter()
+        result = launch(spread, team, *others)
+        shared.append((time.perf_counter() - began, team.working))
+        return result
+
+    with unittest.mock.patch.object(kernel, "launch", timed):
+        for label in workloads.WORKLOADS:
+            X, k, _ = workloads.workload(label)
+            lk.kmeans(X, k, rng=0)
+            shared.clear()
+            began = time.perf_counter()
+            lk.kmeans(X, k, rng=0)
+            serial = time.perf_counter() - began - sum(seconds for seconds, _ in shared)
+            share = serial / (serial + sum(seconds * threads for seconds, threads in shared))
+            print(f"{label}: {share:.1%} serial, at most {1 / (share + (1 - share) / 64):.0f}x")
 
 
 def optima(options):
@@ -247,6 +283,8 @@ STUDIES = {
         small,
         noisy,
         growth,
+        many_centers,
+        serial_share,
         optima,
         combinations,
         large_file,

@@ -18,7 +18,7 @@ class Contest(NamedTuple):
     to_cost: object = None  # makes ours from a max_iter: the least that reaches the peer's cost
 
 
-LARGE = WORKLOADS[1:]
+LARGE = [label for label in WORKLOADS if label not in ("small:5", "few:10")]
 _POOLED = ["20000x6:8", "200000x3u:100", "fpca50:100"]
 _SAME_START = {
     "scikit-learn": e.sklearn(from_start=True),
@@ -82,6 +82,18 @@ CONTESTS = {
         e.ours(refine=None),
         {"SuperKMeans": e.superkmeans(full=True)},
         to_cost=lambda limit: e.ours(refine=None, max_iter=limit),
+    ),
+    "hierarchical": Contest(
+        ["many:4096"],
+        e.ours(refine=None),
+        {"SuperKMeans": e.hierarchical_superkmeans},
+        to_cost=lambda limit: e.ours(refine=None, max_iter=limit),
+    ),
+    "bisecting": Contest(
+        ["small:5", "20000x50:20", "table:64", "patches:256"],
+        e.bisecting("lloydkit"),
+        {"scikit-learn": e.bisecting("scikit-learn")},
+        cost=sizes.cost_of_labels,
     ),
     "predict": _applying("predict", WORKLOADS),
     "transform": _applying("transform", WORKLOADS),

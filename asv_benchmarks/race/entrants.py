@@ -90,6 +90,31 @@ def superkmeans(full):
     return prepare
 
 
+def hierarchical_superkmeans(X, k, start):
+    from superkmeans import SuperKMeans
+
+    def run(seed):
+        model = SuperKMeans(k, X.shape[1], seed=seed, hierarchical=True)
+        centers = model.train(X)
+        model.assign(X, centers)  # exactly, as ours are
+        return centers
+
+    return run
+
+
+def bisecting(library):
+    """Each gives its labels, as scikit-learn's are not those of the nearest centres."""
+
+    def prepare(X, k, start):
+        if library == "lloydkit":
+            from lloydkit import BisectingKMeans
+        else:
+            from sklearn.cluster import BisectingKMeans
+        return lambda seed: BisectingKMeans(k, random_state=seed).fit(X).labels_[:, None]
+
+    return prepare
+
+
 def applying(method, library, rows=None):
     """`predict` or `transform`, on centres one step from the start."""
 

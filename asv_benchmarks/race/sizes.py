@@ -4,7 +4,7 @@ import numpy as np
 
 
 def cost_of_labels(X, labels):
-    groups = (X[labels[:, 0] == label] for label in np.unique(labels))
+    groups = (X[labels[:, 0] == label].astype(np.float64) for label in np.unique(labels))
     return float(sum(((rows - rows.mean(axis=0)) ** 2).sum() for rows in groups))
 
 

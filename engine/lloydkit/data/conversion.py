@@ -10,7 +10,10 @@ from .space import Space
 
 
 class Converter:
-    """It gives the bits that `Space.embed` does, but checks nothing."""
+    """It gives the bits that `Space.embed` does, but checks nothing.
+
+    NaN and infinity stay what they are, so the scan of the points finds them.
+    """
 
     def __init__(self, space: Space, threads: Threads) -> None:
         self._space, self._threads = space, threads

@@ -6,6 +6,10 @@ from typing import Literal, get_args
 import numpy as np
 
 from ..aliases import Doubles, Values
+from ..compiler.kernel import plain
+from ..kernels.arrays import NO_WEIGHTS, padded
+from ..kernels.column_statistics import WIDTH, column_sums
+from .inputs import working_type
 from .source import DenseSource, Source
 
 Scale = Literal["standard", "minmax", "robust"]
@@ -38,18 +42,14 @@ def _chunk_moments(
     offset: Doubles, unit: Doubles, start: int, chunk: Values, weights: Doubles | None
 ) -> tuple[Doubles, Doubles, Doubles]:
     """Each column's weight, mean and sum of squared deviations, of (chunk - offset) / unit."""
-    if weights is not None:
-        chunk, weights = chunk[weights > 0], weights[weights > 0]
-    rows = (chunk - offset) / unit
-    weights = np.ones(len(chunk)) if weights is None else weights
-    totals, gaps = np.full(rows.shape[1], weights.sum()), np.isnan(rows)
-    if has_gaps := gaps.any():
-        totals, rows = np.einsum("i,ij", weights, ~gaps), np.where(gaps, 0, rows)
-    mean = np.einsum("i,ij", weights, rows) / np.where(totals > 0, totals, 1)
-    rows -= mean
-    if has_gaps:
-        rows *= ~gaps
-    return totals, mean, np.einsum("i,ij,ij->j", weights, rows, rows)
+    rows, width = np.ascontiguousarray(chunk, working_type(chunk.dtype)), chunk.shape[1]
+    frame, first, second = np.zeros((3, 3, padded(width, WIDTH)))
+    frame[:2, :width] = offset, 1 / np.maximum(unit, 1e-308)
+    kernel, given = plain(rows.dtype)[column_sums], NO_WEIGHTS if weights is None else weights
+    kernel(rows, given, frame, first)
+    frame[2] = first[1] / np.where(first[0] > 0, first[0], 1)
+    kernel(rows, given, frame, second)
+    return first[0, :width], frame[2, :width], second[2, :width]
 
 
 def _merge_moments(parts: list[tuple[Doubles, Doubles, Doubles]]) -> tuple[Doubles, Doubles]:

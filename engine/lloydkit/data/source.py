@@ -11,6 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..aliases import Columns, Doubles, FloatType, RowNumbers, Scalar, Values
+from ..compiler.kernel import plain
+from ..kernels.arrays import NO_WEIGHTS, padded
+from ..kernels.column_statistics import WIDTH, column_bounds
 from ..thresholds import CHUNK_VALUES, OVERVIEW_LEAST_ROWS, OVERVIEW_VALUES
 from .features import Axes, Features
 from .inputs import as_weights, require_finite, working_type
@@ -87,8 +90,10 @@ def _chunk_bounds(
     has_gaps: bool, start: int, chunk: Values, weights: Doubles | None
 ) -> tuple[Doubles, Doubles]:
     require_finite("X", chunk, start, has_gaps=has_gaps)
-    rows = np.asarray(chunk if weights is None else chunk[weights > 0], np.float64)
-    return np.fmin.reduce(rows, initial=np.inf), np.fmax.reduce(rows, initial=-np.inf)
+    rows, width = np.ascontiguousarray(chunk, working_type(chunk.dtype)), chunk.shape[1]
+    bounds = np.repeat([[np.inf], [-np.inf]], padded(width, WIDTH), axis=1)
+    plain(rows.dtype)[column_bounds](rows, NO_WEIGHTS if weights is None else weights, bounds)
+    return bounds[0, :width], bounds[1, :width]
 
 
 def bounds_of(*parts: tuple[Doubles, Doubles]) -> tuple[Doubles, Doubles]:
@@ -132,7 +137,8 @@ class Arrays(DenseSource):
 
     def take(self, indices: RowNumbers) -> Values:
         if len(self.pieces) == 1:
-            return self.pieces[0][indices]
+            piece = self.pieces[0]  # `take` is quicker, but would copy any other order whole
+            return piece.take(indices, axis=0) if piece.flags.c_contiguous else piece[indices]
         dtype = np.result_type(*{piece.dtype for piece in self.pieces})
         rows = np.empty((len(indices), self.shape[1]), dtype)
         owners = np.searchsorted(self.edges, indices, side="right") - 1

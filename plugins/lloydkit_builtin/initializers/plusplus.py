@@ -39,7 +39,7 @@ def kmeans_plusplus(
 
 
 def tree(
-    data: lk.Data, k: int, rng: np.random.Generator, *, leaves: int = 48
+    data: lk.Data, k: int, rng: np.random.Generator, *, leaves: int = 128
 ) -> NDArray[np.number]:
     """Cluster coarsely, and then inside each cluster, with about `leaves` centres in each."""
     if leaves < 2:

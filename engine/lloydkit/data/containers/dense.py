@@ -116,7 +116,10 @@ class DenseTable(LocalTable):
     def points(self, indices: RowNumbers) -> Points:
         if self.matrix is not None:
             return self.matrix.take(indices, axis=0)
-        return self.space.embed(self.source.name, self.source.take(indices))
+        rows = self.source.take(indices)
+        if self._converter and Converter.suits(self.space, rows):
+            return self._converter.write(rows, np.empty(rows.shape, self.space.dtype))
+        return self.space.embed(self.source.name, rows)
 
 
 def table_like(other: Table, rows: Values, weights: Doubles | None = None) -> DenseTable:
