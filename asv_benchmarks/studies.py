@@ -124,11 +124,15 @@ def growth(options):
 
 
 def many_centers(options):
-    """The default fit as k grows, and then 100,000 centres for a million rows of 128."""
+    """The default fit as k grows."""
     X = workloads.load("100000x8")
-    for k in 500, 520, 1500, 5000, 15_000, 50_000:
+    for k in 500, 1000, 1100, 5000, 15_000, 50_000:
         fit = functools.partial(lk.kmeans, X, k, rng=0)
         print(f"k={k}: {median_time(fit):.2f} s, {extra_memory(fit) / 1e6:.0f} MB", flush=True)
+
+
+def most_centers(options):
+    """100,000 centres for a million rows of 128."""
     X, began = workloads.many(1_000_000), time.perf_counter()
     lk.kmeans(X, 100_000, rng=0, progress=True)
     print(f"k=100,000: {time.perf_counter() - began:.0f} s")
@@ -284,6 +288,7 @@ STUDIES = {
         noisy,
         growth,
         many_centers,
+        most_centers,
         serial_share,
         optima,
         combinations,

@@ -93,4 +93,20 @@ for n, d, k in (1, 1, 1), (37, 7, 7), (1030, 3, 67), (2111, 131, 9):
         np.nansum((X[:, None] - fit.centers) ** 2, axis=2).argmin(axis=1), fit.labels
     )
 assert_array_equal(list(map(fit.compiled(), X)), fit.labels)
+
+# Trees, many problems, one column, very long rows, conversion, and a silhouette by blocks.
+for n, d, k in (3, 2, 3), (77, 9, 13), (1031, 2, 70), (35, 4099, 3):
+    X = oracle.blobs(n, d, 5)
+    for fit in lk.bisecting_kmeans(X, k, rng=0), lk.kmeans(X, k, init="tree", rng=0):
+        assert_array_equal(cdist(X, fit.centers).argmin(axis=1), fit.labels)
+    for metric in "euclidean", "manhattan":
+        fits = lk.kmeans_many([X, X[:k]], k, metric=metric, rng=0)
+        assert_allclose(fits.costs, [fits[0].cost, 0])
+        exact, rough = (lk.kmeans(X[:, 0], k, metric=metric, refine=r) for r in ("auto", None))
+        assert exact.cost <= rough.cost * (1 + 1e-9)
+    found = lk.silhouette(sparse.csr_array(X), np.arange(n) % 2)
+    assert_allclose(found, silhouette_score(X, np.arange(n) % 2))
+X = oracle.blobs(37_501, 7, 5).astype(np.float16)
+fits = [lk.kmeans(rows, 3, init=X[:3], scale="standard") for rows in (X, np.asfortranarray(X))]
+assert_array_equal(fits[0].labels, fits[1].labels)
 print("all agree")

@@ -84,6 +84,14 @@ def test_a_renumbered_cube_and_its_model(folder, expected, name):
         assert list(model.centers.band) == ["u", "v"]
 
 
+def test_a_tree_of_one_column():
+    folder = FIXTURES / "version3"
+    with np.load(folder / "expected.npz") as expected:
+        for fit in lk.load(folder / "tree.npz"), joblib.load(folder / "others.joblib")["tree"]:
+            assert_array_equal(fit.linkage, expected["linkage"])
+            assert_array_equal(fit.breaks, expected["breaks"])
+
+
 def test_an_old_fit_gives_what_follows_from_its_labels():
     fit = lk.load(FIXTURES / "version1" / "manhattan.npz").reorder("size")
     assert_array_equal(fit.cluster_weights, fit.sizes)

@@ -99,14 +99,14 @@ def test_the_tree_start_is_about_as_good_as_the_flat_one(data, options):
 
 def test_many_separate_groups_each_get_a_centre():
     rng = np.random.default_rng(0)
-    towns = 40 * np.indices((30, 30)).reshape(2, -1).T + rng.uniform(-9, 9, (900, 2))
-    homes = towns.repeat(rng.integers(5, 40, 900), axis=0)
+    towns = 40 * np.indices((30, 40)).reshape(2, -1).T + rng.uniform(-9, 9, (1200, 2))
+    homes = towns.repeat(rng.integers(5, 40, 1200), axis=0)
     homes += rng.normal(size=homes.shape)
-    assert lk.kmeans(homes, 900, rng=0).cost < 1.001 * lk.kmeans(homes, 900, init=towns).cost
+    assert lk.kmeans(homes, 1200, rng=0).cost < 1.001 * lk.kmeans(homes, 1200, init=towns).cost
 
 
-@pytest.mark.parametrize("distinct", [600, 50])
+@pytest.mark.parametrize("distinct", [1100, 20])
 def test_as_many_centres_as_rows(distinct, recwarn):
-    rows = np.resize(np.random.default_rng(0).normal(size=(distinct, 2)), (600, 2))
-    assert lk.kmeans(rows, 600, rng=0).cost == 0
-    assert len(recwarn) == (distinct < 600)
+    rows = np.resize(np.random.default_rng(0).normal(size=(distinct, 2)), (1100, 2))
+    assert lk.kmeans(rows, 1100, rng=0).cost == 0
+    assert len(recwarn) == (distinct < 1100)

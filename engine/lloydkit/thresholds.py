@@ -107,7 +107,8 @@ WORTHWHILE_GAIN = 0.001  # of the cost; less does not pay for another run
 # the loss that was estimated.
 RECOVERED_LOSS, RECOVERING_CENTERS = 0.7, 12
 FAILED_MOVES = 2  # that may come before the one that ends the search
-DEAR_PASS = 50_000_000_000  # work, above which centres are moved only once. Case: many
+# With so many centres, and so much work in a pass, they are moved only once. Case: many
+MANY_CENTERS, DEAR_PASS = 2048, 5_000_000_000
 SPLIT_ITERATIONS = 2
 # A trial ends when this share of the rows moves, or after this many iterations.
 RELOCATION_TRIAL = 0.005, 20
@@ -131,10 +132,10 @@ MOVED_MOST_ROWS, MOVED_MOST_SPARSE_ROWS = 4096, 20_000
 
 # Trees of fits. Case: many, and bisecting.
 
-DIVIDED_VALUES, DIVIDED_SHARE = 1 << 20, 8  # that are copied at once; or else one row in so many
+DIVIDED_VALUES, DIVIDED_SHARE = 1 << 20, 6  # that are copied at once; or else one row in so many
 DIVIDED_TRIAL, DIVIDED_SWEEPS, DIVIDED_TRIALS = (0.01, 20), 4, 4
 DIVIDED_ROWS_PER_CENTER = 64
-BISECTED_ROWS, BISECTED_ROWS_PER_CENTER, BISECTING_TRIAL = 8192, 128, (0.005, 20)
+BISECTED_ROWS, BISECTED_ROWS_PER_CENTER, BISECTING_TRIAL = 2048, 96, (0.005, 20)
 GUIDING_ROWS = 8
 OVERSEEDING = 1.4
 

@@ -17,12 +17,12 @@ def kmeans_plusplus(
     over all the rows, so it holds even a tiny far cluster. If the sample is large enough for it,
     the seeds then settle on it by Lloyd's iteration, which saves passes over all the rows.
 
-    Its time grows with k squared, so from 512 centres it hands over to `tree`, unless `trials` is
+    Its time grows with k squared, so from 1,024 centres it hands over to `tree`, unless `trials` is
     given.
     """
     if trials is not None and trials < 1:
         raise ValueError(f"trials must be at least 1, not {trials}")
-    if k >= 512 and trials is None:
+    if k >= 1024 and trials is None:
         return tree(data, k, rng)
     # In many columns all candidates are about as good, and each is dear.
     trials = trials or max(4, int((4 + 2 * math.log(k)) * min(1, 128 / data.shape[1])))
@@ -39,9 +39,13 @@ def kmeans_plusplus(
 
 
 def tree(
-    data: lk.Data, k: int, rng: np.random.Generator, *, leaves: int = 128
+    data: lk.Data, k: int, rng: np.random.Generator, *, leaves: int | None = None
 ) -> NDArray[np.number]:
-    """Cluster coarsely, and then inside each cluster, with about `leaves` centres in each."""
+    """Cluster coarsely, and then inside each cluster, with about `leaves` centres in each.
+
+    Fewer clusters cut through fewer real ones, but each is a task for one thread.
+    """
+    leaves = min(max(k // 32, 32), 128) if leaves is None else leaves
     if leaves < 2:
         raise ValueError(f"leaves must be at least 2, not {leaves}")
     coarse, size = kmeans_plusplus(data, math.ceil(k / leaves), rng), 8192 + 256 * k

@@ -21,7 +21,8 @@ class Move(NamedTuple):
 def relocate(problem: Problem, state: Outcome, *, has_converged: bool) -> Points | None:
     """Better centres than the state's, or None."""
     control, best, length = problem.control, state, thresholds.RELOCATION_TRIAL
-    if local(problem.table).work_of(problem.table.n, len(state.centers)) > thresholds.DEAR_PASS:
+    k, table = len(state.centers), local(problem.table)
+    if k >= thresholds.MANY_CENTERS and table.work_of(table.n, k) > thresholds.DEAR_PASS:
         return next(_proposals(problem, state), None)  # the run that follows is its only trial
     # The cost to beat is that of these centres after they have had the same rows to adapt to. But
     # a centre with no row in a sample is spare, and a trial would gain by refilling that alone.
