@@ -89,8 +89,10 @@ def test_the_silhouette_of_distances_and_of_sparse_rows():
 
 
 def test_a_sample_of_a_matrix_of_distances():
-    choice = lk.choose_k(cdist(GROUPS, GROUPS), range(2, 7), metric="precomputed", sample_size=90)
-    assert (choice.k, choice.sample_size) == (4, 90)
+    choice = lk.choose_k(
+        cdist(GROUPS, GROUPS), range(2, 7), metric="precomputed", sample_size=80, rng=0
+    )
+    assert (choice.k, choice.sample_size) == (4, 80)
 
 
 @pytest.mark.parametrize(
@@ -106,3 +108,14 @@ def test_a_sample_of_a_matrix_of_distances():
 def test_what_cannot_work_is_refused(options, message):
     with pytest.raises(ValueError, match=message):
         lk.choose_k(cdist(GROUPS, GROUPS), **options)
+
+
+def test_constant_columns_are_no_dimensions():
+    padded = np.c_[GROUPS, np.zeros((240, 3))]
+    scores = [lk.choose_k(X, range(1, 7), "bic", rng=0).scores[4] for X in (GROUPS, padded)]
+    assert_allclose(*scores)
+
+
+def test_a_triangle_of_distances_is_refused():
+    with pytest.raises(ValueError, match="symmetric"):
+        lk.silhouette(np.triu(cdist(GROUPS, GROUPS)), TRUTH, "precomputed")

@@ -86,3 +86,16 @@ def test_breaks_are_the_least_value_and_each_class_s_largest():
         assert_array_equal(same.breaks, [1, 2, 13, 32])
     with pytest.raises(ValueError, match="for one column"):
         _ = lk.kmeans([[1, 2]], 1).breaks
+
+
+def test_weights_too_uneven_for_running_sums():
+    values = np.array([-999982, -999983, 27, 7, 15, 19, 29, 5.0])
+    weights = np.array([1e2, 1e10, 1e10, 1e-8, 1e3, 1e4, 1e-10, 1e-11])
+    fit = lk.kmeans(values, 5, weights=weights, rng=0)
+    assert_allclose(fit.cost, least_cost(values, weights, 5, True), rtol=1e-6)
+    assert np.all(np.diff(fit.centers[:, 0]) > 0)
+
+
+def test_a_median_does_not_depend_on_the_unit_of_the_weights():
+    fit = lk.kmeans(np.arange(60.0), 1, metric="manhattan", init=[0], weights=np.full(60, 0.1))
+    assert fit.centers == 29.5

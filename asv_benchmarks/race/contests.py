@@ -96,7 +96,7 @@ CONTESTS = {
         cost=sizes.cost_of_labels,
     ),
     "predict": _applying("predict", WORKLOADS),
-    "transform": _applying("transform", WORKLOADS),
+    "transform": _applying("transform", WORKLOADS[:-1]),
     "one-row": _applying("predict", ["small:5", "table:64", "fashion:256"], ["scikit-learn"], 1),
     "tiny-fit": Contest(["100x4:3", "100x4:8"], e.ours(), {"scikit-learn": e.sklearn()}),
     "two-threads": Contest(

@@ -13,6 +13,7 @@ from ..benchmarks.workloads import workload
 from .contests import CONTESTS
 
 SEEDS = 3
+LONG = 10  # seconds
 
 
 def full_cost(X, centers, name):
@@ -40,8 +41,8 @@ def measure(run, give_up_above):
         result = run(len(times) % SEEDS)
         times.append(time.perf_counter() - began)
         results += [result] if len(times) <= SEEDS else []
-        if min(times) > max(give_up_above, 1):
-            break  # it is not the fastest peer, so more repeats would change no ratio
+        if min(times) > min(max(give_up_above, 1), LONG):
+            break  # it is very slow, or not the fastest peer, so repeats would change little
     return statistics.median(times), results
 
 

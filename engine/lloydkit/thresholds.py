@@ -142,6 +142,7 @@ OVERSEEDING = 1.4
 # One column. Case: one-column. These change no result.
 
 CUT_STRIDE_STEP, CUTS_PER_CLUSTER = 16, 16
+RESOLVED_COST = 1e-11  # of the running sums: a smaller cost has too few digits to be a proof
 VAST_GAP = 2  # times the whole cost
 
 # Size limits. Case: equal-sizes and sky-patches.

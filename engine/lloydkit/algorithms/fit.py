@@ -130,7 +130,7 @@ class Fit(Model):
     def breaks(self) -> Doubles:
         """For one column: its least value and then each cluster's largest, in rising order.
 
-        These are Jenks's natural breaks, of shape (k + 1,). The first reading needs X as it was.
+        These are Jenks's natural breaks, k + 1 if no cluster is empty. They first need X as it was.
         """
         if self._space.n_columns != 1:
             raise ValueError(f"breaks are for one column, but X has {self._space.n_columns}")

@@ -12,7 +12,7 @@ from ..data.scaling import Scale
 from .control import Callback, Control, StopLike
 from .fit import Fit, fit_fields
 from .lloyd import Run, best_of
-from .one_column import is_solvable, optimal_centers
+from .one_column import find_optimum, is_solvable
 from .partition import Partition
 from .problem import Needs, Problem, open_problem
 from .search.refinement import Refine, as_level, refined
@@ -147,9 +147,15 @@ def best_run(
         return priced.solve(seeds)
 
     is_exact = level and is_default(init) and is_solvable(problem)
-    if is_exact and (centers := optimal_centers(problem)) is not None:
-        run = problem.solve(centers)
+    optimum = find_optimum(problem) if is_exact else None
+    if optimum and optimum.is_proven:
+        run = problem.solve(optimum.centers)
     else:
+        if optimum:
+            starts.append(optimum.centers)
+            count += 1
         run = refined(problem, best_of(attempt, count, problem.control, Partition.cost), level)
+        if optimum:
+            run = problem.solve(np.sort(run.state.centers, axis=0))
     run.state.confirm()
     return run

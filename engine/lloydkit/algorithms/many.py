@@ -73,7 +73,7 @@ def kmeans_many(
     problems : array-like of shape (m, n, d) or (m, n); or a list of m tables
         They may differ in length, but not in their columns.
     init : str, callable, or array-like of shape (m, k, d) or (k, d)
-        From the same array, each result is that of `kmeans`.
+        From the same array, each result is that of `kmeans`, apart from the draws of "thorough".
     weights : array-like of shape (m, n), or a list of m arrays, optional
     k, rng, **options
         As in `kmeans`. The problems share what "auto" spends on further starts.

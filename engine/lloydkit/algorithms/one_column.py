@@ -32,20 +32,26 @@ def is_solvable(problem: Problem) -> bool:
     return is_plain and space.degree is not None and rule_type(metric).minimises == space.degree
 
 
-def optimal_centers(problem: Problem) -> Points | None:
-    """In rising order. None if there are too few distinct values, or if time ran out."""
+class Optimum(NamedTuple):
+    centers: Points  # in rising order
+    is_proven: bool  # not if weights differ so vastly that the light rows are lost in the sums
+
+
+def find_optimum(problem: Problem) -> Optimum | None:
+    """None if there are too few distinct values, or if time ran out."""
     table, k = local(problem.table), problem.k
     values, weights = _distinct_values(table)
     if len(values) < k:
         return None
     column, forced = _Column(values, weights, table.space.is_quadratic), np.empty(0, np.int64)
-    while (cuts := _search(column.pieces_between(forced), k, problem)) is not None:
+    while (cuts := _search(pieces := column.pieces_between(forced), k, problem)) is not None:
         centers, cost = column.centers_and_cost(cuts)
         # Running sums cancel across a vast gap. But a cluster that spans one would alone cost
         # more than all these, so it is sure to be cut, and the two sides can be summed apart.
         wide = column.gaps_dearer_than(thresholds.VAST_GAP * cost)
         if len(wide) <= len(forced) or len(wide) >= k:
-            return centers[:, None].astype(table.space.dtype)
+            is_proven = not cost or cost > thresholds.RESOLVED_COST * column.size_of_sums(pieces)
+            return Optimum(centers[:, None].astype(table.space.dtype), is_proven)
         forced = wide
     return None
 
@@ -110,6 +116,13 @@ class _Column(NamedTuple):
         return centers, float(
             np.einsum("i,i", errors * errors if self.is_squared else errors, weights)
         )
+
+    def size_of_sums(self, pieces: list[_Piece]) -> float:
+        """A bound on the numbers whose differences give a run's cost."""
+        firsts = [piece.first for piece in pieces]
+        ranges = np.maximum.reduceat(self.values, firsts) - self.values[firsts]
+        totals = [piece.sums.weights[-1] for piece in pieces]
+        return float(np.max(totals * ranges ** (2 if self.is_squared else 1)))
 
     def gaps_dearer_than(self, cost: float) -> Counts:
         gaps, lighter = np.diff(self.values), np.minimum(self.weights[1:], self.weights[:-1])

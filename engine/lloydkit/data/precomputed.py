@@ -9,6 +9,7 @@ import numpy as np
 from ..aliases import Doubles, Mask, Points, RowNumbers
 from ..contract.lookup import MetricLike
 from ..contract.metric import Metric
+from ..thresholds import SYMMETRY_ROWS
 from .table import LocalTable
 
 _ROUNDING = 1e-5  # of a row's largest distance, as 1 - cosine in float32 leaves
@@ -59,6 +60,13 @@ class DistanceMatrix:
                     f'for metric="precomputed", the diagonal of X must be 0, but row {number} has '
                     f"{row[number]:g} there; if X holds similarities, pass X.max() - X"
                 )
+
+    def require_symmetric(self, job: str) -> None:
+        """Judged on a few rows."""
+        rows = np.linspace(0, self.table.n - 1, SYMMETRY_ROWS).astype(np.intp)
+        there, back = self._matrix[rows], self._matrix[:, rows].T
+        if not np.allclose(there, back, 1e-4, _ROUNDING**0.5 * there.max()):
+            raise ValueError(f"{job} needs symmetric distances; if X is a triangle, pass X + X.T")
 
     def to_rows(self, rows: RowNumbers, among: RowNumbers | None = None) -> Points:
         matrix = self._matrix

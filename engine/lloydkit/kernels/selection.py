@@ -13,6 +13,7 @@ from .arrays import Counts, DoubleMatrix, Doubles, Indices, Matrix
 SKIP, MEDIAN, MODE = range(3)
 COLUMNS = 4  # in one task
 SLACK = 32  # past the values in scratch, as whole vectors are written
+_EVEN = 1 - 2e-12  # two halves of the weight that differ by less are equal but for rounding
 
 
 class Column(NamedTuple):
@@ -62,18 +63,18 @@ def _median(column: Any, count: int) -> float:
         pivot = _pivot(column.values, count, turn)
         below, above, less, same, more = _split(column, count, pivot)
         lower, upper = under + less, over + more
-        if below and lower > upper + same:
+        if below and lower * _EVEN > upper + same:
             count, over, ceiling = below, upper + same, pivot
-        elif above and upper > lower + same:
+        elif above and upper * _EVEN > lower + same:
             count, under, floor = above, lower + same, pivot
             column = Column(column.spare, column.values, column.spare_weights, column.weights)
         else:
             break
-    if lower == upper + same:
+    if lower >= (upper + same) * _EVEN:
         for i in range(below):
             floor = max(floor, column.values[i])
         return 0.5 * floor + 0.5 * pivot if floor > -np.inf else pivot
-    if upper == lower + same:
+    if upper >= (lower + same) * _EVEN:
         for i in range(above):
             ceiling = min(ceiling, column.spare[i])
         return 0.5 * ceiling + 0.5 * pivot if ceiling < np.inf else pivot

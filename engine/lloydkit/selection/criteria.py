@@ -155,13 +155,19 @@ class Bic(Criterion):
     def begin(self) -> None:
         space = self.table.space
         capabilities.require_variance("BIC", space, rule_type(space.metric))
+        # A row has as many dimensions as it has values in columns that vary and count.
+        low, high = self.table.source.bounds(self.table.weights)
+        is_idle = low == high if space.width == len(low) else np.zeros(space.width, bool)
+        cells = float(space.width)
+        if space.has_gaps:
+            cells = np.average(observed_counts(self.table), weights=self.table.all_weights)
+            is_idle &= True if space.unobserved is None else ~space.unobserved
+        self._width = max(cells - np.count_nonzero(is_idle | np.equal(space.gains, 0)), 1)
 
     def measure(self, state: Outcome) -> float:
-        weights, (k, width) = _inlier_weights(state), state.centers.shape
+        weights, k, width = _inlier_weights(state), len(state.centers), self._width
         weights *= max(1, np.count_nonzero(weights) / weights.sum())  # as shares, they count rows
         n, sizes = weights.sum(), np.bincount(np.maximum(state.labels, 0), weights)
-        if self.table.space.has_gaps:
-            width = np.average(observed_counts(self.table), weights=weights)
         if np.count_nonzero(weights) <= k:
             return np.nan
         if not (within := (_exact(state, state.labels)[1] * weights).sum()):

@@ -112,7 +112,7 @@ def _open(
 
 def require_suitable(table: LocalTable) -> None:
     if precomputed.is_matrix(table.space.metric):
-        precomputed.DistanceMatrix(table)
+        precomputed.DistanceMatrix(table).require_symmetric(JOB)
     else:
         require_symmetric(JOB, table)
 
