@@ -34,7 +34,7 @@ def from_centers(
         One that learns from data, such as "gower", must be that of a fit: ``fit.metric``.
     missing, features, threads
         As in `kmeans`. With "ignore", the centres may have NaN in a column, if they all do.
-        `features` describes the rows to come; the centres have shape (k, *features).
+        `features` describes the rows to come; the centres have shape ``(k, *features)``.
 
     Examples
     --------
