@@ -40,6 +40,24 @@ def test_python_threads_and_thread_counts_change_no_bit(python, layer):
 
 
 @posix
+def test_the_hosts_parallel_code_may_run_in_another_thread_under_workqueue(python):
+    code = """
+        import numba, threading
+        X = np.tile(X, (20, 8))
+        first, is_done = fit(threads=1, max_iter=5), threading.Event()
+        total = numba.njit(parallel=True, nogil=True)(lambda X: np.sin(X).sum())
+        total(X)
+        def work():
+            while not is_done.is_set():
+                total(X)
+        threading.Thread(target=work).start()
+        print(all(fit(max_iter=5) == first for _ in range(3)))
+        is_done.set()
+    """
+    assert python(DATA + code, NUMBA_THREADING_LAYER="workqueue", NUMBA_NUM_THREADS=3) == "True"
+
+
+@posix
 def test_children_fit_after_a_fork(python):
     code = """
         import multiprocessing

@@ -15,6 +15,7 @@ from numba import prange, types
 from ..machine import is_forked
 from ..simd.calls import call
 from ..simd.internals import MOST_THREADS, have_threads_started
+from ..simd.posix_threads import in_new_threads
 from ..thresholds import WORK_PER_THREAD, WORKQUEUE_FACTOR
 from .cache import build, digest, renamed
 from .capture import rebuild
@@ -56,9 +57,30 @@ def _run_threads(function: int, frame: int, threads: int) -> int:
     return 0
 
 
+def _run_new_threads(function: int, frame: int, threads: int) -> int:
+    return in_new_threads(function, frame, threads)
+
+
 @functools.cache
+def _address_of(launcher: Callable[[int, int, int], int]) -> int:
+    function = rebuild(launcher, lambda value: value, lambda copy, _: renamed(copy, digest()))
+    signature = types.int64(types.int64, types.int64, types.int64)
+    is_parallel = launcher is _run_threads
+    return build(function, signature, parallel=is_parallel, no_cpython_wrapper=True).address
+
+
 def _launcher() -> int:
-    """The address of the `@njit(parallel=True)` loop that starts a kernel's threads."""
+    """The address of what starts a kernel's threads: as a rule, the `@njit(parallel=True)` loop.
+
+    Numba's workqueue layer aborts the process if two threads enter it, and another thread of the
+    host may run parallel code of its own at any time.
+    """
+    is_unsafe = _threading_layer() == "workqueue" and threading.active_count() > 1
+    return _address_of(_run_new_threads if is_unsafe and os.name == "posix" else _run_threads)
+
+
+@functools.cache
+def _threading_layer() -> str:
     global _work_per_thread
     start_method = multiprocessing.get_start_method(allow_none=True)
     numba.get_num_threads()  # loads the threading layer, which the loop links to
@@ -67,9 +89,7 @@ def _launcher() -> int:
     find_pools()
     if numba.threading_layer() == "workqueue":
         _work_per_thread = WORKQUEUE_FACTOR * WORK_PER_THREAD
-    function = rebuild(_run_threads, lambda value: value, lambda copy, _: renamed(copy, digest()))
-    signature = types.int64(types.int64, types.int64, types.int64)
-    return build(function, signature, parallel=True, no_cpython_wrapper=True).address
+    return numba.threading_layer()
 
 
 # Held while the pool runs a kernel. A caller that finds it taken works on its own thread: Numba's
