@@ -27,8 +27,7 @@ fields = fields.where((lon > lat - 112) & (high(66, -42) < 0.7))  # land
 fields = fields.where(rng.random(fields.shape) > 0.15)  # cloud
 
 # Cells shrink towards the pole, so each counts by its area.
-areas = np.cos(np.radians(lat)).broadcast_like(fields[0]).values.ravel()
-metric = lk.get_metric("weighted_euclidean", w=areas)
+metric = lk.get_metric("weighted_euclidean", w=np.cos(np.radians(lat)))
 fit = lk.kmeans(fields, 3, metric=metric, features=("lat", "lon"), missing="ignore", rng=0)
 fit = fit.reorder("size")
 

@@ -153,3 +153,26 @@ def test_compiled_conversion_gives_the_bits_that_numpy_does(dtype, scale, tmp_pa
         X[30_000, 2] = np.inf
         with pytest.raises(ValueError, match="row 30000"):
             expected.predict(np.array_split(X, 2))
+
+
+@pytest.mark.parametrize(
+    "names", [("ra", "dec"), ("RAJ2000", "DEJ2000"), ("l", "b"), ("GLON", "GLAT")]
+)
+def test_places_on_the_sky_go_by_name(names):
+    places = pd.DataFrame([[10.0, -60], [80, -60]], columns=names)
+    distances = lk.kmeans(places, 2, metric="haversine").transform(places)
+    assert np.degrees(distances.max()) == pytest.approx(33.33, abs=0.01)
+
+
+def test_weights_may_come_in_pieces_as_the_rows_do():
+    pieces = [np.array([[0.0]]), np.empty((0, 1)), np.array([[4.0], [8]])]
+    assert lk.kmeans(pieces, 1, weights=[[2], [], [1, 1]]).centers.item() == 3
+    with pytest.raises(ValueError, match="as long as each"):
+        lk.kmeans(pieces, 1, weights=[[2, 1], [], [1]])
+
+
+def test_weights_whose_index_is_in_another_order_are_refused():
+    frame = pd.DataFrame({"x": [0.0, 4], "w": [3, 1]})
+    assert lk.kmeans(frame[["x"]], 1, weights=frame.w).centers.item() == 1
+    with pytest.raises(ValueError, match="another order"):
+        lk.kmeans(frame[["x"]], 1, weights=frame.w[::-1])

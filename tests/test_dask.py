@@ -166,3 +166,10 @@ def test_bounds_that_stay_on_the_workers_change_no_label(shape, k):
     rows = np.random.default_rng(0).normal(size=shape)
     lazy = da.from_array(rows, (len(rows) // 2 - 7, -1))
     assert_same(*(lk.kmeans(data, k, init=rows[:k], max_iter=8) for data in (lazy, rows)))
+
+
+def test_distances_that_bounds_spare_are_not_counted():
+    X, centers = oracle.grid(3, 100)
+    options = dict(init=centers, stop=[], max_iter=5)
+    found = lk.kmeans(da.from_array(X, (300, 2)), 9, **options).n_distances
+    assert found == lk.kmeans(X, 9, **options).n_distances < 2 * 9 * len(X)

@@ -149,3 +149,22 @@ def test_a_fit_knows_its_own_weights_after_saving_and_in_any_order():
     for same in fit, pickle.loads(pickle.dumps(fit)):
         for rows in cube, cube.transpose("b", "a", "v"):
             assert_allclose(same.summary(rows).weights, fit.cluster_weights)
+
+
+@pytest.mark.parametrize("name", ["weighted_euclidean", "cosine"])
+@pytest.mark.parametrize("has_both", [False, True])
+def test_labelled_column_weights_go_by_their_coordinates(name, has_both, tmp_path):
+    rng = np.random.default_rng(0)
+    coords = dict(time=range(50), lon=range(6), lat=[0, 30, 60, 80])
+    fields = xr.DataArray(rng.normal(size=(50, 6, 4)), coords)
+    w = np.cos(np.radians(fields.lat)) * (1 + fields.lon if has_both else 1)
+    flat = w.broadcast_like(fields[0]).transpose("lat", "lon").values.ravel()
+    labelled = pickle.loads(pickle.dumps(lk.get_metric(name, w=w.sortby("lat", ascending=False).T)))
+    found, expected = (
+        lk.kmeans(fields, 2, metric=metric, features=("lat", "lon"), rng=0)
+        for metric in (labelled, lk.get_metric(name, w=flat))
+    )
+    found.save(tmp_path / "fit.npz")
+    assert (
+        found.cost == expected.cost == pytest.approx(lk.load(tmp_path / "fit.npz").cost_of(fields))
+    )

@@ -290,3 +290,27 @@ def test_a_bad_new_row_is_located_by_every_strategy(bad, d, k):
     for method in fit.predict, fit.transform:
         with pytest.raises(ValueError, match="row 1999"):
             method(X)
+
+
+TINY = np.float32([[0, 0], [1, 0], [4, 0], [5, 0]]) * np.float32(1e-25)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: lk.from_centers(TINY),
+        lambda: lk.kmeans(TINY, 2, metric=lambda x, c: np.sqrt(((x - c) ** 2).sum())),
+        lambda: lk.kmeans(TINY, 2, metric="prototypes"),
+        lambda: lk.kmeans(TINY * np.float32(1e-15), 2, metric="gower"),
+    ],
+)
+def test_tiny_rows_are_never_taken_for_equal(call):
+    with pytest.raises(ValueError, match="magnitude"):
+        call()
+
+
+@pytest.mark.parametrize("weight", [1, 1e160, 1e-200])
+@pytest.mark.parametrize("copies", [1, 10])
+def test_stability_finds_two_repeated_values(copies, weight):
+    x = [2, 2, 2, 7, 7] * copies
+    assert lk.choose_k(x, range(1, 5), "stability", weights=[weight] * len(x), rng=0).k == 2

@@ -122,3 +122,36 @@ def test_no_single_row_gains_by_a_move(container, k):
     added[rows, fit.labels] = np.inf
     assert np.all(added.min(axis=1) > saved * (1 - 1e-5))
     assert fit.cost < lk.kmeans(container(X), k, weights=weights, rng=0, refine=None).cost
+
+
+LINE = np.array([[0.0, 0], [1, 0], [4, 0], [5, 0]])
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+@pytest.mark.parametrize("max_iter", [1, 2, 3])
+@pytest.mark.parametrize(("x", "init"), [([3, 4, 10, 11], [1, 6, 15]), ([0, 1, 10, 11], [0, 10])])
+def test_a_run_that_meets_its_limit_ends_as_a_lone_one_does(x, init, max_iter, metric):
+    options = dict(k=len(init), init=np.c_[init], max_iter=max_iter, metric=metric)
+    found, alone = lk.kmeans_many(np.array([x], float), **options)[0], lk.kmeans(x, **options)
+    assert np.array_equal(found.centers, alone.centers)
+    assert (found.cost, found.stop_reason) == (alone.cost, alone.stop_reason)
+
+
+def test_the_problems_may_be_overwritten_afterwards():
+    problems = LINE[None].copy()
+    fits = lk.kmeans_many(problems, 2, rng=0)
+    problems *= 100
+    assert fits[0].cost == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (dict(init=[[0, 0, 5, 0]]), "init"),
+        (dict(weights=np.ma.masked_equal([[1, 1, 1, 999]], 999)), "masked value"),
+        (dict(weights=1.0), "an array for each problem"),
+    ],
+)
+def test_arguments_get_the_checks_of_a_lone_fit(options, words):
+    with pytest.raises((TypeError, ValueError), match=words):
+        lk.kmeans_many(LINE[None], 2, **options)

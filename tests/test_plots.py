@@ -69,3 +69,11 @@ def test_a_result_that_cannot_give_the_picture_is_refused():
     for draw in lk.plot.elbow, lk.plot.scores:
         with pytest.raises(TypeError, match="result of choose_k"):
             draw(bare)
+
+
+def test_frames_are_placed_by_their_distances_and_not_their_pose():
+    rng = np.random.default_rng(0)
+    frames = rng.normal(size=(3, 8, 3)).repeat(20, axis=0) + 50 * rng.normal(size=(60, 1, 3))
+    fit = lk.kmeans(frames + rng.normal(0, 1e-3, frames.shape), 3, metric="rmsd", rng=0)
+    dots, stars = (np.asarray(c.get_offsets()) for c in lk.plot.clusters(frames, fit).collections)
+    assert np.linalg.norm(dots[:, None] - stars, axis=2).min(axis=1).max() < 0.02 * np.ptp(stars)

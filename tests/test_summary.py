@@ -91,3 +91,16 @@ def test_a_large_summary_stays_short():
     assert max(map(len, lines)) <= 120
     assert summary.to_frame().shape == (60, 205)
     assert lk.plot.profiles(summary, ax=Figure().subplots()).images[0].get_array().shape == (60, 16)
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1, 1.7e9), (1e200, 0), (1e-200, 0)])
+def test_contrasts_do_not_depend_on_units_or_on_an_empty_cluster(scale, offset):
+    x = scale * np.array([0, 1, 4, 5]) + offset
+    centers = [-9 * scale, offset + scale / 2, offset + 4.5 * scale]
+    summary = lk.from_centers(centers, metric="manhattan").summary(x)
+    assert summary.contrasts.ravel() == pytest.approx([0, -2 / 4.25**0.5, 2 / 4.25**0.5])
+
+
+def test_other_rows_with_the_same_labels_do_not_get_the_fits_weights():
+    fit, others = lk.kmeans([0, 1, 10, 11], 2, weights=[1, 9, 1, 9], rng=0), [2, 3, 8, 9]
+    assert fit.summary(others).explained == fit.model.summary(others).explained

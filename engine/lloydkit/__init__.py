@@ -1,4 +1,4 @@
-"""Fast, exact k-means under any metric.
+"""Fast k-means under any metric.
 
 Names load on first use, so that importing the package, or asking the command line for help, does
 not wait for Numba or scikit-learn.
@@ -52,7 +52,7 @@ if TYPE_CHECKING:
     from .selection.silhouette import silhouette as silhouette
     from .selection.silhouette import silhouette_samples as silhouette_samples
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "algorithms.kmeans": ["kmeans"],

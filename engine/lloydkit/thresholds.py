@@ -4,6 +4,16 @@
 shape on either side of it, after a change. Sizes that are compiled in are in `kernels/arrays.py`.
 """
 
+from typing import NamedTuple
+
+
+class TrialLength(NamedTuple):
+    """When a short run that no callback sees comes to an end."""
+
+    settled_share: float  # of the rows: no more than this moved
+    max_iter: int
+
+
 # Threads. Work is counted in multiplications. These change no result.
 
 WORK_PER_THREAD = 400_000  # 10 microseconds or so. Case: small:5 is quickest on one thread
@@ -110,9 +120,8 @@ FAILED_MOVES = 2  # that may come before the one that ends the search
 # With so many centres, and so much work in a pass, they are moved only once. Case: many
 MANY_CENTERS, DEAR_PASS = 2048, 5_000_000_000
 SPLIT_ITERATIONS = 2
-# A trial ends when this share of the rows moves, or after this many iterations.
-RELOCATION_TRIAL = 0.005, 20
-INHALE_TRIAL, EXHALE_TRIAL = (0.005, 30), (0.001, 100)
+RELOCATION_TRIAL = TrialLength(0.005, 20)
+INHALE_TRIAL, EXHALE_TRIAL = TrialLength(0.005, 30), TrialLength(0.001, 100)
 # How many centres are added and removed. Each breath that gains nothing moves on to the next.
 BREATH_DEPTHS = (16, 12, 12, 9, 9, 7, 7, 5, 5, 4, 4, 3, 3, 3, 2, 2, 2, 2, 1, 1, 1)
 BREATH_LEAST_GAIN = 1e-4
@@ -133,11 +142,14 @@ MOVED_MOST_ROWS, MOVED_MOST_SPARSE_ROWS = 4096, 20_000
 # Trees of fits. Case: many, and bisecting.
 
 DIVIDED_VALUES, DIVIDED_SHARE = 1 << 20, 6  # that are copied at once; or else one row in so many
-DIVIDED_TRIAL, DIVIDED_SWEEPS, DIVIDED_TRIALS = (0.01, 20), 4, 4
+DIVIDED_TRIAL = TrialLength(0.01, 20)
+DIVIDED_SWEEPS = 4  # of single-row moves
+DIVIDED_CANDIDATES = 4  # for each seed
 DIVIDED_ROWS_PER_CENTER = 64
-BISECTED_ROWS, BISECTED_ROWS_PER_CENTER, BISECTING_TRIAL = 2048, 96, (0.005, 20)
+BISECTED_ROWS, BISECTED_ROWS_PER_CENTER = 2048, 96
+BISECTING_TRIAL = TrialLength(0.005, 20)
 GUIDING_ROWS = 8
-OVERSEEDING = 1.4
+OVERSEEDING, SPARE_SEEDS = 1.4, 3  # a group is seeded with so many times its share, and these
 
 # One column. Case: one-column. These change no result.
 
@@ -152,7 +164,7 @@ SHORTLISTS, LONGEST_SHORTLIST = 32, 128  # for each cluster, and the rows in eac
 SEARCH_WORK_PER_CALL = 1 << 30  # between chances for Ctrl-C
 PRICING_SAMPLE_SHARE = 8  # one row in so many gives first prices, and first centres
 SETTLING_ROWS_PER_CENTER = 100  # the least in a sample on which seeds adapt to the limits
-SETTLING_TRIAL = 0.002, 100
+SETTLING_TRIAL = TrialLength(0.002, 100)
 CLOSE_SHARE = 1e-3  # of a cluster's weight: less is left as it is, if it is also under one row
 MOST_GAP_PARTS = 8
 STALL_CHECK_ITERATIONS = 8  # between two looks at the cost of a run with weights
@@ -172,7 +184,7 @@ BATCH_ROWS, BATCH_ROWS_PER_CENTER = 1024, 4
 SEEN_PER_CENTER, SEEN_PER_CENTER_UNPOLISHED = 16, 1024  # rows, before "auto" stops
 SEED_WEIGHT = 8.0  # rows that a seed counts as, so that the few in one batch do not displace it
 POLISH_ROWS, POLISH_ROWS_PER_CENTER = 16_384, 512
-POLISH_TRIAL, STREAM_TRIAL = (0.003, 100), (0.01, 10)
+POLISH_TRIAL, STREAM_TRIAL = TrialLength(0.003, 100), TrialLength(0.01, 10)
 
 # Fuzzy c-means. Case: digits, whose centres merge above m = 1.25.
 
@@ -200,7 +212,7 @@ ELBOW_BEND = 0.75
 # Resampling. Case: the study of choosing k, on the labelled sets and on single clouds.
 RESAMPLED_ROWS, RESAMPLED_ROWS_PER_CENTER, RESAMPLED_PAIRS = 4096, 200, 4
 AS_STABLE = 0.1
-RESAMPLED_TRIAL = 0.005, 20
+RESAMPLED_TRIAL = TrialLength(0.005, 20)
 CLEAR_DIP, NO_DIP = 2.5, 1  # standard errors
 LEAST_ROWS_BETWEEN = 10  # to be sure that there is no dip
 CYLINDER_SHARE = 0.7  # of two clusters' rows

@@ -26,10 +26,10 @@ def assemble(
     repeats: bool = True,
 ) -> Partition:
     """Without `repeats` it will assign only once or twice, so it keeps no bounds."""
-    trimming, limits, _, prices = constraints
+    trimming, limits = constraints.trimming, constraints.limits
     assignment: Assignment
     if limits and len(centers) == len(limits.least):  # a search may try another number
-        assignment = Limited(local(table), centers, limits, prices)
+        assignment = Limited(local(table), centers, limits, constraints.first_prices)
     else:
         assignment = pick_assignment(table, centers, repeats=repeats)
     if trimming:

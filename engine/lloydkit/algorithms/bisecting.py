@@ -23,7 +23,8 @@ from ..sampling.draws import draw_rows
 from . import archive
 from .assembly import assemble
 from .control import Control, Verdict
-from .fit import Fit, fit_fields
+from .fit import Fit
+from .fit_fields import fit_fields
 from .history import read_only
 from .numbering import relabelled
 from .problem import Needs, open_problem

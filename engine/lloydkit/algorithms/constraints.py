@@ -46,6 +46,11 @@ class Constraints(NamedTuple):
     def n_fixed(self) -> int:
         return len(self.fixed.points) if self.fixed else 0
 
+    @property
+    def labels_by_nearest(self) -> bool:
+        """Whether every row simply goes to its nearest centre."""
+        return not (self.trimming or self.limits)
+
     def on_sample(self) -> "Constraints":
         return self._replace(trimming=self.trimming.on_sample()) if self.trimming else self
 

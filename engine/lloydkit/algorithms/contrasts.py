@@ -15,7 +15,7 @@ from ..thresholds import CONTRAST_COLUMNS, CONTRAST_ROWS
 
 
 class Moments(NamedTuple):
-    """Weighted sums over each cluster's observed cells, from an origin; of shape (k, d)."""
+    """Weighted sums over each cluster's observed cells, shifted and scaled; of shape (k, d)."""
 
     weights: Doubles
     sums: Doubles
@@ -45,14 +45,15 @@ def _chunks(table: LocalTable, labels: Labels) -> Iterator[tuple[Values, Labels,
         yield chunk[counts], labels[span][counts], table.all_weights[span][counts]
 
 
-def _moments(table: LocalTable, labels: Labels, k: int, origin: Doubles) -> Doubles:
+def _moments(table: LocalTable, labels: Labels, k: int, origin: Doubles, unit: Doubles) -> Doubles:
     from scipy.sparse import csr_array  # slow to import
 
     def members(labels: Labels, weights: Doubles) -> csr_array:
         return csr_array((weights, (labels.clip(0), np.arange(len(labels)))), (k, len(labels)))
 
     if isinstance(table.source, SparseSource):
-        rows, summing = table.source.matrix.astype(np.float64), members(labels, table.all_weights)
+        rows, origin = csr_array(table.source.matrix.multiply(1 / unit)), origin / unit
+        summing = members(labels, table.all_weights)
         weights = np.outer(summing.sum(axis=1), np.ones(len(origin)))
         sums, squares = ((summing @ values).toarray() for values in (rows, rows * rows))
         return np.array(
@@ -61,7 +62,7 @@ def _moments(table: LocalTable, labels: Labels, k: int, origin: Doubles) -> Doub
     totals = np.zeros((3, k, len(origin)))
     for chunk, own, weights in _chunks(table, labels):
         is_observed, summing = chunk == chunk, members(own, weights)
-        offsets = np.where(is_observed, chunk - origin, 0)
+        offsets = np.where(is_observed, (chunk - origin) / unit, 0)
         totals += [summing @ values for values in (is_observed, offsets, offsets * offsets)]
     return totals
 
@@ -71,14 +72,17 @@ def of_amounts(table: Table, labels: Labels, centers: Points) -> tuple[Doubles, 
 
     Where a metric maps its centres back, as onto the globe, they take the means' place.
     """
-    origin = np.nan_to_num(centers[0].astype(np.float64))
-    moments = Moments(*np.sum(table.each(_moments, labels, len(centers), origin), axis=0))
+    low, high = table.source.bounds(table.weights)
+    origin, unit = low / 2 + high / 2, np.where(high > low, high / 2 - low / 2, 1)
+    moments = Moments(*np.sum(table.each(_moments, labels, len(centers), origin, unit), axis=0))
     with np.errstate(all="ignore"):  # 0 / 0 for a column with no value or no spread
         mean, square = (np.sum(moments[at], axis=0) / moments.weights.sum(axis=0) for at in (1, 2))
         spreads = np.sqrt(np.where(square - mean * mean > 1e-13 * square, square - mean * mean, 0))
-        own = centers - origin if table.space.metric.restore else moments.sums / moments.weights
+        own = moments.sums / moments.weights
+        if table.space.metric.restore:
+            own = (centers - origin) / unit
         contrasts = (own - mean) / spreads
-    return np.where(np.isfinite(contrasts) & (moments.weights > 0), contrasts, 0), spreads
+    return np.where(np.isfinite(contrasts) & (moments.weights > 0), contrasts, 0), spreads * unit
 
 
 def _category_weights(

@@ -45,7 +45,7 @@ class Division:
             stop = int(edges.searchsorted(edges[first] + most, "right")) - 1
             stop = max(stop, first + 1) if self.runs_together else first + 1
             rows = self._members.order[edges[first] : edges[stop]]
-            yield _Batch(slice(first, stop), rows, table.subset(rows, _of(table.weights, rows)))
+            yield _Batch(slice(first, stop), rows, table.take(rows))
             first = stop
 
     def _ensemble(self, batch: _Batch, ks: Counts) -> Ensemble:
@@ -68,24 +68,26 @@ class Division:
 
     def _seeds_alone(self, group: int, k: int, rng: np.random.Generator) -> tuple[Points, Doubles]:
         rows = self._members.order[self._edges[group] : self._edges[group + 1]]
-        table = self._table.subset(rows, _of(self._table.weights, rows))
+        table = self._table.take(rows)
         setting, masses = self._setting.on(table), np.empty(k)
         cover = Cover(setting, costs_to_fixed(setting))
         for at in range(k):
             with np.errstate(over="ignore"):
                 masses[at] = np.einsum("i,i", cover.costs, table.all_weights)
-            cover.extend(1, thresholds.DIVIDED_TRIALS, rng)
+            cover.extend(1, thresholds.DIVIDED_CANDIDATES, rng)
         return centers_at(table, np.array(cover.chosen)), masses
 
-    def solve(self, centers: Points, ks: Counts, length: tuple[float, int], sweeps: int) -> Labels:
+    def solve(
+        self, centers: Points, ks: Counts, length: thresholds.TrialLength, sweeps: int
+    ) -> Labels:
         """Improve the centres in place. Give each row's place among them; -1 outside any group."""
         edges, labels = np.append(0, ks.cumsum()), np.full(self._table.n, -1, np.int32)
         for batch in self._batches():
             own = centers[edges[batch.groups.start] : edges[batch.groups.stop]]
-            max_iter = 1 if self._setting.is_late() else length[1]
+            max_iter = 1 if self._setting.is_late() else length.max_iter
             if self.runs_together:
                 ensemble = self._ensemble(batch, ks)
-                own[:] = ensemble.solve(own, max_iter, length[0], sweeps).centers
+                own[:] = ensemble.solve(own, max_iter, length.settled_share, sweeps).centers
                 found = ensemble.labels
             else:
                 setting = self._setting.on(batch.table)
@@ -93,10 +95,6 @@ class Division:
                 found = setting.nearest(own)
             labels[batch.rows] = found + edges[batch.groups].repeat(self.lengths[batch.groups])
         return labels
-
-
-def _of(weights: Doubles | None, rows: RowNumbers) -> Doubles | None:
-    return None if weights is None else weights[rows]
 
 
 def divided(setting: Setting, coarse: Points, k: int, rng: np.random.Generator) -> Points:
@@ -112,17 +110,23 @@ def divided(setting: Setting, coarse: Points, k: int, rng: np.random.Generator) 
     is_wanted = np.bincount(labels + 1, table.all_weights, len(coarse) + 1)[1:] > 0
     division = Division(setting, labels, is_wanted.astype(np.int64))
     shares = (weights / weights.sum() + masses / (masses.sum() or 1))[is_wanted] / 2
-    factor = thresholds.OVERSEEDING * k
-    offered = np.minimum(factor * shares + 3, division.lengths).astype(np.int64)
-    while offered.sum() - len(offered) < k and np.any(offered < division.lengths):
-        factor *= 2
-        offered = np.minimum(factor * shares + 3, division.lengths).astype(np.int64)
+    offered = _seed_counts(shares, division.lengths, k)
     seeds, before = division.seeds(offered, rng)
     ks = _best_shares(before, offered, k)
     places = np.arange(len(seeds)) - (offered.cumsum() - offered).repeat(offered)
     centers = seeds[places < ks.repeat(offered)]
     division.solve(centers, ks, thresholds.DIVIDED_TRIAL, thresholds.DIVIDED_SWEEPS)
     return np.resize(centers, (k, centers.shape[1]))  # too few rows are repeated
+
+
+def _seed_counts(shares: Doubles, lengths: Counts, k: int) -> Counts:
+    """For each group. Its last seed only shows what the others gain, so k must remain without."""
+    total = thresholds.OVERSEEDING * k
+    while True:
+        counts = np.minimum(total * shares + thresholds.SPARE_SEEDS, lengths).astype(np.int64)
+        if counts.sum() - len(counts) >= k or np.all(counts == lengths):
+            return counts
+        total *= 2
 
 
 def _best_shares(before: Doubles, offered: Counts, k: int) -> Counts:

@@ -36,8 +36,7 @@ def has_plain_means(space: Space) -> bool:
 
 def can_run_together(metric: Metric) -> bool:
     """A rule in Python would be called for each cluster of each run, so nothing would be saved."""
-    is_compiled = metric.compile and metric.center in ("mean", "median", "mode")
-    return is_compiled and not metric.heuristic
+    return metric.compile and rule_type(metric).is_compiled and not metric.heuristic
 
 
 @functools.cache
@@ -51,6 +50,7 @@ class Results(NamedTuple):
     centers: Points
     costs: Doubles  # infinite for a run in which a cluster fell empty
     iterations: Counts
+    has_rested: Counts  # whether no row moved in the last of those
 
 
 def _edges(lengths: Counts) -> Counts:
@@ -76,8 +76,9 @@ class Ensemble:
         else:
             self._most_k, center_edges = int(ks.max()), _edges(ks)
         labels, weights = np.empty(edges[-1], np.int32), table.weights_of(slice(None))
+        iterations, has_rested = np.zeros((2, count), np.int64)
         self._runs = runs.Runs(
-            starts, edges, center_edges, weights, labels, np.zeros(count, np.int64), np.empty(count)
+            starts, edges, center_edges, weights, labels, iterations, has_rested, np.empty(count)
         )
 
     @classmethod
@@ -99,9 +100,9 @@ class Ensemble:
 
     def seed(self, centers: Points, n_kept: int, rng: np.random.Generator) -> Doubles:
         """Draw all but the first centres of each run afresh. Give the run's cost before each."""
+        # Half the candidates of a lone start, as the best of many runs makes up for it.
         places = rng.random((self._runs.center_edges[-1], 2 + int(math.log(self._most_k))))
-        cap = self.table.space.limits.largest / (4 * self.table.n)  # keeps sums of costs finite
-        masses = np.empty(len(places))
+        masses, cap = np.empty(len(places)), self.table.cost_ceiling
         self._launch(runs.seed, centers, places.shape[1], n_kept, places, cap, masses)
         return masses
 
@@ -116,7 +117,7 @@ class Ensemble:
         search = search._replace(margin=rounding_margin(space, space.anchor))
         plan = runs.Plan(self._n_fixed, max_iter, settled_share, sweeps)
         self._launch(runs.run_whole, centers, RUN_PASSES, search, plan)
-        return Results(centers, state.costs, state.iterations)
+        return Results(centers, state.costs, state.iterations, state.has_rested)
 
     def _in_step(self, centers: Points, max_iter: int, settled_share: float) -> Results:
         table, state, points = self.table, self._runs, centers.reshape(-1, centers.shape[-1])
@@ -124,8 +125,9 @@ class Ensemble:
         owners = np.repeat(np.arange(count, dtype=np.int32), lengths)
         if not np.array_equal(state.starts, state.edges[:-1]) or len(owners) < table.n:
             rows = np.arange(len(owners)) + (state.starts - state.edges[:-1])[owners]
-            table = table.subset(rows, None if table.weights is None else table.weights[rows])
+            table = table.take(rows)
         rule, search = rule_for(table.space), blind_search(self._most_k, centers.dtype)
+        assert not self._n_fixed  # a ledger can hold only the first clusters, not each run's
         clusters = Clusters(table, len(points), rule.keeps_sums)
         moved, has_failed = np.ones(count, np.int64), np.zeros(count, bool)
         state.labels[:], state.iterations[:] = -1, 0
@@ -135,11 +137,12 @@ class Ensemble:
             clusters.impose(state.labels, points)
             has_failed |= np.minimum.reduceat(clusters.sizes, firsts) == 0
             moved[has_failed] = 0
+            if number < max_iter:
+                state.has_rested[:] = moved == 0
             if number == max_iter or np.all(moved <= settled_share * lengths):
                 break
             points = rule.propose(clusters)
         costs = weigh_clusters(owners, own_costs(table, points, state.labels), table.weights, count)
         state.labels[:] -= firsts[owners]
-        return Results(
-            points.reshape(centers.shape), np.where(has_failed, np.inf, costs[1]), state.iterations
-        )
+        totals = np.where(has_failed, np.inf, costs[1])
+        return Results(points.reshape(centers.shape), totals, state.iterations, state.has_rested)

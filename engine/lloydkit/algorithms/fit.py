@@ -10,23 +10,16 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..aliases import Counts, Doubles, Labels, RowNumbers
-from ..centers.catalogue import rule_type
-from ..centers.medoid import rows_equal_to
-from ..data.completion import rows_as_centers
-from ..data.costs import LARGEST_FINITE, own_costs, replaced_beyond
+from ..data.costs import own_costs, total
 from ..data.features import by_row
-from ..data.gaps import as_if_complete, filled_where_empty
+from ..data.gaps import filled_where_empty
 from ..data.space import Space
-from ..data.table import LocalTable, Table, local
-from ..errors import ClusteringWarning, warn
+from ..data.table import LocalTable, Table
 from ..public import public
 from . import archive
-from .constraints import Fixed
-from .control import Verdict
 from .history import Iteration, no_table, read_only, renumbered
 from .model import Model
 from .numbering import relabelled
-from .outcome import Outcome, require_in_range
 from .per_row import PerRow
 
 
@@ -172,7 +165,7 @@ class Fit(Model):
         return (self._reopen or no_table)()
 
     def _with_own_weights(self, table: Table, labels: Labels) -> Table:
-        """Rows that get the fit's labels are taken to be its own."""
+        """Rows that get the fit's labels, at its cost, are taken to be its own."""
         own = self._rows
         if table.weights is not None or own.weights is None or table.n != len(own.labels):
             return table
@@ -181,17 +174,23 @@ class Fit(Model):
             with contextlib.suppress(ValueError):  # the same rows may come in another order
                 own_labels = np.asarray(by_row("labels", self.labels, axes))
                 weights = np.asarray(by_row("weights", own.axes.by_row(weights), axes))
-        is_own = np.array_equal(np.asarray(labels), own_labels)
-        return table.reweighted(table.source.as_weights(weights)) if is_own else table
+        if not np.array_equal(np.asarray(labels), own_labels):
+            return table
+        weighted = table.reweighted(table.source.as_weights(weights))
+        cost = total(weighted, self._costs_of(weighted))
+        is_own = math.isclose(cost, self.cost, rel_tol=1e-6) or self._is_own_under_prices(table)
+        return weighted if is_own else table
+
+    def _is_own_under_prices(self, table: Table) -> bool:
+        """Limits may part equal rows, as no price can, so `predict` need not give the labels."""
+        own = self._rows
+        if self.prices is None or not table.is_local or table.n != len(own.labels):
+            return False
+        costs = filled_where_empty(table, own_costs(table, self._points, own.labels.clip(0)), 0)
+        return np.array_equal(costs, own.costs)
 
     def _labels_to_summarise(self, table: Table) -> Labels:
-        """Limits may part equal rows, as no price can, so the fit's own keep their labels."""
-        own = self._rows
-        if self.prices is not None and table.is_local and table.n == len(own.labels):
-            costs = filled_where_empty(table, own_costs(table, self._points, own.labels.clip(0)), 0)
-            if np.array_equal(costs, own.costs):
-                return own.labels
-        return super()._labels_to_summarise(table)
+        return self._rows.labels if self._is_own_under_prices(table) else self._labels_of(table)
 
     def _by_size(self) -> RowNumbers:
         return np.argsort(-self.sizes, kind="stable")
@@ -243,60 +242,3 @@ def _spans(table: LocalTable, labels: Labels, k: int) -> Doubles:
     np.minimum.at(spans[0], labels[rows], values)
     np.maximum.at(spans[1], labels[rows], values)
     return spans
-
-
-def fit_fields(
-    outcome: Outcome,
-    history: tuple[Iteration, ...],
-    verdict: Verdict,
-    medoids: RowNumbers | None = None,
-    fixed: Fixed | None = None,
-) -> dict[str, Any]:
-    """The arguments that every kind of fit takes."""
-    require_in_range(outcome)
-    table, labels, costs, k = (
-        outcome.table,
-        outcome.labels,
-        outcome.point_costs,
-        len(outcome.centers),
-    )
-    if (found := outcome.n_occupied) < k:
-        cause = f"only {found} distinct points exist"
-        if fixed or outcome.prices is not None:
-            cause = "too few distinct rows are free to move"
-        warn(f"{cause}, so {k - found} of {k} clusters are empty", ClusteringWarning)
-    space = table.space.around(outcome.centers[:1])
-    if table.weights is not None and not space.degree:  # only a row of no weight can be that far
-        labels = replaced_beyond(table, labels, costs, LARGEST_FINITE, -1)
-    if space.has_gaps:
-        labels, costs = filled_where_empty(table, labels, -1), filled_where_empty(table, costs, 0)
-    centers = space.restore(outcome.centers)
-    if medoids is None and rule_type(space.metric).gives_rows:
-        medoids = rows_equal_to(local(table), outcome.centers, labels, np.ones(k, bool))
-    if medoids is not None:
-        centers = np.where(
-            medoids[:, None] < 0, centers, rows_as_centers(table, medoids.clip(0))
-        ).astype(space.dtype)
-    if fixed:
-        centers = np.concatenate([fixed.given, centers[len(fixed.given) :]])
-    remoteness = outcome.own_costs
-    if space.has_gaps:
-        remoteness = as_if_complete(table, costs if remoteness is None else remoteness)
-    return PerRow(labels, costs, table.weights, table.source.row_axes, remoteness).fields() | dict(
-        centers=space.shown(centers),
-        cost=outcome.cost,
-        medoids=read_only(medoids),
-        n_iter=len(history),
-        converged=verdict.converged,
-        stop_reason=verdict.reason,
-        history=history,
-        n_distances=outcome.n_distances,
-        cutoff=outcome.cutoff,
-        prices=outcome.prices,
-        columns=table.source.columns,
-        _space=space,
-        _points=outcome.centers,
-        _threads=table.threads.limit,
-        _reopen=history[0]._trail.let_go(space, table) if history else None,
-        _known={},
-    )

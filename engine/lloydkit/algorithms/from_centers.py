@@ -12,8 +12,9 @@ from ..data.containers.dense import read_array
 from ..data.features import Features, FeaturesLike
 from ..data.layout import Layout, Missing
 from ..data.opening import open_table
-from ..data.table import Input
+from ..data.table import Input, local
 from .model import Model
+from .outcome import require_no_underflow
 
 
 def from_centers(
@@ -60,6 +61,10 @@ def from_centers(
     if np.isnan(points).any():
         row = np.isnan(points).any(axis=1).argmax()
         raise ValueError(f"centers has NaN in row {row}, in a column where other centres have none")
+    if len(points) > 1:
+        others = table.space.neighbours(points, table.threads)
+        if table.space.paired(points, points[others]).max() <= table.space.floats.least_exact:
+            require_no_underflow(local(table), points, others)
     space = table.space.around(points[:1])
     return Model(
         centers=space.shown(numbers),

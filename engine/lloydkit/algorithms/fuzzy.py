@@ -25,7 +25,8 @@ from ..public import public
 from ..sampling.draws import weigh_clusters
 from ..thresholds import FUZZINESS, FUZZY_TOLERANCE, MERGED_COST
 from .control import Callback, Control, StopLike
-from .fit import Fit, fit_fields
+from .fit import Fit
+from .fit_fields import fit_fields
 from .history import Iteration
 from .lloyd import Run, best_of, lloyd
 from .model import Model

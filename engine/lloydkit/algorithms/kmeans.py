@@ -10,7 +10,8 @@ from ..data.features import FeaturesLike
 from ..data.layout import Missing
 from ..data.scaling import Scale
 from .control import Callback, Control, StopLike
-from .fit import Fit, fit_fields
+from .fit import Fit
+from .fit_fields import fit_fields
 from .lloyd import Run, best_of
 from .one_column import find_optimum, is_solvable
 from .partition import Partition

@@ -27,7 +27,8 @@ from ..sampling.coresets import guided_sample
 from ..sampling.cover import Cover
 from ..sampling.draws import weigh_clusters
 from .control import Callback, Control, StopLike
-from .fit import Fit, fit_fields
+from .fit import Fit
+from .fit_fields import fit_fields
 from .lloyd import Run, best_of, lloyd
 from .model import Model
 from .outcome import Outcome, require_in_range
@@ -197,7 +198,7 @@ def _start_near(problem: Problem, centers: Points, size: int) -> tuple[Swapping,
     step = max(thresholds.TABLE_VALUES // table.n, 4)
     for first in range(0, len(centers), step):
         for j, costs in enumerate(by_center(table, centers[first : first + step]), first):
-            finite = np.minimum(costs, table.space.limits.largest)
+            finite = np.minimum(costs, table.space.floats.largest)
             medoids[j] = np.argmin(np.where(is_free, finite, np.inf))
             is_free[medoids[j]] = False  # a medoid never repeats
     return Swapping(Measured(table), medoids, problem.control.deadline), rows

@@ -90,9 +90,11 @@ def kmeans_many(
         raise ValueError("problems must be a list of tables, or an array with one in each entry")
     count, k, generator = len(tables), whole_number("k", k), as_generator(rng)
     weighings = cast(Sequence[ArrayLike] | None, weights)
+    if weighings is not None and not hasattr(weighings, "__len__"):
+        raise TypeError(f"weights must have an array for each problem, not {weights!r:.60}")
     if weighings is not None and len(weighings) != count:
         raise ValueError(f"weights has {len(weighings)} entries, but there are {count} problems")
-    starts = _one_start_each(init, tables)
+    starts = _one_start_each(init, tables, k)
 
     def alone(number: int) -> Fit:
         own: dict[str, Any] = dict(
@@ -119,12 +121,15 @@ def kmeans_many(
     return Fits(read_only(centers), read_only(costs), find)
 
 
-def _one_start_each(init: InitLike, tables: Sequence[TableLike]) -> Sequence[TableLike] | None:
-    """An array has one start for all if it has as many dimensions as a problem."""
+def _one_start_each(
+    init: InitLike, tables: Sequence[TableLike], k: int
+) -> Sequence[TableLike] | None:
+    """An array has one start for all if it has as many dimensions as a problem, or is a column."""
     if not is_given(init):
         return None
     given = cast(Sequence[TableLike], init)
-    if np.ndim(init) <= np.ndim(tables[0]):  # type: ignore[arg-type]
+    shape, ndim = np.shape(init), np.ndim(tables[0])  # type: ignore[arg-type]
+    if len(shape) <= ndim or (k > 1 and shape == (k, 1)):
         return [cast(TableLike, init)] * len(tables)
     if len(given) != len(tables):
         raise ValueError(f"init has {len(given)} starts, but there are {len(tables)} problems")

@@ -14,7 +14,8 @@ from ..public import formerly_here
 from ..sampling.coresets import guided_sample
 from .batches import MiniBatches
 from .control import Callback, Control, StopLike
-from .fit import Fit, fit_fields
+from .fit import Fit
+from .fit_fields import fit_fields
 from .lloyd import Run, best_of, lloyd
 from .outcome import Outcome
 from .partition import Partition

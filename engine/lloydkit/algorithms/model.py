@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..aliases import Columns, Doubles, Labels, Points, RowNumbers, TableLike, Values
-from ..assign.limited import cheapest
+from ..assign.by_price import cheapest
 from ..assign.tuning import nearest
 from ..contract.metric import Metric
 from ..data.columns import find_columns
 from ..data.costs import LARGEST_FINITE, distances, own_costs, replaced_beyond, total
 from ..data.features import unlabelled
 from ..data.gaps import filled_where_empty
-from ..data.given_centers import embed_centers
+from ..data.given_centers import are_equal, embed_centers
 from ..data.layout import Category
 from ..data.opening import open_in, read_in
 from ..data.space import Space
@@ -130,7 +130,8 @@ class Model:
 
         It gives what `predict` does, but checks no `domain`, and gives -1 where `predict` would
         refuse NaN or infinity. Text is given as its place in `categories`, and a category
-        that is a number as that number.
+        that is a number as that number. A row of the wrong length raises an error, which Numba
+        may lose inside `prange`; check the width before such a loop.
 
         Examples
         --------
@@ -317,13 +318,3 @@ class Model:
         fields = self._fields_from(contents, archive.space_of(contents, state["metric"]))
         vars(self).update(fields, _threads=state["threads"])
         self.__post_init__()
-
-
-def are_equal(first: ArrayLike, second: ArrayLike) -> bool:
-    """For centres, which may hold NaN and text."""
-    first, second = np.asarray(first), np.asarray(second)
-    if first.shape != second.shape:
-        return False
-    return first.tobytes() == second.tobytes() or bool(
-        np.all((first == second) | ((first != first) & (second != second)))
-    )

@@ -21,13 +21,12 @@ from .problem import Problem
 
 
 def is_solvable(problem: Problem) -> bool:
-    space, metric, (trimming, limits, fixed, _) = (
-        problem.table.space,
-        problem.table.space.metric,
-        problem.constraints,
-    )
-    if space.width != 1 or not problem.table.is_local or trimming or limits or fixed:
+    space, constraints = problem.table.space, problem.constraints
+    if space.width != 1 or not problem.table.is_local:
         return False
+    if not constraints.labels_by_nearest or constraints.fixed:
+        return False
+    metric = space.metric
     is_plain = not (metric.prepare or metric.categorical)
     return is_plain and space.degree is not None and rule_type(metric).minimises == space.degree
 
@@ -48,7 +47,7 @@ def find_optimum(problem: Problem) -> Optimum | None:
         centers, cost = column.centers_and_cost(cuts)
         # Running sums cancel across a vast gap. But a cluster that spans one would alone cost
         # more than all these, so it is sure to be cut, and the two sides can be summed apart.
-        wide = column.gaps_dearer_than(thresholds.VAST_GAP * cost)
+        wide = column.spacings_dearer_than(thresholds.VAST_GAP * cost)
         if len(wide) <= len(forced) or len(wide) >= k:
             is_proven = not cost or cost > thresholds.RESOLVED_COST * column.size_of_sums(pieces)
             return Optimum(centers[:, None].astype(table.space.dtype), is_proven)
@@ -67,9 +66,8 @@ def _distinct_values(table: LocalTable) -> tuple[Doubles, Doubles]:
         values, weights = values[rows], weights[rows] / weights.max()
     is_first = np.concatenate([[True], values[1:] != values[:-1]])
     if is_first.all():
-        return values.astype(np.float64, copy=False), np.ones(
-            len(values)
-        ) if weights is None else weights
+        totals = np.ones(len(values)) if weights is None else weights
+        return values.astype(np.float64, copy=False), totals
     firsts = np.flatnonzero(is_first)
     totals = (
         np.diff(firsts, append=len(values)) if weights is None else np.add.reduceat(weights, firsts)
@@ -124,9 +122,9 @@ class _Column(NamedTuple):
         totals = [piece.sums.weights[-1] for piece in pieces]
         return float(np.max(totals * ranges ** (2 if self.is_squared else 1)))
 
-    def gaps_dearer_than(self, cost: float) -> Counts:
-        gaps, lighter = np.diff(self.values), np.minimum(self.weights[1:], self.weights[:-1])
-        least = lighter * (gaps * gaps / 2 if self.is_squared else gaps)
+    def spacings_dearer_than(self, cost: float) -> Counts:
+        spacings, lighter = np.diff(self.values), np.minimum(self.weights[1:], self.weights[:-1])
+        least = lighter * (spacings * spacings / 2 if self.is_squared else spacings)
         return np.flatnonzero(least > cost) + 1
 
 

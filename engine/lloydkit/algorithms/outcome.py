@@ -26,26 +26,28 @@ class Outcome(NamedTuple):
 
 def require_in_range(outcome: Outcome) -> None:
     """Refuse one whose total overflowed, or whose costs were too small to tell rows apart."""
-    table, limits = outcome.table, outcome.table.space.limits
+    table = outcome.table
     if not math.isfinite(outcome.cost):
         raise ValueError(
             f"the cost under metric {table.space.metric.name!r} is infinite: a distance is, or the "
             "magnitude of X or of the weights overflows float64"
         )
-    if outcome.cost <= table.total_weight * limits.tiny / limits.epsilon:
-        table.each(_require_no_underflow, outcome.centers, outcome.labels)
+    if outcome.cost <= table.total_weight * table.space.floats.least_exact:
+        table.each(require_no_underflow, outcome.centers, outcome.labels)
 
 
-def _require_no_underflow(table: LocalTable, centers: Points, labels: Labels) -> None:
-    space, (epsilon, tiny, _) = table.space, table.space.limits
+def require_no_underflow(table: LocalTable, centers: Points, labels: Labels) -> None:
+    """For rows that cost next to nothing at the centres of their labels."""
+    space, floats = table.space, table.space.floats
+    growth = space.degree or max(space.growth, 2)  # a metric may square, and then take a root
     rows = np.flatnonzero((labels >= 0) & (table.all_weights > 0))
     size = 1 + TABLE_VALUES // space.width
     for start in range(0, len(rows), size):
         points = table.points(rows[start : start + size])
         gaps = abs(points - centers[labels[rows[start : start + size]]])
-        gap = float(gaps[gaps > 8 * epsilon * abs(points)].max(initial=0))
-        if 0 < gap < (tiny / epsilon) ** (1 / space.growth):
+        gap = float(gaps[gaps > 8 * floats.epsilon * abs(points)].max(initial=0))
+        if 0 < gap < floats.least_exact ** (1 / growth):
             raise ValueError(
-                f"the rows of X differ by a magnitude of only {gap:.3g}, so their costs underflow "
-                f"{space.dtype}; {remedy(space)}"
+                f"the rows of {table.source.name} differ by a magnitude of only {gap:.3g}, so "
+                f"their costs underflow {space.dtype}; {remedy(space)}"
             )

@@ -62,6 +62,11 @@ class Problem(NamedTuple):
             return self
         return self._replace(constraints=self.constraints._replace(first_prices=prices))
 
+    def without_limits(self) -> "Problem":
+        if self.constraints.limits is None:
+            return self
+        return self._replace(constraints=self.constraints._replace(limits=None))
+
     def partition(self, centers: Points, *, repeats: bool = True) -> Partition:
         deadline = self.control.deadline
         return assemble(self.table, centers, self.constraints, deadline, repeats=repeats)

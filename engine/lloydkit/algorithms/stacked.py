@@ -1,7 +1,8 @@
 """Solves many small problems as one ensemble, on a table of all their rows end to end."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,23 +11,38 @@ from .. import thresholds
 from ..aliases import Counts, Doubles, Points, TableLike, Values
 from ..centers.catalogue import rule_type
 from ..centers.mean import Mean
-from ..contract.lookup import as_metric
+from ..contract.lookup import MetricLike, as_metric
 from ..data.containers.dense import table_like
 from ..data.given_centers import embed_centers
-from ..data.inputs import whole_number
+from ..data.inputs import numeric_array, whole_number
 from ..data.opening import reopener
-from ..data.table import LocalTable, local
+from ..data.table import local
 from ..errors import PluginError
-from .control import Control, Verdict
+from .control import Control, StopLike, Verdict
 from .ensemble import Ensemble, Results, can_run_together
-from .fit import Fit, fit_fields
+from .fit import Fit
+from .fit_fields import fit_fields
+from .kmeans import kmeans
+from .one_column import is_solvable
 from .problem import Needs, Problem, open_problem
-from .search.refinement import as_level
+from .search.refinement import Refine, as_level
 from .search.restarts import affordable_runs
-from .starts import is_default
+from .starts import is_default, is_given
 
-# Any other option learns from each problem apart, or watches each run.
-_SHARED_OPTIONS = {"metric", "stop", "max_iter", "n_init", "threads", "refine", "progress"}
+
+class _Options(NamedTuple):
+    """Any other option of `kmeans` learns from each problem apart, or watches each run."""
+
+    metric: MetricLike
+    stop: StopLike
+    max_iter: int
+    n_init: int
+    threads: int | None
+    refine: Refine | None
+    progress: bool | None
+
+
+_DEFAULTS = {name: inspect.signature(kmeans).parameters[name].default for name in _Options._fields}
 
 
 class Stacked(NamedTuple):
@@ -35,115 +51,143 @@ class Stacked(NamedTuple):
     fit_of: Callable[[int], Fit]
 
 
+class _Stack(NamedTuple):
+    problem: Problem  # on all the rows
+    rows: Values  # a copy, as fits are made from them later
+    starts: Counts
+    lengths: Counts
+    centers: Points | None  # of shape (problems, k, width), if they are given
+
+
 def solve_stacked(
     tables: Sequence[TableLike],
     k: int,
     init: object,
     weights: Sequence[ArrayLike] | None,
     rng: np.random.Generator,
-    options: Mapping[str, Any],
+    given: Mapping[str, object],
 ) -> Stacked | None:
     """None if the problems must be solved one by one; as when any is at fault, to name it."""
-    metric, level = (
-        as_metric(options.get("metric", "euclidean")),
-        as_level(options.get("refine", "auto")),
-    )
-    is_seeded = is_default(init)
-    if options.keys() - _SHARED_OPTIONS or options.get("stop", "auto") not in ("auto", "labels"):
+    if not given.keys() <= _DEFAULTS.keys():
         return None
-    if metric.learn or metric.shape or metric.categorical or not can_run_together(metric):
+    options = _Options._make((_DEFAULTS | dict(given)).values())
+    if not _can_share(options, init):
         return None
-    if level == "thorough" or (not is_seeded and (isinstance(init, str) or callable(init))):
-        return None
-    control = Control.of("labels", options.get("max_iter", 300), None, False)
     try:
-        rows, lengths = _end_to_end(tables)
-        if not k <= lengths.min() <= lengths.max() <= thresholds.STACKED_MOST_ROWS:
-            return None
-        if weights is not None and not np.array_equal(
-            [np.shape(w) for w in weights], lengths[:, None]
-        ):
-            return None
-        joined = None if weights is None else np.concatenate(weights)
-        problem = open_problem(
-            Needs("kmeans_many"),
-            rows,
-            k,
-            control,
-            metric=metric,
-            weights=joined,
-            rng=rng,
-            threads=options.get("threads"),
-        )
-        table, starts = local(problem.table), lengths.cumsum() - lengths
-        if table.matrix is None or not np.add.reduceat(table.all_weights, starts).all():
-            return None
-        if not table.space.degree and rule_type(metric) is Mean and not table.space.can_prune:
-            return None  # under a divergence, seeds may first need bringing within reach
-        if is_seeded and level and table.space.width == 1:
-            return None  # each has a proven optimum
-        if is_seeded:
-            n_init = whole_number("n_init", options.get("n_init", 1))
-            results = _from_seeds(problem, starts, lengths, n_init, refines=level is not None)
-        else:
-            given = np.asarray(init).reshape(len(starts) * k, -1)
-            centers = embed_centers(table.space, "init", given).reshape(len(starts), k, -1)
-            results = Ensemble(table, starts, lengths, k).solve(centers, control.max_iter)
+        stack = _open(tables, k, init, weights, rng, options)
     except (ValueError, TypeError, PluginError):
         return None
-    limits = table.space.limits  # a cost that may have underflowed gets the checks of a lone fit
-    is_tiny = (
-        results.costs <= np.add.reduceat(table.all_weights, starts) * limits.tiny / limits.epsilon
-    )
-    shown = table.space.restore(results.centers.reshape(len(starts) * k, -1))
-
-    def fit_of(number: int) -> Fit:
-        span = slice(starts[number], starts[number] + lengths[number])
-        return _as_fit(
-            problem, rows[span], span, results.centers[number], int(results.iterations[number])
-        )
-
+    if stack is None or not _suits(stack, options):
+        return None
+    table, count = local(stack.problem.table), len(stack.starts)
+    if stack.centers is None:
+        results = _from_seeds(stack, options)
+    else:
+        ensemble = Ensemble(table, stack.starts, stack.lengths, k)
+        results = ensemble.solve(stack.centers, stack.problem.control.max_iter)
+    # A cost that may have underflowed gets the checks of a lone fit.
+    least = np.add.reduceat(table.all_weights, stack.starts) * table.space.floats.least_exact
+    shown = table.space.restore(results.centers.reshape(count * k, -1))
     return Stacked(
-        shown.reshape(len(starts), k, -1).copy(), np.where(is_tiny, np.inf, results.costs), fit_of
+        shown.reshape(count, k, -1).copy(),
+        np.where(results.costs <= least, np.inf, results.costs),
+        lambda number: _as_fit(stack, results, number),
     )
 
 
-def _end_to_end(tables: Sequence[TableLike]) -> tuple[Values, Counts]:
+def _can_share(options: _Options, init: object) -> bool:
+    metric = as_metric(options.metric)
+    if metric.learn or metric.shape or metric.categorical or not can_run_together(metric):
+        return False
+    is_plain = options.stop in ("auto", "labels") and as_level(options.refine) != "thorough"
+    return is_plain and (is_default(init) or is_given(init))
+
+
+def _open(
+    tables: Sequence[TableLike],
+    k: int,
+    init: object,
+    weights: Sequence[ArrayLike] | None,
+    rng: np.random.Generator,
+    options: _Options,
+) -> _Stack | None:
+    lengths = _lengths(tables)
+    if lengths is None or not k <= lengths.min() <= lengths.max() <= thresholds.STACKED_MOST_ROWS:
+        return None
+    joined = None
+    if weights is not None:
+        pieces = [numeric_array("weights", piece) for piece in weights]
+        if [piece.shape for piece in pieces] != [(n,) for n in lengths]:
+            return None
+        joined = np.concatenate(pieces)
+    rows = np.concatenate(cast(Sequence[Values], tables))
+    problem = open_problem(
+        Needs("kmeans_many"),
+        rows,
+        k,
+        Control.of("labels", options.max_iter, None, False),
+        metric=options.metric,
+        weights=joined,
+        rng=rng,
+        threads=options.threads,
+    )
+    centers = None
+    if is_given(init):
+        values = numeric_array("init", init)
+        if values.ndim > 3 or values.shape[:2] != (len(lengths), k):
+            return None
+        centers = embed_centers(problem.table.space, "init", values.reshape(len(lengths) * k, -1))
+        centers = centers.reshape(len(lengths), k, -1)
+    return _Stack(problem, rows, lengths.cumsum() - lengths, lengths, centers)
+
+
+def _lengths(tables: Sequence[TableLike]) -> Counts | None:
+    """None unless they are all plain arrays of one type."""
     if type(tables) is np.ndarray and tables.ndim in (2, 3):
-        m, n = tables.shape[:2]
-        return tables.reshape(m * n, -1), np.full(m, n)
+        return np.full(len(tables), tables.shape[1])
     arrays = [table for table in tables if type(table) is np.ndarray]
     if len(arrays) < len(tables) or len({array.dtype for array in arrays}) > 1:
-        raise TypeError("they are not all plain arrays of one type")
-    return np.concatenate(arrays), np.array([len(array) for array in arrays])
+        return None
+    return np.array([len(array) for array in arrays])
 
 
-def _from_seeds(
-    problem: Problem, starts: Counts, lengths: Counts, n_init: int, *, refines: bool
-) -> Results:
+def _suits(stack: _Stack, options: _Options) -> bool:
+    table = local(stack.problem.table)
+    space = table.space
+    if table.matrix is None or not np.add.reduceat(table.all_weights, stack.starts).all():
+        return False
+    if not space.degree and rule_type(space.metric) is Mean and not space.can_prune:
+        return False  # under a divergence, seeds may first need bringing within reach
+    return not (stack.centers is None and options.refine and is_solvable(stack.problem))
+
+
+def _from_seeds(stack: _Stack, options: _Options) -> Results:
+    problem, starts, lengths = stack.problem, stack.starts, stack.lengths
     table, k, limit = local(problem.table), problem.k, problem.control.max_iter
     typical = int(lengths.mean())
-    extra = affordable_runs(table, k, typical, len(starts)) - 1 if refines else 0
-    sweeps = limit if refines and typical <= thresholds.MOVED_MOST_ROWS else 0
-    repeats = n_init + max(extra, 0)
+    extra = affordable_runs(table, k, typical, len(starts)) - 1 if options.refine else 0
+    sweeps = limit if options.refine and typical <= thresholds.MOVED_MOST_ROWS else 0
+    repeats = whole_number("n_init", options.n_init) + max(extra, 0)
     ensemble = Ensemble(table, starts.repeat(repeats), lengths.repeat(repeats), k)
     centers = np.empty((len(starts) * repeats, k, table.space.width), table.space.dtype)
     ensemble.seed(centers, 0, problem.rng)
-    centers, costs, iterations = ensemble.solve(centers, limit, sweeps=sweeps)
-    best = repeats * np.arange(len(starts)) + costs.reshape(-1, repeats).argmin(axis=1)
-    return Results(centers[best], costs[best], iterations[best])
+    results = ensemble.solve(centers, limit, sweeps=sweeps)
+    best = repeats * np.arange(len(starts)) + results.costs.reshape(-1, repeats).argmin(axis=1)
+    return Results._make(field[best] for field in results)
 
 
-def _as_fit(problem: Problem, rows: Values, span: slice, centers: Points, n_iter: int) -> Fit:
-    weights = problem.table.weights
-    table: LocalTable = table_like(
+def _as_fit(stack: _Stack, results: Results, number: int) -> Fit:
+    problem, start = stack.problem, stack.starts[number]
+    span = slice(start, start + stack.lengths[number])
+    rows, weights = stack.rows[span], problem.table.weights
+    table = table_like(
         problem.table, rows.reshape(len(rows), -1), None if weights is None else weights[span]
     )
     table.origin = rows
-    state = problem.on(table).partition(centers.copy(), repeats=False)
+    state = problem.on(table).partition(results.centers[number].copy(), repeats=False)
     state.label()
-    has_rested = n_iter < problem.control.max_iter
+    has_rested = bool(results.has_rested[number])
     verdict = Verdict("labels" if has_rested else "max_iter", has_rested)
     fields = fit_fields(state.outcome(), (), verdict)
-    fields.update(n_iter=n_iter, _reopen=reopener(table))
+    fields.update(n_iter=int(results.iterations[number]), _reopen=reopener(table))
     return Fit(**fields)

@@ -41,7 +41,7 @@ def start_count(n_init: int, init: InitLike) -> int:
 def start(problem: Problem, init: InitLike) -> Points:
     """k centres, in the table's space, with any fixed ones first."""
     require_memory("the centres and their sums", (4, problem.k, problem.table.space.width), FLOAT64)
-    limits, n_fixed = problem.constraints.limits, problem.constraints.n_fixed
+    n_fixed = problem.constraints.n_fixed
     if isinstance(init, str):
         name, initializer = init, get_initializer(init)
     elif callable(init):
@@ -51,11 +51,7 @@ def start(problem: Problem, init: InitLike) -> Points:
         return within_reach(problem, _checked(problem, "init", init))
     if n_fixed == problem.k:
         return problem.with_fixed(problem.table.space.anchor[:0])
-    unlimited = (
-        problem._replace(constraints=problem.constraints._replace(limits=None))
-        if limits
-        else problem
-    )
+    unlimited = problem.without_limits()
     centers = initializer(Data(unlimited), problem.k - n_fixed, problem.rng)
     try:
         points = _checked(problem, f"the result of initializer {name!r}", centers)

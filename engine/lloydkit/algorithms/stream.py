@@ -23,7 +23,8 @@ from ..thresholds import STREAM_TRIAL
 from .batches import absorbed, absorbed_by_column, with_centers
 from .constraints import Constraints, Fixed
 from .control import Control, Verdict
-from .fit import Fit, fit_fields
+from .fit import Fit
+from .fit_fields import fit_fields
 from .lloyd import iterate, lloyd
 from .model import Model
 from .partition import Partition
@@ -130,7 +131,7 @@ class Stream:
         return fit
 
     def _open(self, batch: TableLike, weights: ArrayLike | None) -> Problem:
-        control = Control([], STREAM_TRIAL[1]).for_trials(*STREAM_TRIAL)
+        control = Control([], STREAM_TRIAL.max_iter).for_trials(*STREAM_TRIAL)
         if self._space is None:
             table = open_problem(
                 _NEEDS,

@@ -25,8 +25,8 @@ def within_reach(problem: Problem, centers: Points) -> Points:
     mean = _mean_if_lacking(table, centers)
     if mean is None:
         return centers
-    is_free = not problem.constraints.limits  # or else a row may have to go to any centre
-    if is_free and total(table, own_costs(table, centers, problem.nearest(centers))) < np.inf:
+    may_choose = not problem.constraints.limits  # or else a row may have to go to any centre
+    if may_choose and total(table, own_costs(table, centers, problem.nearest(centers))) < np.inf:
         return centers
     moved = Mean(table.space).towards(centers, mean, thresholds.KEPT_SHARE_OF_MEAN)
     return problem.constraints.holding(moved)

@@ -18,6 +18,7 @@ class Snapshot:
     centers: Points
     labels: Labels
     bounds: dict[int, Bounds]  # by each block's first row
+    n_distances: int
 
     def __sizeof__(self) -> int:  # for Dask's scheduler
         return self.labels.nbytes + sum(a.nbytes for pair in self.bounds.values() for a in pair)
@@ -76,12 +77,12 @@ class Bounded(BruteForce):
 
     def snapshot(self) -> Snapshot:
         bounds = {start: search.bounds for start, search in self._searches.items()}
-        return Snapshot(self.centers, self.nearest, bounds)
+        return Snapshot(self.centers, self.nearest, bounds, self.n_distances)
 
     def resume(self, snapshot: Snapshot) -> None:
         """Go on from a copy of it. The table and the groups must be the same."""
         self.centers, self.nearest = snapshot.centers, snapshot.labels.copy()
-        self._moves_since_assign = 0
+        self._moves_since_assign, self.n_distances = 0, snapshot.n_distances
         for start, (upper, lower) in snapshot.bounds.items():
             bounds = Bounds(upper.copy(), aligned_copy(lower))
             self._searches[start] = Search(self.margin, self.groups, bounds, is_fresh=False)

@@ -5,7 +5,8 @@ import functools
 import numpy as np
 
 from ..aliases import Doubles, FloatType, Labels, Points
-from ..data.space import Space, limits_of
+from ..data.floats import float_range
+from ..data.space import Space
 from ..data.table import LocalTable
 from ..kernels.arrays import Operands, Rows
 from ..kernels.assign import assign_directly
@@ -52,7 +53,7 @@ class BruteForce(Assignment):
 def blind_search(k: int, dtype: FloatType) -> Search:
     """Fits may share one, even across threads: what is written to it is never used."""
     no_bounds = Bounds(np.empty(0, dtype), np.empty((1, 0), dtype))
-    margin = RoundingMargin(1.0, 0.0, 0.0, limits_of(dtype).largest / 4)
+    margin = RoundingMargin(1.0, 0.0, 0.0, float_range(dtype).largest / 4)
     return Search(margin, in_one_group(k, dtype), no_bounds, True)
 
 

@@ -26,11 +26,11 @@ class ByChunk(Assignment):
 
     def assign(self) -> Labels:
         table, pick = self.table, self._pick
-        self.n_distances += table.n * len(self.centers)
         if self._keeps_bounds:
             self._kept = table.hold(_advance, pick, self._first_centers, self.centers, self._kept)
             labels = table.by_row(LIKE_LABELS, _labels_in, self._kept)
         else:
+            self.n_distances += table.n * len(self.centers)
             labels = table.by_row(LIKE_LABELS, _labels_afresh, pick, self.centers)
         self.nearest = table.keep(labels)
         return self.nearest
@@ -40,6 +40,8 @@ class ByChunk(Assignment):
         return largest_move(self.table.space, old, centers)
 
     def forget(self) -> None:
+        if self._kept is not None:
+            self.n_distances += sum(self.table.each(_distances_in, self._kept))
         self._kept = None
 
 
@@ -63,3 +65,8 @@ def _advance(
 def _labels_in(table: LocalTable, kept: object) -> Labels:
     assert isinstance(kept, Snapshot)
     return kept.labels
+
+
+def _distances_in(table: LocalTable, kept: object) -> int:
+    assert isinstance(kept, Snapshot)
+    return kept.n_distances

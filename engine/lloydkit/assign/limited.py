@@ -12,51 +12,17 @@ import numpy as np
 
 from .. import thresholds
 from ..aliases import Doubles, Labels, Mask, Points
-from ..data.costs import LIKE_LABELS, own_costs, replaced_beyond
-from ..data.table import LocalTable, Table
+from ..data.table import LocalTable
 from ..data.triangle import is_only_claimed, rounding_margin
 from ..kernels import priced
-from ..kernels.arrays import BATCH, padded, parts_for, tasks_for
+from ..kernels.arrays import BATCH, padded, parts_for
 from ..kernels.bounds import SHIFT
 from .assignment import Assignment
 from .brute_force import note_moves
+from .by_price import relabel
 from .groups import in_one_group
 from .sizes import ROUNDING, SizeLimits
 from .transport import Standing, Transport
-
-
-def _relabel(
-    table: LocalTable, centers: Points, pricing: priced.Pricing, labels: Labels, margins: Points
-) -> tuple[int, int]:
-    """Give the rows whose label changed, and those that were measured."""
-    report = 0
-    for span, rows in table.blocks():
-        tasks, team = tasks_for(span.stop - span.start), table.team_for(span, len(centers))
-        operands = table.operands(rows, centers)
-        report += table.run(
-            priced.assign_priced,
-            tasks,
-            team,
-            operands,
-            pricing,
-            labels[span],
-            priced.Margins(*margins[:, span]),
-        )
-    return divmod(report, priced.CHANGED)
-
-
-def cheapest(table: Table, centers: Points, prices: Doubles, cutoff: float) -> Labels:
-    """Each row's least cost plus price; or -1, if the cost there is beyond the cut-off."""
-    labels = table.by_row(LIKE_LABELS, _cheapest, centers, prices)
-    if cutoff == np.inf:
-        return labels
-    return replaced_beyond(table, labels, own_costs(table, centers, labels), cutoff, -1)
-
-
-def _cheapest(table: LocalTable, centers: Points, prices: Doubles) -> Labels:
-    labels = np.full(table.n, -1, np.int32)
-    _relabel(table, centers, priced.Pricing(prices), labels, np.empty((2, table.n), np.float32))
-    return labels
 
 
 class Limited(Assignment):
@@ -130,7 +96,7 @@ class Limited(Assignment):
     def _relabel(self, pricing: priced.Pricing) -> int:
         is_squared, rounding = int(self._rounding.exponent == 2), 8 * self._rounding.relative
         pricing = pricing._replace(is_squared=is_squared, rounding=rounding)
-        changed, measured = _relabel(self.table, self.centers, pricing, self.nearest, self._margins)
+        changed, measured = relabel(self.table, self.centers, pricing, self.nearest, self._margins)
         self.n_distances += measured * len(self.centers)
         return changed
 
@@ -164,7 +130,7 @@ class Limited(Assignment):
         table, share = self.table, thresholds.PRICING_SAMPLE_SHARE
         count = table.n // share
         rows = share * np.arange(count) + np.random.default_rng(0).integers(share, size=count)
-        sample = table.subset(rows, None if table.weights is None else table.weights[rows])
+        sample = table.take(rows)
         if not sample.n_weighted:
             return self.prices
         smaller = Limited(sample, self.centers, self.limits, self.prices)
@@ -177,12 +143,12 @@ class Limited(Assignment):
         while self._largest_excess > ROUNDING * self.limits.total:
             needed = min(self._excess.sum(), thresholds.MOVABLE_PER_EXCESS * self._largest_excess)
             wanted = max(2 * wanted, int(needed / self._row_weight) + thresholds.LEAST_MOVABLE)
-            rows, problem, self._floors = self._transport(wanted)
-            prices, is_whole = problem.solve(), len(rows) == self.table.n_weighted
-            self.nearest[rows], self._gaps[rows] = problem.labels, np.inf  # these are settled
+            rows, transport, self._floors = self._transport(wanted)
+            prices, is_whole = transport.solve(), len(rows) == self.table.n_weighted
+            self.nearest[rows], self._gaps[rows] = transport.labels, np.inf  # these are settled
             changed = self._reprice(prices)
             self._gaps[rows] = 0
-            self._note_totals(problem.totals)
+            self._note_totals(transport.totals)
             if self._is_balanced() and (is_whole or not changed):
                 return
             if is_whole:
@@ -200,7 +166,7 @@ class Limited(Assignment):
         kernels[priced.list_within](self.nearest, self._gaps, self._weights, limits, rows)
         rows = rows[:count]
         self.n_distances += len(rows) * len(self.centers)
-        problem = Transport(
+        transport = Transport(
             self.table,
             self.centers,
             rows,
@@ -208,7 +174,7 @@ class Limited(Assignment):
             self.limits,
             Standing(self.prices, self._totals, self._quotas),
         )
-        return rows, problem, limits.astype(np.float64)
+        return rows, transport, limits.astype(np.float64)
 
     def can_spare(self) -> Mask:
         return (self._totals - self._heaviest >= self.limits.least) & (self.prices >= 0)
@@ -217,8 +183,8 @@ class Limited(Assignment):
         labels = self.nearest.copy()
         self.forget()
         self._relabel_all()  # for the exact gaps
-        _, problem, margins = self._transport(thresholds.LEAST_MOVABLE)
-        changed = self._reprice(problem.separating_prices(margins))
+        _, transport, margins = self._transport(thresholds.LEAST_MOVABLE)
+        changed = self._reprice(transport.separating_prices(margins))
         np.copyto(self.nearest, labels, where=self.table.all_weights > 0)
         return changed > 0
 

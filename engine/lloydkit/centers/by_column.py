@@ -18,6 +18,7 @@ from .rule import MemberRule, column_blocks, gather
 
 
 class ByColumn(MemberRule):
+    is_compiled = True
     statistic: ClassVar[int]
 
     def __init__(self, space: Space) -> None:

@@ -17,7 +17,7 @@ _EVEN = 1e-12  # of a cluster's weight: two halves that differ by less are equal
 def fill_medians(clusters: Clusters) -> None:
     """Write those of the changed clusters to the draft."""
     table, shape = clusters.for_centers, clusters.centers.shape
-    medians, reach = clusters.draft.reshape(-1), table.space.limits.largest / 4
+    medians, reach = clusters.draft.reshape(-1), table.space.floats.largest / 4
     brackets = np.tile([-reach, reach], (len(medians), 1))
     is_open, cells = clusters.changed.repeat(shape[1]) > 0, np.arange(len(medians))
     below = total = np.zeros(len(medians))  # the weight under each bracket, and in all

@@ -74,19 +74,19 @@ def _precise_costs(table: LocalTable, centers: Points, labels: Labels) -> Double
 
 def is_higher(space: Space, after: Doubles | float, before: Doubles | float) -> Mask:
     """Whether a cost rose by more than rounding."""
-    return np.greater(after, before * (1 + space.limits.epsilon**0.5))
+    return np.greater(after, before * (1 + space.floats.epsilon**0.5))
 
 
 def has_moved(space: Space, old: Points, new: Points) -> Mask:
     """Whether each centre changed in more than its last bits."""
-    return abs(new - old).max(axis=1) > 4 * space.limits.epsilon * abs(old).max(axis=1)
+    return abs(new - old).max(axis=1) > 4 * space.floats.epsilon * abs(old).max(axis=1)
 
 
 def can_be_told_apart(space: Space, old: Points, new: Points) -> Mask:
     """By the metric too, under which 365 degrees may be 5."""
     apart = space.paired(old, np.roll(old, 1, axis=0))
     spread = np.max(apart, where=np.isfinite(apart), initial=0)
-    least = spread * (64 * space.limits.epsilon) ** space.growth
+    least = spread * (64 * space.floats.epsilon) ** space.growth
     return has_moved(space, old, new) & (space.paired(old, new) > least)
 
 

@@ -8,7 +8,7 @@ from .rule import CenterRule
 
 
 class Mean(CenterRule):
-    is_reducible = is_mean = does_arithmetic = True
+    is_reducible = is_mean = does_arithmetic = is_compiled = True
     minimises = 2
 
     def propose(self, clusters: Clusters) -> Points:

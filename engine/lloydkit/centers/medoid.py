@@ -115,7 +115,7 @@ def rows_equal_to(table: LocalTable, centers: Points, labels: Labels, wanted: Ma
     )
     found, step = np.full(len(centers), -1), 1 + TABLE_VALUES // 64 // table.space.width
     noise = (
-        16 * table.space.limits.epsilon * abs(centers).max(axis=1)
+        16 * table.space.floats.epsilon * abs(centers).max(axis=1)
     )  # of a round trip through prepare
     while len(close):
         some = close[:step]

@@ -98,7 +98,7 @@ class Pull(CenterRule):
             after[is_worse] = costs_under(clusters, is_worse, new)[0, is_worse]
             is_worse = is_higher(space, after, before)
         is_worse, self._costs = confirmed_worse(clusters, is_worse, old, new), after
-        self._moving &= after < before * (1 - PULL_LEAST_GAIN * space.limits.epsilon)
+        self._moving &= after < before * (1 - PULL_LEAST_GAIN * space.floats.epsilon)
         self._held = self._held & ~active
         if is_worse.any() and not callable(space.metric.center):
             # A cost may have a corner at a row, so a centre that lies on one may well be the best.

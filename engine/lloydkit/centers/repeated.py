@@ -20,7 +20,7 @@ class Repeated(CenterRule):
         old = clusters.centers
         clusters.reopen(old, ((clusters.changed > 0) | self._moving) & (clusters.sizes > 0))
         new, self.impasse = self.rule.propose(clusters), self.rule.impasse
-        least = RESTING_SHIFT * self.space.limits.epsilon**0.5 * abs(old).max(axis=1)
+        least = RESTING_SHIFT * self.space.floats.epsilon**0.5 * abs(old).max(axis=1)
         self._moving = abs(new - old).max(axis=1) > least
         self.is_rough = bool(self._moving.any())
         return new

@@ -22,6 +22,7 @@ class CenterRule(ABC):
     spans_chunks: ClassVar[bool] = False  # whether it can do without all its rows in one place
     is_mean: ClassVar[bool] = False  # whether those are the rows' own, which the ledger keeps
     does_arithmetic: ClassVar[bool] = False  # whether it is known to average or to order values
+    is_compiled: ClassVar[bool] = False  # whether one launch gives all the exact centres
     gives_rows: ClassVar[bool] = False  # whether each centre is one of the rows
     minimises: ClassVar[int | None] = None  # the p for which it is best under abs(x - c) ** p
 

@@ -1,9 +1,21 @@
-"""Parameters that carry the names of the columns that they are for, as a pandas Series does."""
+"""Values that carry the names of the rows or columns that they are for, as pandas' do."""
 
 from collections.abc import Hashable, Mapping
 from typing import Any
 
 from ..errors import PluginError
+
+
+def is_labelled(X: object) -> bool:
+    """Whether it is an xarray array."""
+    return hasattr(X, "dims") and hasattr(X, "coords")
+
+
+def is_shuffled(index: Any, other: Any) -> bool:
+    """Whether they are pandas indexes with the same labels, in different orders."""
+    if not (hasattr(index, "equals") and hasattr(other, "equals")) or index.equals(other):
+        return False
+    return len(index) == len(other) and bool(index.isin(other).all())
 
 
 def _labels(value: object) -> tuple[Hashable, ...] | None:

@@ -7,12 +7,14 @@ import functools
 import inspect
 from collections.abc import Callable, Mapping
 from types import FunctionType
+from typing import cast
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import PluginError
 from ..public import public
-from .labels import aligned
+from .labels import aligned, is_labelled
 from .metric import Metric
 from .registry import registry
 from .signatures import require_arguments
@@ -59,6 +61,8 @@ def _is_factory(
 def get_metric(name: str, /, **parameters: object) -> Metric:
     """Look up a registered metric, and give it its parameters.
 
+    One named `w` may be an xarray array, which is then spread over the `features` by name.
+
     Examples
     --------
     >>> import lloydkit as lk
@@ -68,6 +72,9 @@ def get_metric(name: str, /, **parameters: object) -> Metric:
     """
     plugins = registry()
     entry, columns = plugins.find("metric", name), None
+    grid = parameters.get("w") if is_labelled(parameters.get("w")) else None
+    if grid is not None:
+        parameters = parameters | dict(w=np.ravel(cast(ArrayLike, grid)))
     if parameters:
         parameters, columns = aligned(parameters)
     if isinstance(entry, Metric) and parameters and parameters.keys() <= entry.params.keys():
@@ -80,7 +87,7 @@ def get_metric(name: str, /, **parameters: object) -> Metric:
         raise PluginError(f"the metric {name!r} gave a {type(metric).__name__}, not a Metric")
     named = object.__new__(Metric)
     vars(named).update(vars(metric), name=name, _arguments=parameters and copy.deepcopy(parameters))
-    vars(named)["_is_installed"] = plugins.is_installed("metric", name)
+    vars(named).update(_is_installed=plugins.is_installed("metric", name), _labelled_w=grid)
     if columns and not metric.columns:
         vars(named)["columns"] = columns
     return named
@@ -90,6 +97,8 @@ def _pickled_by_name(metric: Metric) -> tuple[Callable[..., Metric], tuple[objec
     """An installed plugin's metric is pickled as it is saved, so its functions are free to move."""
     if metric._is_installed:
         make = functools.partial(get_metric, metric.name, **(metric._arguments or {}))
+        if metric._labelled_w is not None:
+            make.keywords["w"] = metric._labelled_w
         found = {name: getattr(metric, name) for name in ("_row_shape", "_learned", "params")}
         if isinstance(metric.columns, tuple):
             found["columns"] = metric.columns

@@ -142,6 +142,7 @@ class Metric:
     # What `get_metric` knows of a metric that it made; `dataclasses.replace` drops these.
     _arguments: Mapping[str, object] | None = dataclasses.field(default=None, init=False)
     _is_installed: bool = dataclasses.field(default=False, init=False)  # so any process has it
+    _labelled_w: object = dataclasses.field(default=None, init=False)  # if it was an xarray array
 
     def __post_init__(self) -> None:
         if (self.term is None) == (self.distance is None) or not callable(self._function):
@@ -267,6 +268,10 @@ class Metric:
     @property
     def _learned_values(self) -> dict[str, ArrayLike | None]:
         return {name: self.params[name] for name in self._learned}
+
+    @property
+    def _takes_text(self) -> bool:
+        return bool(self.categorical) or self.center == "mode"
 
     @property
     def _function(self) -> Callable[..., float]:

@@ -76,7 +76,7 @@ def require_variance(job: str, space: Space, rule: type[RuleTraits]) -> None:
 
 
 def require_fair_box(job: str, table: Table) -> None:
-    reason, advice = "a uniform box is no fair reference for it", 'try method="elbow"'
+    reason, advice = "a uniform box is no fair reference for it", 'try method="stability"'
     if not table.is_dense:
         raise _refuse(job, table.noun, reason, advice)
     is_mixed = bool(table.space.layout.categories)

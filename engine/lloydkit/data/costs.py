@@ -80,10 +80,8 @@ def by_center(table: LocalTable, centers: Points, *, as_distances: bool = False)
     parts = []
     for span, rows in table.blocks():
         out = np.empty((len(centers), span.stop - span.start), table.space.dtype)
-        tasks, team = (
-            tasks_for(out.shape[1], tables.TABLE_BLOCK),
-            table.team_for(span, len(centers)),
-        )
+        tasks = tasks_for(out.shape[1], tables.TABLE_BLOCK)
+        team = table.team_for(span, len(centers))
         operands = table.operands(rows, centers)
         table.space.run(tables.by_center, tasks, team, operands, as_distances, out)
         parts.append(out)

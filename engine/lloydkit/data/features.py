@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from ..contract.labels import is_labelled
+
 if TYPE_CHECKING:  # xarray is optional, and is imported only for those who pass its arrays
     from xarray import DataArray
 
@@ -87,10 +89,6 @@ class Features(NamedTuple):
         return cls(tuple(features) if isinstance(features, list | tuple | range) else (features,))
 
 
-def is_labelled(X: object) -> bool:
-    return hasattr(X, "dims") and hasattr(X, "coords")
-
-
 def unlabelled(X: object) -> NDArray[np.generic]:
     """An xarray array's own array; anything else is taken for an array as it is."""
     return cast(NDArray[np.generic], cast("DataArray", X).data if is_labelled(X) else X)
@@ -151,6 +149,8 @@ def as_table(name: str, X: object, features: Features) -> tuple[object, Features
         raise TypeError(f"with features, {name} must be an array, not a {type(X).__name__}")
     if features.axes:
         X = in_order_of(name, X, features.axes)
+    if isinstance(X, list | tuple) and len({np.shape(part) for part in X}) > 1:
+        raise ValueError(f"with features, {name} must be one array; join its parts first")
     array = cast(NDArray[np.generic], X if hasattr(X, "ndim") else np.asanyarray(X))
     places = _places(name, array, features)
     others = [at for at in range(array.ndim) if at not in places]
@@ -173,7 +173,9 @@ def by_row(name: str, values: object, rows: Axes | None) -> object:
     if is_labelled(values) and rows.dims:
         array = cast("DataArray", in_order_of(name, values, rows))
         if not set(array.dims) <= set(rows.dims):
-            raise ValueError(f"{name} has the dimensions {array.dims}, but rows lie in {rows.dims}")
+            raise ValueError(
+                f"{name} has the dimensions {array.dims}, but may have only {rows.dims}"
+            )
         values = array.expand_dims([d for d in rows.dims if d not in array.dims]).transpose(
             *rows.dims
         )

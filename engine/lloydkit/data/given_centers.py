@@ -3,13 +3,15 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..aliases import Columns, Points, Values
+from ..contract.labels import is_labelled
 from ..kernels.arrays import aligned_copy
 from .containers import frames
 from .containers.cells import as_text, read_mixed
 from .containers.dense import DenseTable
-from .features import in_order_of, is_labelled, unlabelled
+from .features import in_order_of, unlabelled
 from .inputs import as_rows, numeric_array
 from .shapes import require_same_shape
 from .source import Arrays
@@ -75,3 +77,13 @@ def embed_centers(
                 f"{name} has NaN in row {row}; only a column that no centre has may be"
             )
     return aligned_copy(points)
+
+
+def are_equal(first: ArrayLike, second: ArrayLike) -> bool:
+    """For centres, which may hold NaN and text."""
+    first, second = np.asarray(first), np.asarray(second)
+    if first.shape != second.shape:
+        return False
+    return first.tobytes() == second.tobytes() or bool(
+        np.all((first == second) | ((first != first) & (second != second)))
+    )

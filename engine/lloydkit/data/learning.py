@@ -1,13 +1,17 @@
 """What a metric finds out from the data of a fit: the shape of a row, and its own parameters."""
 
 from collections.abc import Mapping
+from typing import cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..aliases import Doubles, Values
+from ..contract.lookup import get_metric
 from ..contract.metric import Metric
 from ..errors import PluginError
 from .columns import column_order
+from .features import Features, by_row
 from .layout import Categories
 from .shapes import for_functions, require_shape
 from .source import DenseSource, Source
@@ -41,13 +45,27 @@ def fitted_to(
     learned = metric.learn(for_functions(metric, rows), their_weights, **keywords)
     for name in unknown:
         value = learned.get(name) if isinstance(learned, Mapping) else None
-        if value is None or not np.isfinite(value).all():
+        if value is None or np.isnan(value).any():
             raise PluginError(
                 f"learn of metric {metric.name!r} must give a dict with a finite {name!r}, "
                 f"but gave {learned!r:.80}"
             )
+        if (size := np.abs(value).max(initial=0)) > np.finfo(source.dtype).max:
+            raise ValueError(
+                f"metric {metric.name!r} learned {name}={size:.3g}, which overflows "
+                f"{source.dtype}; rescale the columns of {source.name} whose magnitude is extreme"
+            )
     found = {name: learned[name] for name in unknown}
     return metric._fitted(metric._row_shape, found, source.columns)
+
+
+def spread_over(metric: Metric, features: Features | None) -> Metric:
+    """With column weights that were an xarray array given to each feature by its coordinates."""
+    if metric._labelled_w is None:
+        return metric
+    w = by_row("w", metric._labelled_w, features and features.axes)
+    arguments = {**(metric._arguments or {}), "w": np.ravel(cast(ArrayLike, w))}
+    return get_metric(metric.name, **arguments)
 
 
 def _filled_from_own_column(rows: Values, weights: Doubles) -> Values:

@@ -33,11 +33,12 @@ def locate_bad_value(
     row = int(np.argmin(gaps < space.safe_magnitude))
     if gaps[row] < space.safe_magnitude:
         return
+    size = np.nanmax(np.abs(np.r_[rows[row], space.example[0]]))
     if space.metric.prepare and np.isnan(gaps[row]):
         raise PluginError(
-            f"prepare of metric {space.metric.name!r} gave NaN for {name} row {first_row + row}"
+            f"prepare of metric {space.metric.name!r} gave NaN for {name} row {first_row + row}, "
+            f"among values of magnitude {size:.3g}"
         )
-    size = np.nanmax(np.abs(np.r_[rows[row], space.example[0]]))
     raise ValueError(
         f"{name} has values of magnitude {size:.3g} (see row {first_row + row}), so its costs "
         f"overflow {space.dtype}; {remedy(space)}"

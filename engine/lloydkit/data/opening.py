@@ -8,6 +8,7 @@ import numpy as np
 
 from ..aliases import Columns, Doubles, Gaps
 from ..compiler.threads import Threads
+from ..contract.labels import is_shuffled
 from ..contract.metric import Metric
 from .agreement import agrees_with_python
 from .capabilities import (
@@ -25,7 +26,7 @@ from .features import by_row
 from .gaps import has_nan, observed_values, with_empty_rows_idle
 from .inputs import whole_number
 from .layout import PLAIN, Layout
-from .learning import fitted_to
+from .learning import fitted_to, spread_over
 from .scaling import Scale, as_scale, find_scaling
 from .shapes import require_same_shape
 from .source import Source
@@ -60,6 +61,7 @@ def open_table(
     if n > _MOST_ROWS and kind.is_local:
         raise ValueError(f"X has {n} rows; above {_MOST_ROWS}, pass it as a Dask array")
     team, checked_weights, scaling = _as_threads(threads), _weights_for(source, weights), None
+    metric = spread_over(metric, source.features)
     if source.features or source.categories or metric.categorical:
         layout = Layout(layout.ignores_missing, source.features, categories_for(metric, source))
     source.has_gaps = layout.ignores_missing and has_nan(source)
@@ -105,9 +107,14 @@ def _gaps(source: Source) -> Gaps:
 
 
 def _weights_for(source: Source, weights: object) -> Doubles | None:
-    return (
-        None if weights is None else source.as_weights(by_row("weights", weights, source.row_axes))
-    )
+    if weights is None:
+        return None
+    if is_shuffled(getattr(weights, "index", None), source.index):
+        raise ValueError(
+            f"weights has the index of {source.name} in another order; pass "
+            f"weights.loc[{source.name}.index], or weights.to_numpy() to go by position"
+        )
+    return source.as_weights(by_row("weights", weights, source.row_axes))
 
 
 def read_in(space: Space, name: str, Y: object, columns: Columns | None) -> Input:

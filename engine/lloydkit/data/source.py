@@ -16,7 +16,7 @@ from ..kernels.arrays import NO_WEIGHTS, padded
 from ..kernels.column_statistics import WIDTH, column_bounds
 from ..thresholds import CHUNK_VALUES, OVERVIEW_LEAST_ROWS, OVERVIEW_VALUES
 from .features import Axes, Features
-from .inputs import as_weights, require_finite, working_type
+from .inputs import as_weights, numeric_array, require_finite, working_type
 from .layout import Categories
 from .strata import sample_by_weight
 
@@ -33,6 +33,7 @@ class Source(ABC):
     whole_numbers: tuple[int, ...] = ()  # the places of a frame's columns of integers
     features: Features | None = None  # if it was a cube: the axes that make up a row,
     row_axes: Axes | None = None  # and the others
+    index: object = None  # that of a pandas frame
     has_gaps = False  # whether NaN has been found in it, and is to be ignored
     row_shape: tuple[int, ...] | None = None  # if the rows were matrices before they were made flat
     first_row = 0  # its number in the whole, if this is one chunk of a Dask array
@@ -121,6 +122,16 @@ class Arrays(DenseSource):
         while isinstance(base, np.ndarray):
             base = base.base
         return None if len(self.pieces) > 1 or isinstance(base, mmap.mmap) else self.pieces[0]
+
+    def as_weights(self, weights: object) -> Doubles | None:
+        """They may come as the rows do, with an array for each piece."""
+        if isinstance(weights, list | tuple) and weights and np.ndim(weights[0]) == 1:
+            parts = [numeric_array("weights", part) for part in weights if len(part)]
+            ends = set(np.cumsum([len(part) for part in parts]).tolist())
+            if len(self.pieces) > 1 and ends != set(self.edges[1:]):
+                raise ValueError(f"weights must have an array as long as each of {self.name}")
+            weights = np.concatenate(parts) if len(parts) < self.shape[0] else weights
+        return super().as_weights(weights)
 
     def chunks(self, values: int = CHUNK_VALUES) -> Iterator[tuple[int, Values]]:
         """Each with the number of its first row."""

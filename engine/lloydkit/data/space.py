@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from ..kernels.arrays import BATCH, Operands, Routines, Rows, block_for, tasks_f
 from ..kernels.binding import Compiled, CompileError, Tier, compile_finish, compile_metric
 from ..kernels.measure import NegativeCostError, NotANumberError
 from .coordinates import Coordinates
+from .floats import float_range
 from .inputs import FLOAT64
 from .interpreted import Callback
 from .layout import PLAIN, Layout
@@ -25,18 +26,6 @@ from .shapes import as_matrix_shape
 _NO_PARAMS = np.empty((0, 0))
 _DISTANCE_HINT = " For a function of two numbers, use Metric(term=...)."
 PYTHON_HINT = " To run it as plain Python, far more slowly, pass Metric(..., compile=False)."
-
-
-class Limits(NamedTuple):
-    epsilon: float  # the type's relative precision
-    tiny: float  # its smallest normal number
-    largest: float
-
-
-@functools.cache
-def limits_of(dtype: FloatType) -> Limits:
-    info = np.finfo(dtype)
-    return Limits(float(info.eps), float(info.tiny), float(info.max))
 
 
 def compiled_for(
@@ -80,7 +69,7 @@ class Space(Coordinates):
             metric = _for_gaps(metric)
         super().__init__(metric, dtype, example, scaling, order, is_center, layout, has_gaps)
         self._twins: dict[Gaps, Space] = {}
-        self.kernels, self.limits = plain(dtype), limits_of(dtype)
+        self.kernels, self.floats = plain(dtype), float_range(dtype)
         self._has_warned = False
         self.pull_loop: int | None = None  # its address once it has been chosen; 0 for Python
         if metric.params:
@@ -95,7 +84,7 @@ class Space(Coordinates):
             bool(metric.triangle) and not self.averages_gaps and not (has_gaps and metric.distance)
         )
         self.growth = max(self.degree or metric.power, 1)  # costs grow as this power of the values
-        room = self.limits.largest / (8 * self.width * max(1.0, *self.gains))
+        room = self.floats.largest / (8 * self.width * max(1.0, *self.gains))
         self.safe_magnitude = room ** (1 / self.growth) / 2
         self._callback = Callback(metric, dtype, self.width) if self.compiled.asks_python else None
         self.routines = self._routines(metric._values, self.width)
@@ -221,10 +210,8 @@ class Space(Coordinates):
 
     def neighbours(self, centers: Points, threads: Threads) -> Labels:
         """For each of two or more centres, the nearest of the others."""
-        nearest, team = (
-            np.empty(len(centers), np.int32),
-            threads.for_work(centers.size * len(centers)),
-        )
+        nearest = np.empty(len(centers), np.int32)
+        team = threads.for_work(centers.size * len(centers))
         operands = Operands(self.routines, Rows(centers), centers)
         self.run(assign.nearest_other, tasks_for(len(centers), BATCH), team, operands, nearest)
         return nearest
@@ -278,7 +265,7 @@ class Space(Coordinates):
         if self._callback and width == self.width:
             params = fallback.with_addresses(params, tile, pairs, self._callback.address)
             tile, pairs = self.kernels[fallback.tile], self.kernels[fallback.pairs]
-        tolerance = 0.0 if self.degree else 256 * self.limits.epsilon
+        tolerance = 0.0 if self.degree else 256 * self.floats.epsilon
         finish = self._finish(self.dtype) if self.metric.finish else 0
         return Routines(tile, pairs, finish, params, float(self.metric.power), tolerance)
 

@@ -136,6 +136,11 @@ class Table(ABC):
         return self.n if self.weights is None else sum(self.each(_total_weight))
 
     @property
+    def cost_ceiling(self) -> float:
+        """Costs that are held below this have a finite sum."""
+        return self.space.floats.largest / (4 * self.n)
+
+    @property
     def n_weighted(self) -> int:
         """The rows of positive weight."""
         if self._n_weighted is None:
@@ -235,6 +240,10 @@ class LocalTable(Table):
         part._hold_subset(indices)
         part.source, part.n = Subset(self.source, indices), len(indices)
         return part
+
+    def take(self, indices: RowNumbers) -> Self:
+        """A subset in which the rows keep their weights."""
+        return self.subset(indices, None if self.weights is None else self.weights[indices])
 
     def after(self, points: Points, weights: Doubles) -> Self:
         """These weighted points, followed by the table's own. It has no source of its own."""

@@ -30,7 +30,7 @@ def is_only_claimed(space: Space) -> bool:
 
 
 def rounding_margin(space: Space, centers: Points) -> RoundingMargin:
-    epsilon, tiny, largest = space.limits
+    epsilon, tiny, largest = space.floats
     exponent = float(space.degree or _claimed_exponent(space))
     relative = max((space.width + 16) * epsilon / min(exponent, 1), sparse.PRECISION)
     absolute = (space.width * tiny) ** min(1 / exponent, 1)
@@ -51,7 +51,7 @@ def _rounding_error(space: Space, points: Points, centers: Points, largest: floa
     """How far off a distance of up to `largest` may be, from rounding alone."""
     margin = rounding_margin(space, centers)
     try:  # large values under a short period, say, leave few digits in the result
-        blur = space.paired(points, points * (1 - 16 * space.limits.epsilon)).max()
+        blur = space.paired(points, points * (1 - 16 * space.floats.epsilon)).max()
     except PluginError:
         blur = 0.0
     blur = min(blur ** (1 / margin.exponent), largest / 8)  # a metric that jumps is not all blur

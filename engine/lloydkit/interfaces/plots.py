@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 
 from ..algorithms.fit import Fit
 from ..algorithms.history import Iteration
-from ..aliases import Doubles, Labels, Points, RowNumbers, TableLike
+from ..aliases import Doubles, Labels, RowNumbers, TableLike
 from ..selection.choose_k import Choice
+from .plane import Plane, amounts
 
 try:
     from matplotlib import colormaps, colors
@@ -49,50 +50,9 @@ def _thinned(labels: Labels, most: int) -> RowNumbers:
     return rng.permutation(np.flatnonzero(rng.random(len(labels)) < shares[labels + 1]))
 
 
-def _amounts(fit: Fit) -> RowNumbers:
-    """The columns that can be drawn along an axis."""
-    layout, is_drawn = fit._space.layout, ~np.isnan(fit._numbers[0])
-    if layout.has_text or fit.metric.categorical:
-        is_drawn[list(layout.categories or ())] = False
-    if not is_drawn.any():
-        raise ValueError("all columns hold categories; draw plot.profiles(fit.summary(X)) instead")
-    return np.flatnonzero(is_drawn)
-
-
-class _Plane:
-    """Two coordinates for each row: its own columns, or its first two principal components."""
-
-    def __init__(self, fit: Fit, rows: Doubles) -> None:
-        space, self.kept = fit._space, _amounts(fit)
-        names = [fit.columns[j] if fit.columns else f"column {j}" for j in self.kept]
-        rows, scaling = rows[:, self.kept], space.scaling
-        self.axes, self.origin, self.names = np.eye(rows.shape[1], 2), 0.0, [*names, "cluster"][:2]
-        if fit.metric.axes:
-            order = np.arange(rows.shape[1]) if space.order is None else space.order
-            self.axes = np.eye(rows.shape[1])[:, order[list(fit.metric.axes.values())]]
-            self.names = list(fit.metric.axes)
-        elif rows.shape[1] > 2:
-            unit = np.ones(rows.shape[1]) if scaling is None else scaling[1, self.kept]
-            if fit.metric.categorical:  # it has scaled the columns itself
-                unit = np.where(rows.std(axis=0) > 0, rows.std(axis=0), 1)
-            self.origin = rows.mean(axis=0)
-            some = (rows[: max(20, min(2000, (1 << 19) // rows.shape[1]))] - self.origin) / unit
-            _, lengths, directions = np.linalg.svd(np.vstack([some, 0 * unit]), full_matrices=False)
-            shares = lengths**2 / ((lengths**2).sum() or 1)
-            self.axes = (directions[:2] / unit).T
-            self.names = [
-                f"principal component {i + 1} ({shares[i]:.0%} of variance)" for i in (0, 1)
-            ]
-
-    def __call__(self, rows: Points, labels: Labels | RowNumbers) -> Doubles:
-        points = (rows[..., self.kept] - self.origin) @ self.axes
-        if len(self.axes) == 1:
-            points[..., 1] = labels
-        return points
-
-    def name(self, ax: Axes) -> None:
-        ax.set_xlabel(str(self.names[0]), **AS_TYPED)
-        ax.set_ylabel(str(self.names[1]), **AS_TYPED)
+def _name_axes(ax: Axes, plane: Plane) -> None:
+    ax.set_xlabel(plane.names[0], **AS_TYPED)
+    ax.set_ylabel(plane.names[1], **AS_TYPED)
 
 
 def _rows(X: TableLike, fit: Fit) -> tuple[Doubles, Labels]:
@@ -105,7 +65,7 @@ def _rows(X: TableLike, fit: Fit) -> tuple[Doubles, Labels]:
         )
     chosen = _thinned(labels, min(_MOST_POINTS, max(200, (1 << 23) // table.source.shape[1])))
     rows, labels = table.source.take(chosen).astype(np.float64), labels[chosen]
-    is_empty = np.isnan(rows[:, _amounts(fit)]).all(axis=1) & (labels < 0)
+    is_empty = np.isnan(rows[:, amounts(fit)]).all(axis=1) & (labels < 0)
     owners = np.where(labels < 0, 0, labels)
     return np.where(np.isnan(rows), fit._numbers[owners], rows)[~is_empty], labels[~is_empty]
 
@@ -149,10 +109,10 @@ def clusters(X: TableLike, fit: Fit, *, spokes: bool = False, ax: Axes | None = 
 
     More than two columns are projected on their principal components. About 30,000 rows are drawn
     at most. With `spokes`, lines join rows to their centres. Categories are left out, and a gap is
-    drawn at the centre's value.
+    drawn at the centre's value. Rows that are matrices go by their distances to the centres.
     """
     ax, (rows, labels), k = axes_or_new(ax), _rows(X, fit), len(fit.centers)
-    plane, inside, palette = _Plane(fit, rows[labels >= 0]), labels >= 0, _palette(k)
+    plane, inside, palette = Plane(fit, rows[labels >= 0]), labels >= 0, _palette(k)
     points, centers = plane(rows, labels), plane(fit._numbers, np.arange(k))
     if spokes:
         some = np.flatnonzero(inside)[:_MOST_SPOKES]
@@ -173,7 +133,7 @@ def clusters(X: TableLike, fit: Fit, *, spokes: bool = False, ax: Axes | None = 
         )
         ax.legend(loc="upper right")
     _stars(ax, centers)
-    plane.name(ax)
+    _name_axes(ax, plane)
     ax.set_title(
         f"{k} clusters"
         + f", {len(rows):,} of {fit.labels.size:,} rows" * (len(rows) < fit.labels.size)
@@ -189,7 +149,7 @@ def paths(X: TableLike, fit: Fit, *, ax: Axes | None = None) -> Axes:
     ax, (rows, labels), k = axes_or_new(ax), _rows(X, fit), len(fit.centers)
     trail = _history(fit)[0]._trail
     start = trail.points.get(0)
-    plane, stops = _Plane(fit, rows), [trail.points_in(step.number) for step in fit.history]
+    plane, stops = Plane(fit, rows), [trail.points_in(step.number) for step in fit.history]
     stops = stops if start is None else [start, *stops]
     stops = [fit._space.restore(points[trail.order]) for points in stops]
     tracks = plane(np.array([*stops, fit._numbers]), np.arange(k)).swapaxes(0, 1)
@@ -198,7 +158,7 @@ def paths(X: TableLike, fit: Fit, *, ax: Axes | None = None) -> Axes:
     outlines = _palette(k).tolist()
     ax.scatter(tracks[:, 0, 0], tracks[:, 0, 1], 24, "white", edgecolors=outlines, zorder=3)
     _stars(ax, tracks[:, -1])
-    plane.name(ax)
+    _name_axes(ax, plane)
     ax.set_title(f"Centres over {fit.n_iter} iterations")
     return ax
 

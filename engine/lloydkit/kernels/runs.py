@@ -30,8 +30,6 @@ from .seeding import Seeding, offer
 from .spans import copy, fill
 from .sums import DOUBLES, HEADER, Tally
 
-FAILED = -1  # in place of a run's iterations: it needs steps that are taken in Python
-
 
 class Runs(NamedTuple):
     """Their centres lie end to end in the operands, and their labels end to end here."""
@@ -42,6 +40,7 @@ class Runs(NamedTuple):
     weights: Doubles  # of all the rows, or none
     labels: Indices
     iterations: Counts
+    has_rested: Counts  # whether no row moved in the last of those
     costs: Doubles
 
 
@@ -116,6 +115,16 @@ def _cost(own: Any, weights: Any, labels: Any) -> float:
     return total
 
 
+def _has_empty(weights: Doubles, labels: Indices, sizes: Counts, n_fixed: int) -> bool:
+    fill(sizes, 0)
+    for row in range(len(labels)):
+        sizes[labels[row]] += weight_of(weights, row) > 0
+    has_empty = False
+    for cluster in range(n_fixed, len(sizes)):
+        has_empty |= sizes[cluster] == 0
+    return has_empty
+
+
 def _assign(steps: Any, own: Any, search: Any, labels: Any) -> None:
     for block in range(tasks_for(len(labels), block_for(own.centers.width))):
         call(steps.stages.assign_directly, (block, 0, own, search, labels))
@@ -166,26 +175,27 @@ def run_whole(
     bounds, rest = Bounds(reals[:room], as_matrix(reals[room : 2 * room], room)), reals[2 * room :]
     means, moves = as_matrix(rest[: k * width], width), as_matrix(rest[k * width :], FIELDS)[:k]
     order, edges, group, _, _ = blind.groups
-    groups, report = (
-        Groups(order[:k], edges, group, moves, rest[len(rest) - 1 :]),
-        doubles[k * columns :],
-    )
+    groups = Groups(order[:k], edges, group, moves, rest[len(rest) - 1 :])
+    report = doubles[k * columns :]
     ledgers = as_matrix(doubles[: k * columns], columns)
     tally = Tally(ledgers, counts[:k], counts[k:], 0, plan.n_fixed)
     copy(as_flat(own.centers), as_flat(means))
     moved, iterations = n, 0
     while moved > plan.settled_share * n and iterations < plan.max_iter:
         search = Search(blind.margin, groups, bounds, int(iterations == 0))
-        state = labels, weights, counted, tally, means, report
-        moved = call(steps.iterate, (steps.stages, own, search) + state)  # noqa: RUF005
+        moved = call(
+            steps.iterate,
+            (steps.stages, own, search, labels, weights, counted, tally, means, report),
+        )
         copy(as_flat(means), as_flat(own.centers))
         iterations += 1
     if moved >= 0 and plan.sweeps:
         call(steps.move_rows, (own, weights, labels, plan.n_fixed, plan.sweeps))
     elif moved > 0:
         _assign(steps, own, Search(blind.margin, groups, bounds, 0), labels)
-    runs.iterations[task] = FAILED if moved < 0 else iterations
-    runs.costs[task] = math.inf if moved < 0 else _cost(own, weights, labels)
+    has_failed = moved < 0 or (moved > 0 and _has_empty(weights, labels, counts[:k], plan.n_fixed))
+    runs.iterations[task], runs.has_rested[task] = iterations, moved == 0
+    runs.costs[task] = math.inf if has_failed else _cost(own, weights, labels)
     release(reals)
     release(doubles)
     release(counts)

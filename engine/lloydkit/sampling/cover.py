@@ -70,7 +70,7 @@ class Cover:
         shares = 1 if table.weights is None else table.weights / table.weights.max()
         self._weights = np.full(table.n, shares, dtype)
         self._cumulative = np.empty(table.n)
-        self._ceiling = table.space.limits.largest / (4 * table.n)  # keeps sums of costs finite
+        self._ceiling = table.cost_ceiling
 
     def __len__(self) -> int:
         return len(self.chosen)

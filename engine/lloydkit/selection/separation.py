@@ -31,7 +31,7 @@ def resampling_problem(problem: Problem, most_k: int) -> Problem:
 
 def halves(problem: Problem) -> Iterator[tuple[Problem, Mask]]:
     """Two problems, each on a random half of the rows; and the rows that each leaves out."""
-    table, sides = problem.table, np.full(problem.table.n, -1)
+    table, sides = local(problem.table), np.full(problem.table.n, -1)
     rows = problem.rng.permutation(np.flatnonzero(table.all_weights))
     sides[rows] = np.arange(len(rows)) % 2
     problem = problem._replace(control=problem.control.for_trials(*thresholds.RESAMPLED_TRIAL))
@@ -40,7 +40,7 @@ def halves(problem: Problem) -> Iterator[tuple[Problem, Mask]]:
             half = table.reweighted(np.where(sides == side, table.all_weights, 0))
         else:
             rows = np.flatnonzero(sides == side)
-            half = table.subset(rows, None if table.weights is None else table.weights[rows])
+            half = table.take(rows)
         yield problem.on_sample(half), sides == 1 - side
 
 
@@ -81,7 +81,8 @@ def dips_in(whole: Table, centers: Points, labels: Labels, is_held_out: Mask) ->
     squares, apart = (c.astype(np.float64) ** (2 / exponent) for c in (costs[:, rows], apart))
     np.fill_diagonal(apart, np.inf)
     labels, counts = labels[rows], np.zeros((2, k))
-    shares = weights[rows] * weights[rows].sum() / (weights[rows] ** 2).sum()  # as so many rows
+    shares = weights[rows] / weights.max()
+    shares *= shares.sum() / ((shares**2).sum() or 1)  # as so many rows
     for at, (a, b) in enumerate({tuple(sorted(pair)) for pair in enumerate(apart.argmin(axis=1))}):
         is_own = (labels == a) | (labels == b)
         if is_own.any() and 0 < apart[a, b] < np.inf:

@@ -135,7 +135,7 @@ def _scores(table: LocalTable, given: ArrayLike) -> Doubles:
 def without_outliers(table: LocalTable, labels: NDArray[np.integer]) -> Doubles:
     kept, scores = np.flatnonzero(labels >= 0), np.full(table.n, np.nan)
     if len(kept) < table.n:
-        table = table.subset(kept, None if table.weights is None else table.weights[kept])
+        table = table.take(kept)
     scores[kept] = silhouettes(table, labels[kept, None])[:, 0]
     return scores
 

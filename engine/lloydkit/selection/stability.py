@@ -28,6 +28,8 @@ class Stability(Criterion):
 
     def scores(self, ks: Counts, costs: Doubles) -> Doubles:
         table, self._ks = self._sample.table, ks
+        # If rows are only copies of k points, no count is needed to show the gaps between those.
+        self._is_exact = (costs == 0) & (ks > 1)
         sweep = self.sweep._replace(ks=[k for k in ks.tolist() if 1 < k <= table.n_weighted // 2])
         places = [self.sweep.ks.index(k) for k in sweep.ks]
         self._by_cluster = [np.full(k, 1.0 if k == 1 else np.nan) for k in ks]
@@ -48,9 +50,8 @@ class Stability(Criterion):
 
     def pick(self, scores: Doubles) -> int:
         """Groups of clusters are stable too, so it takes the most that are about as stable."""
-        is_real = np.array([dips.depth > thresholds.CLEAR_DIP for dips in self._dips]) & ~np.isnan(
-            scores
-        )
+        has_dips = np.array([dips.depth > thresholds.CLEAR_DIP for dips in self._dips])
+        is_real = (has_dips | self._is_exact) & ~np.isnan(scores)
         if not is_real.any():
             self.doubt = "at no k are the clusters separate" * (int(self._ks[0]) > 1)
             at = 0 if self._ks[0] == 1 else int(np.nanargmax(scores))

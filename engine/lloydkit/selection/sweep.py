@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..algorithms.control import Verdict
-from ..algorithms.fit import Fit, fit_fields
+from ..algorithms.fit import Fit
+from ..algorithms.fit_fields import fit_fields
 from ..algorithms.history import Iteration
 from ..algorithms.kmeans import best_run
 from ..algorithms.kmedoids import best_medoids, medoid_fit

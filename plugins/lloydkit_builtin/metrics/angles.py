@@ -119,6 +119,13 @@ def _is_place(rows: Floats) -> NDArray[np.bool_]:
     return (abs(rows[:, 0]) <= 90) & (abs(rows[:, 1]) <= 360)
 
 
+# On the Earth, and then on the sky: equatorial (as in RAJ2000 too), galactic and ecliptic.
+_LATITUDES = {"lat", "lats", "latitude", "latitudes"}
+_LATITUDES |= {"dec", "decl", "declination", "dej", "decj", "glat", "elat"}
+_LONGITUDES = {"lon", "lons", "lng", "long", "longitude", "longitudes"}
+_LONGITUDES |= {"ra", "ascension", "raj", "glon", "elon"}
+
+
 def _latitude_first(names: Sequence[Hashable]) -> list[Hashable]:
     """Columns are taken as they come, unless their names say that they are the other way round."""
 
@@ -127,10 +134,10 @@ def _latitude_first(names: Sequence[Hashable]) -> list[Hashable]:
         return any(word.lower() in words for word in found)
 
     def leaning(name: Hashable) -> int:
-        is_latitude = says(name, {"lat", "lats", "latitude", "latitudes"})
-        is_longitude = says(name, {"lon", "lons", "lng", "long", "longitude", "longitudes"})
-        return is_longitude - is_latitude
+        return says(name, _LONGITUDES) - says(name, _LATITUDES)
 
+    if {str(name).lower() for name in names} == {"l", "b"}:  # galactic coordinates
+        return sorted(names, key=lambda name: str(name).lower())
     return sorted(names, key=leaning)
 
 

@@ -8,6 +8,8 @@ Floats = NDArray[np.float64]
 
 def column_weights(w: ArrayLike) -> Floats:
     weights = np.asarray(w, np.float64)
-    if weights.ndim > 1 or not np.all(np.isfinite(weights) & (weights >= 0)):
+    if weights.ndim > 1:
+        raise ValueError(f"w must be flat, or an xarray array, but has shape {weights.shape}")
+    if not np.all(np.isfinite(weights) & (weights >= 0)):
         raise ValueError("w must be finite and not negative, with one weight for each column")
     return weights

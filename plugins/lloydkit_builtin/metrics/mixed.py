@@ -41,7 +41,8 @@ def _observed(column: Floats, weights: Floats) -> tuple[Floats, Floats]:
 
 def _per(spreads: Floats) -> Floats:
     """A constant column costs nothing, whatever a new row has in it."""
-    return np.divide(1, spreads, out=np.zeros(len(spreads)), where=spreads > 0)
+    with np.errstate(over="ignore"):  # the engine refuses an infinite gain
+        return np.divide(1, spreads, out=np.zeros(len(spreads)), where=spreads > 0)
 
 
 def _gower_term(x: float, c: float, gain: float, is_category: float) -> float:

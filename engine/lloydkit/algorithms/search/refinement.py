@@ -16,7 +16,8 @@ from ..problem import Problem
 from ..support import within_reach
 from .breathing import breathe
 from .relocation import relocate
-from .restarts import after_moving_rows, can_move_rows, in_one_array, restarted
+from .restarts import in_one_array, restarted
+from .row_moves import after_moving_rows, can_move_rows
 
 Refine = Literal["auto", "thorough"]
 _LEVELS = ("auto", "thorough", None)
@@ -43,11 +44,11 @@ def refined(problem: Problem, run: Run[Partition], level: Refine | None) -> Run[
 
 def _searched(problem: Problem, state: Partition, level: Refine, has_converged: bool) -> Points:
     """Better centres, or else the state's own."""
-    constraints, k = problem.constraints, len(state.centers)
-    is_free = problem.table.is_local and not (constraints.trimming or constraints.limits)
-    if is_free and (rows := in_one_array(local(problem.table))) is not problem.table:
+    k = len(state.centers)
+    is_plain = problem.table.is_local and problem.constraints.labels_by_nearest
+    if is_plain and (rows := in_one_array(local(problem.table))) is not problem.table:
         problem = problem.on(rows)
-    centers = restarted(problem, state) if is_free else None
+    centers = restarted(problem, state) if is_plain else None
     if centers is not None:
         is_enough = k <= thresholds.RESTARTS_SUFFICE and has_plain_means(problem.table.space)
         if is_enough and level == "auto":
@@ -57,7 +58,7 @@ def _searched(problem: Problem, state: Partition, level: Refine, has_converged: 
     moved = _rearranged(problem, state, level, has_converged=has_converged)
     is_polished = centers is not None and moved is None
     centers = state.centers if moved is None else moved
-    if not is_free or is_polished or not can_move_rows(local(problem.table)):
+    if not is_plain or is_polished or not can_move_rows(local(problem.table)):
         return centers
     polished = after_moving_rows(problem, state if moved is None else _labelled(problem, moved))
     return centers if polished is None else polished

@@ -11,13 +11,12 @@ from ..outcome import Outcome
 from ..problem import Problem
 
 
-def trial(problem: Problem, centers: Points, length: tuple[float, int]) -> Outcome:
-    """It ends when that share of the rows moves, or after so many iterations."""
-    table, (share, max_iter) = problem.table, length
+def trial(problem: Problem, centers: Points, length: thresholds.TrialLength) -> Outcome:
+    table = problem.table
     if isinstance(table, LocalTable) and _fits_in_one_call(problem, table, len(centers)):
         ensemble = Ensemble.on_all_rows(table, 1, len(centers), problem.constraints.n_fixed)
-        limit = min(max_iter, problem.control.max_iter)
-        (found,), (cost,), _ = ensemble.solve(centers[None].copy(), limit, share)
+        limit = min(length.max_iter, problem.control.max_iter)
+        (found,), (cost,), _, _ = ensemble.solve(centers[None].copy(), limit, length.settled_share)
         if cost < np.inf:
             costs = own_costs(table, found, ensemble.labels)
             return Outcome(table, found, ensemble.labels, costs, cost, len(found), 0)
@@ -25,10 +24,10 @@ def trial(problem: Problem, centers: Points, length: tuple[float, int]) -> Outco
 
 
 def _fits_in_one_call(problem: Problem, table: LocalTable, k: int) -> bool:
-    constraints, rules = problem.constraints, problem.control.rules
     return (
         table.matrix is not None
         and table.work_of(table.n, k) < thresholds.FUSED_WORK
         and has_plain_means(table.space)
-        and not (constraints.trimming or constraints.limits or any(r.budget for r in rules))
+        and problem.constraints.labels_by_nearest
+        and not any(rule.budget for rule in problem.control.rules)
     )

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from ...contract.labels import is_labelled
 from ...contract.metric import Metric
 from ..columns import find_columns
-from ..features import as_table, is_labelled, unlabelled
+from ..features import as_table, unlabelled
 from ..layout import PLAIN, Layout
 from ..shapes import flattened
 from ..table import Input

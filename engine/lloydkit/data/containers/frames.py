@@ -75,6 +75,7 @@ def read(name: str, X: object, layout: Layout) -> Input | None:
         return None
     if not is_column:
         source.columns = layout.columns if len(layout.columns or ()) == len(columns) else columns
+    source.index = getattr(X, "index", None)
     return Input(source, DenseTable)
 
 

@@ -89,7 +89,7 @@ class Dataset:
     def _from_cells(self) -> pa.Table:
         contents, purpose = Contents(self.sheet, self._options["decimal"]), self._purpose
         metric = purpose.metric if isinstance(purpose, lk.Model) else purpose
-        takes_text = bool(metric.categorical) or metric.center == "mode"
+        takes_text = metric._takes_text
         is_mixed = bool(metric.categorical) or (takes_text and "numbers" not in contents.kinds)
         self.used = self._chosen() or selection.by_default(
             contents, self._ignored, with_categories=is_mixed

@@ -113,7 +113,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         if self.metric == "precomputed":
             return False
         metric = as_metric(self.metric)
-        return bool(metric.categorical or metric.center == "mode") and as_text(X) is not None
+        return metric._takes_text and as_text(X) is not None
 
     def _training(self, X: TableLike) -> Training:
         given, columns = self._validated(X, reset=True), frames.column_names(X)
