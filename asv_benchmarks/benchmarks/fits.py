@@ -83,6 +83,7 @@ FAMILY = {
     "minibatch": lk.minibatch_kmeans,
     "thorough": lambda X, k, rng: lk.kmeans(X, k, rng=rng, refine="thorough"),
     "trimmed": lambda X, k, rng: lk.kmeans(X, k, rng=rng, trim=0.05),
+    "fixed": lambda X, k, rng: lk.kmeans(X, k, rng=rng, fixed=X[: k // 3]),
     "choose_k": lambda X, k, rng: lk.choose_k(X, range(2, 2 * k), rng=rng).best,
 }
 

@@ -65,5 +65,8 @@ class Fields:
     def time_fit(self, case):
         return lk.kmeans(self.X, self.k, metric=FIELDS[case], rng=0)
 
+    def peakmem_fit(self, case):
+        self.time_fit(case)
+
     def track_cost(self, case):
         return self.result.cost

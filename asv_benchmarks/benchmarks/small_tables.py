@@ -62,6 +62,9 @@ class SmallTables:
     def time_fit(self, case):
         ours(self.X, self.k, 0)
 
+    def peakmem_fit(self, case):
+        self.time_fit(case)
+
     def track_cost_over_that_of_ten_starts(self, case):
         costs = (mean_cost_and_time(fit, self.X, self.k)[0] for fit in (ours, ten_starts))
         return next(costs) / next(costs)
@@ -114,6 +117,9 @@ class ChoosingK:
 
     def time_choice(self, method):
         return lk.choose_k(self.X, method=method, rng=0)
+
+    def peakmem_choice(self, method):
+        self.time_choice(method)
 
     def track_k(self, method):
         return self.result.k

@@ -39,6 +39,9 @@ class Gaps:
     def peakmem_ten_iterations(self, case):
         self.ten_iterations(self.gappy)
 
+    def track_cost(self, case):
+        return self.ten_iterations(self.gappy).cost
+
 
 def track_rand_index_lost_to_gaps():
     """Against labelling by the true means: the most in 30 seeds, on separate blobs."""
