@@ -42,9 +42,9 @@ def fold_rows(
     if table.width >= WIDE * LINE:
         _fold_wide(matrix, listed, len(rows), table, centers, params, out, upcoming)
     else:
-        if len(upcoming) and (table.width > _NARROW or upcoming[0] - rows[0] > 2 * BATCH):
+        if len(upcoming) and table.width <= _NARROW and upcoming[0] - rows[0] > 2 * BATCH:
             fetch(matrix, upcoming, 0)
-        _fold_turned(matrix, listed, rows, table, centers, params, out)
+        _fold_turned(matrix, listed, rows, table, centers, params, out, upcoming)
 
 
 def _fold_wide(
@@ -61,19 +61,21 @@ def _fold_wide(
     last, whole = len(centers) - 1, table.width - table.width % LINE
     zero = repeat(splat(real(0), LINE), _ABREAST)
     inside = (iota(zero) & (LINE - 1)) < table.width - whole
-    for c in range(0, len(centers), 4):
-        c0, c1 = table[centers[c]], table[centers[min(c + 1, last)]]
-        c2, c3 = table[centers[min(c + 2, last)]], table[centers[min(c + 3, last)]]
-        if count < BATCH:
-            for to in range(c * BATCH, (c + 4) * BATCH, STEP):
-                store(out, to, splat(real(0), STEP))
-        for at in range(0, count, _ABREAST):
-            some, s0, s1, s2, s3 = load(rows, at, _ABREAST), zero, zero, zero, zero
-            soon, upcoming = upcoming[:2], upcoming[min(2, len(upcoming)) :]
-            first = matrix[soon[0] if len(soon) else rows[0]]
-            second = matrix[soon[len(soon) - 1] if len(soon) else rows[0]]
+    for to in range(0, len(centers) * BATCH if count < BATCH else 0, STEP):
+        store(out, to, splat(real(0), STEP))
+    for at in range(0, count, _ABREAST):
+        some = load(rows, at, _ABREAST)
+        soon = rows[at + _ABREAST : count] if at + _ABREAST < count else upcoming
+        soon = soon[:_ABREAST]
+        for c in range(0, len(centers), 4):
+            c0, c1 = table[centers[c]], table[centers[min(c + 1, last)]]
+            c2, c3 = table[centers[min(c + 2, last)]], table[centers[min(c + 3, last)]]
+            s0, s1, s2, s3 = zero, zero, zero, zero
+            now, soon = soon[:2], soon[min(2, len(soon)) :]
+            first = matrix[now[0] if len(now) else rows[0]]
+            second = matrix[now[len(now) - 1] if len(now) else rows[0]]
             for j in range(0, whole, LINE):
-                if len(soon):
+                if len(now):
                     prefetch(first, j)
                     prefetch(second, j)
                 x = load_rows(matrix, some, j, LINE, False)
@@ -95,7 +97,7 @@ def _fold_wide(
 
 
 def _fold_turned(
-    matrix: Any, listed: Any, rows: Any, table: Any, centers: Any, params: Any, out: Any
+    matrix: Any, listed: Any, rows: Any, table: Any, centers: Any, params: Any, out: Any, upcoming: Any
 ) -> None:
     """Lanes run across the rows, which are transposed for that.
 
@@ -114,12 +116,15 @@ def _fold_turned(
                 for j in range(0, count, LANES):
                     square = columns[j * STEP + half :]
                     transpose(matrix, listed[at + half :], first + j, square, STEP, LANES, LANES)
-            if first + SLAB < table.width:
-                fetch(matrix, rows[at : at + STEP], first + SLAB)
+            soon = upcoming[at : at + STEP] if at < len(upcoming) else upcoming[:0]
+            share = 1 + (STEP - 1) // min(1 + last // 4, 4)
             for c in range(0, len(centers), 4):
                 c0, c1 = table[centers[c]], table[centers[min(c + 1, last)]]
                 c2, c3 = table[centers[min(c + 2, last)]], table[centers[min(c + 3, last)]]
                 to = c * BATCH + at
+                if len(soon):
+                    fetch(matrix, soon[:share], first)
+                    soon = soon[min(share, len(soon)) :]
                 s0 = s1 = s2 = s3 = splat(real(0), STEP)
                 if first:
                     s0, s1 = load(out, to, STEP), load(out, to + BATCH, STEP)
