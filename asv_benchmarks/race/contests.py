@@ -87,7 +87,8 @@ CONTESTS = {
         ["many:4096"],
         e.ours(refine=None),
         {"SuperKMeans": e.hierarchical_superkmeans},
-        to_cost=lambda limit: e.ours(refine=None, max_iter=limit),
+        # The default start alone ends well below that cost.
+        to_cost=lambda limit: e.ours(refine=None, init="random", max_iter=limit),
     ),
     "bisecting": Contest(
         ["small:5", "20000x50:20", "table:64", "patches:256"],

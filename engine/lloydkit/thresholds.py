@@ -28,6 +28,8 @@ FUSED_WORK = 2_500_000  # in a pass, below which an iteration is one call. Case:
 SEEDING_CALL_WORK = 1_000_000  # in one pass of seeding, below which all passes are one call
 ROW_OVERHEAD = 8  # centres' worth of work that a row costs before any is measured
 DISTANCE_OVERHEAD = 4  # columns' worth of work that a distance costs beside its columns
+WEIGHING_EFFORT, LEAST_WEIGHED_ROWS = 32, 16_384  # for a row, and in a part. Case: plane:100
+LEAST_SHARED_COPY = 1 << 17  # values in some rows, for which threads pay. Case: fashion:10
 SCALAR_SLOWDOWN = 8  # of a metric that is not SIMD. Case: own-distance
 
 # Which assignment. These change no label.

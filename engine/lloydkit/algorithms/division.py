@@ -104,7 +104,7 @@ def divided(setting: Setting, coarse: Points, k: int, rng: np.random.Generator) 
     """
     table, labels = local(setting.table), setting.nearest(coarse)
     costs = inlier_costs(setting, coarse, labels)
-    weights, masses = weigh_clusters(labels, costs, table.weights, len(coarse))
+    weights, masses = weigh_clusters(table, labels, costs, len(coarse))
     if setting.has_outliers:
         labels = np.where(own_costs(table, coarse, labels) > costs, -1, labels)
     is_wanted = np.bincount(labels + 1, table.all_weights, len(coarse) + 1)[1:] > 0

@@ -142,7 +142,7 @@ class Ensemble:
             if number == max_iter or np.all(moved <= settled_share * lengths):
                 break
             points = rule.propose(clusters)
-        costs = weigh_clusters(owners, own_costs(table, points, state.labels), table.weights, count)
+        costs = weigh_clusters(table, owners, own_costs(table, points, state.labels), count)
         state.labels[:] -= firsts[owners]
         totals = np.where(has_failed, np.inf, costs[1])
         return Results(points.reshape(centers.shape), totals, state.iterations, state.has_rested)

@@ -209,7 +209,7 @@ def _merged(state: SoftPartition) -> list[tuple[int, int]]:
     if len(centers) < 2:
         return []
     costs = own_costs(table, centers, state.labels)
-    sizes, errors = weigh_clusters(state.labels, costs, table.weights, len(centers))
+    sizes, errors = weigh_clusters(table, state.labels, costs, len(centers))
     nearest = table.space.neighbours(centers, table.threads)
     spread = (errors + errors[nearest]) / np.maximum(sizes + sizes[nearest], 1e-300)
     merged = np.flatnonzero(table.space.paired(centers, centers[nearest]) <= MERGED_COST * spread)

@@ -262,7 +262,7 @@ class Medoids:
                 table, members.rows_of(cluster), deadline, as_distances=True
             )
         before, after = (
-            weigh_clusters(labels, distances, table.weights, k)[1]
+            weigh_clusters(table, labels, distances, k)[1]
             for distances in (self._distances, self._distances_to(centers_at(table, proposals)))
         )
         for cluster in np.flatnonzero(after < before).tolist():

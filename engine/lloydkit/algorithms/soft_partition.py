@@ -1,6 +1,7 @@
 """The state of a fuzzy c-means run, in which every row pulls on every centre."""
 
 import functools
+import math
 
 import numpy as np
 
@@ -54,7 +55,7 @@ class SoftPartition(State):
         stride = 2 * padded(width)  # each centre's pull, and then its weight
         sums = np.zeros((parts_for(table.n, ROWS_PER_TOTAL * k), k * stride + 1))
         scratch = np.empty((table.threads.most, 2 * k * BATCH))
-        power = 0 if self.m == 2 else power_routine(FLOAT64)
+        power = 0 if math.frexp(self.m - 1)[0] == 0.5 else power_routine(FLOAT64)
         self.moved = 0
         for span, rows in table.blocks():
             self.moved += table.space.run(
@@ -92,10 +93,8 @@ class SoftPartition(State):
         is_trusted = space.metric.heuristic or (self.rule.is_mean and space.degree == 2)
         before = np.inf if is_trusted else self.cost()
         self._visit(new)
-        for _ in range(PULL_HALVINGS):
-            if isinstance(self.rule, Pull) and is_higher(space, self.cost(), before):
-                new = self.rule.halfway(old, new, np.arange(len(old)) >= self.constraints.n_fixed)
-                self._visit(new)
+        if isinstance(self.rule, Pull):
+            new = self._shortened(self.rule, old, before)
         if before == np.inf or not is_higher(space, self.cost(), before):
             return space.as_distance(float(space.paired(old, new).max()))
         self._visit(old)
@@ -105,20 +104,28 @@ class SoftPartition(State):
             warn_of_rule(space)
         return 0.0
 
+    def _shortened(self, rule: Pull, old: Points, old_cost: float) -> Points:
+        """Halve the step from the old centres while it raises the cost."""
+        is_free = np.arange(len(old)) >= self.constraints.n_fixed
+        for _ in range(PULL_HALVINGS):
+            if is_higher(self.table.space, self.cost(), old_cost):
+                self._visit(rule.halfway(old, self.centers, is_free))
+        return self.centers
+
     def _pulls_of_rule(self) -> Pulls:
         """Each row pulls on every centre, by its membership to the power m."""
         table, k, sums = self.table, len(self.centers), list[Doubles]()
         size, everyone = max(TABLE_VALUES // max(k, table.space.width), 1), np.ones(k, np.int64)
+        rows, labels = np.indices((min(size, table.n), k), np.int32).reshape(2, -1)
         for start in range(0, table.n, size):
             some = table.subset(np.arange(start, min(start + size, table.n)), None)
             memberships = np.empty((some.n, k))
             SoftPartition(some, self.centers, self.m, memberships=memberships)
-            weights = (
-                memberships**self.m * self._for_centers.all_weights[start : start + size, None]
-            )
-            rows, labels = np.indices(weights.shape, np.int32).reshape(2, -1)
+            weights = np.power(memberships, self.m, out=memberships)
+            if (row_weights := self._for_centers.weights) is not None:
+                weights *= row_weights[start : start + size, None]
             ((_, points),) = some.blocks()
-            entries = Entries(rows, labels, weights.ravel())
+            entries = Entries(rows[: weights.size], labels[: weights.size], weights.ravel())
             sums = [added([*sums, sum_block(some, points, self.centers, entries, everyone)])]
         return Pulls.of(sums[0], table.space.width)
 

@@ -31,7 +31,7 @@ class _Nodes:
 
     def _costs_of(self, centers: Points, first: int) -> Doubles:
         costs = own_costs(self._table, centers, self._labels)
-        return weigh_clusters(self._labels, costs, self._table.weights, len(centers))[1, first:]
+        return weigh_clusters(self._table, self._labels, costs, len(centers))[1, first:]
 
     def costliest(self, count: int) -> Counts:
         """Of those that may be cut. A half costs no more than its whole, and so comes after it."""
@@ -59,7 +59,7 @@ class _Nodes:
 
         def costs_of(halves: Points, sides: Labels) -> Doubles:
             costs = np.where(sides < 0, 0, own_costs(self._table, halves, sides.clip(0)))
-            return weigh_clusters(sides.clip(0) // 2, costs, self._table.weights, len(twos))[1]
+            return weigh_clusters(self._table, sides.clip(0) // 2, costs, len(twos))[1]
 
         halves, sides = attempt()
         for _ in range(n_init - 1):

@@ -69,7 +69,7 @@ def confirmed_worse(clusters: Clusters, seem_worse: Mask, old: Points, new: Poin
 def _precise_costs(table: LocalTable, centers: Points, labels: Labels) -> Doubles:
     weights = np.where(labels < 0, 0, table.all_weights)
     costs = own_costs(table, centers, labels.clip(0))
-    return weigh_clusters(labels.clip(0), costs, weights, len(centers))[1]
+    return weigh_clusters(table.reweighted(weights), labels.clip(0), costs, len(centers))[1]
 
 
 def is_higher(space: Space, after: Doubles | float, before: Doubles | float) -> Mask:

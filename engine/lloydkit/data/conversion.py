@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..aliases import Points, Values
+from ..aliases import Doubles, Points, Values
 from ..compiler.threads import Threads
 from ..kernels.arrays import tasks_for
 from ..kernels.converting import TASK_VALUES, reader_of
@@ -15,11 +15,10 @@ class Converter:
     NaN and infinity stay what they are, so the scan of the points finds them.
     """
 
-    def __init__(self, space: Space, threads: Threads) -> None:
-        self._space, self._threads = space, threads
-        rows = max(TASK_VALUES // space.n_columns, 1)
-        self._step = rows * space.n_columns
-        self._scaling = np.empty((0, 0)) if space.scaling is None else np.tile(space.scaling, rows)
+    def __init__(self, scaling: Doubles | None, width: int, threads: Threads) -> None:
+        rows = max(TASK_VALUES // width, 1)
+        self._step, self._threads = rows * width, threads
+        self._scaling = np.empty((0, 0)) if scaling is None else np.tile(scaling, rows)
 
     @staticmethod
     def suits(space: Space, piece: Values) -> bool:

@@ -105,6 +105,14 @@ class Coordinates:
                 self._require_gaps_kept(rows, points)
             return points.astype(self.dtype, order="C", copy=False)
 
+    def embed_again(self, working: Points) -> Points:
+        """`embed` with no checks, for rows of the working type that have passed them."""
+        if not self.changes_rows:
+            return self.blanked(working)
+        with np.errstate(all="ignore"):
+            points = self.mapped("prepare", self._scaled(self.blanked(working)))
+            return points.astype(self.dtype, order="C", copy=False)
+
     def _scaled(self, working: Values) -> Doubles:
         if self.scaling is None:
             rows = working.astype(np.float64)

@@ -148,14 +148,23 @@ class Arrays(DenseSource):
 
     def take(self, indices: RowNumbers) -> Values:
         if len(self.pieces) == 1:
-            piece = self.pieces[0]  # `take` is quicker, but would copy any other order whole
-            return piece.take(indices, axis=0) if piece.flags.c_contiguous else piece[indices]
+            return _rows_of(self.pieces[0], indices)
         dtype = np.result_type(*{piece.dtype for piece in self.pieces})
         rows = np.empty((len(indices), self.shape[1]), dtype)
-        owners = np.searchsorted(self.edges, indices, side="right") - 1
-        for owner in np.unique(owners):
-            rows[owners == owner] = self.pieces[owner][indices[owners == owner] - self.edges[owner]]
+        order = np.argsort(indices, kind="stable")  # quick, as they mostly rise already
+        rising = indices[order]
+        stops = rising.searchsorted(self.edges).tolist()
+        for piece, first, start, stop in zip(
+            self.pieces, self.edges, stops, stops[1:], strict=False
+        ):
+            if start < stop:
+                rows[order[start:stop]] = _rows_of(piece, rising[start:stop] - first)
         return rows
+
+
+def _rows_of(piece: Values, indices: RowNumbers) -> Values:
+    """`take` is quicker, but would copy an array of any other order whole."""
+    return np.asarray(piece).take(indices, axis=0) if piece.flags.c_contiguous else piece[indices]
 
 
 class Subset(Source):

@@ -1,10 +1,10 @@
 """Draws of rows by mass, which is weight times cost."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..compiler.kernel import serial
+from ..compiler.kernel import parallel, serial
 from .arrays import Counts, DoubleMatrix, Doubles, Indices, Reals, weight_of
 
 
@@ -22,14 +22,26 @@ def cumulate(costs: Reals, cap: float, weights: Reals, out: Doubles) -> float:
     return running_mass(costs, cap, weights, out)
 
 
-@serial
+def _rows_of(part: int, parts: int, n: int) -> range:
+    return range(n * part // parts, n * (part + 1) // parts)
+
+
+@parallel
 def weigh_clusters(
-    labels: Indices, costs: Doubles, cap: float, weights: Doubles, out: DoubleMatrix
-) -> None:
-    """Add each cluster's weight to `out[0]`, and its mass to `out[1]`."""
-    for row in range(len(labels)):
-        out[0][labels[row]] += weight_of(weights, row)
-        out[1][labels[row]] += weight_of(weights, row) * min(costs[row], cap)
+    task: int,
+    thread: int,
+    labels: Indices,
+    costs: Doubles,
+    cap: float,
+    weights: Doubles,
+    out: DoubleMatrix,
+) -> int:
+    """Each part of the rows has two rows of `out`: for the clusters' weights, and their masses."""
+    totals, masses = out[2 * task], out[2 * task + 1]
+    for row in _rows_of(task, len(out) // 2, len(labels)):
+        totals[labels[row]] += weight_of(weights, row)
+        masses[labels[row]] += weight_of(weights, row) * min(costs[row], cap)
+    return 0
 
 
 @serial
@@ -43,29 +55,34 @@ def draw_in_each(
         marks[label] -= weight * min(costs[row], cap)
 
 
-@serial
-def draw_mixed(
-    labels: Indices,
-    costs: Doubles,
-    cap: float,
-    weights: Doubles,
-    scale: float,
-    shares: Doubles,
-    marks: Doubles,
-    rows: Counts,
-    chances: Doubles,
-) -> int:
-    """A row's chance is its weight times the sum of its scaled cost and its cluster's share.
+class Mixture(NamedTuple):
+    """A row's chance is its weight times the sum of its scaled cost and its cluster's share."""
 
-    For each of the rising marks, give the row at which the running chance passes it, and that
-    row's chance. Return how many marks were passed.
-    """
-    total, count = 0.0, 0
-    for row in range(len(labels)):
+    labels: Indices
+    costs: Doubles
+    cap: float
+    weights: Doubles
+    scale: float
+    shares: Doubles
+    starts: Doubles  # the running chance before each part of the rows
+
+
+class Marks(NamedTuple):
+    places: Doubles  # rising, in [0, 1)
+    edges: Counts  # of those that fall in each part
+    rows: Counts  # at which the running chance passes each; left alone if rounding ends it short
+    chances: Doubles  # of those rows
+
+
+@parallel
+def draw_mixed(task: int, thread: int, mixture: Mixture, marks: Marks) -> int:
+    labels, costs, cap, weights, scale, shares, starts = mixture
+    total, at, stop = starts[task], marks.edges[task], marks.edges[task + 1]
+    for row in _rows_of(task, len(starts), len(labels)):
         weight = weight_of(weights, row)  # first, as a row without any may have a vast cost
         chance = weight * min(costs[row], cap) * scale + weight * shares[labels[row]]
         total += chance
-        while count < len(marks) and marks[count] < total:
-            rows[count], chances[count] = row, chance
-            count += 1
-    return count
+        while at < stop and marks.places[at] < total:
+            marks.rows[at], marks.chances[at] = row, chance
+            at += 1
+    return 0

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..compiler.kernel import parallel, real
 from ..simd.calls import call
-from ..simd.lanes import convert, fma, iota, splat, total, where
+from ..simd.lanes import convert, fma, iota, splat, sqrt, total, where
 from ..simd.memory import load, load_clipped, store, store_clipped
 from ..simd.spans import stack
 from .arrays import BATCH, CHUNK, TILE, DoubleMatrix, Doubles, Indices, Operands
@@ -14,7 +14,8 @@ from .assign import TwoNearest, clear, rank
 from .measure import count_from, measure_tile
 from .sums import DOUBLES
 
-_COLUMNS = 2 * DOUBLES
+_COLUMNS = DOUBLES
+_CELLS = BATCH * _COLUMNS
 
 
 @parallel
@@ -47,8 +48,7 @@ def soft_assign(
         nearest = _ratios(operands, rows, two_nearest, ratios)
         for c in range(0, k * BATCH, BATCH):
             store(shares, c, load(ratios, c, BATCH))
-        if m != 2:
-            call(power, (shares, 1 / (m - 1)))
+        _raise_to(shares, 1 / (m - 1), power)
         norm = squares = splat(0.0, BATCH)
         for c in range(0, k * BATCH, BATCH):
             share = load(shares, c, BATCH)
@@ -56,8 +56,7 @@ def soft_assign(
         # u = share / norm, so u ** m = u * ratio * norm ** (1 - m), with no further powers of u.
         damping = stack(np.float64, BATCH)
         store(damping, 0, 1 / norm)
-        if m != 2:
-            call(power, (damping, m - 1))
+        _raise_to(damping, m - 1, power)
         weight = where(iota(BATCH) < len(rows), splat(1.0, BATCH), 0)
         if len(weights):
             weight = load_clipped(weights[:stop], at, BATCH)
@@ -80,6 +79,20 @@ def soft_assign(
         if len(memberships) == 0:
             _pull(operands, rows, ratios, own, has_gaps)
     return moved
+
+
+def _raise_to(values: Doubles, exponent: float, power: int) -> None:
+    """With no routine for the `power`, the exponent is a power of two, as it is by default."""
+    if power:
+        call(power, (values, exponent))
+        return
+    for at in range(0, len(values), BATCH):
+        batch, rest = load(values, at, BATCH), exponent
+        while rest > 1:
+            batch, rest = batch * batch, rest / 2
+        while rest < 1:
+            batch, rest = sqrt(batch), rest * 2
+        store(values, at, batch)
 
 
 def _ratios(operands: Any, rows: Any, two_nearest: Any, out: Any) -> Any:
@@ -106,31 +119,41 @@ def _cells(matrix: Any, row: int, first: int) -> Any:
 
 def _pull(operands: Any, rows: Any, strengths: Any, sums: Any, has_gaps: int) -> None:
     """Sum offsets from the centre rather than rows, so that a large offset costs no precision."""
-    half = (len(sums) - 1) // len(operands.centers) // 2
-    for c in range(len(operands.centers)):
-        own, strength = sums[2 * c * half :], strengths[c * BATCH :]
-        if has_gaps:
-            _pull_around_gaps(operands, rows, c, strength, own, own[half:])
-            continue
-        own[half] += total(load(strength, 0, BATCH))  # the first column's weight serves them all
-        for j in range(0, operands.centers.width, _COLUMNS):
-            center, pull = _cells(operands.centers, c, j), splat(0.0, _COLUMNS)
-            for lane in range(len(rows)):
-                pull = fma(
-                    _cells(operands.rows.values, rows[lane], j) - center, strength[lane], pull
-                )
-            store(own, j, load(own, j, _COLUMNS) + pull)
+    k, cells = len(operands.centers), stack(np.float64, _CELLS)
+    half = (len(sums) - 1) // k // 2
+    for j in range(0, operands.centers.width, _COLUMNS):
+        for lane in range(BATCH):  # those past the last row have no strength
+            row = rows[min(lane, len(rows) - 1)]
+            store(cells, lane * _COLUMNS, _cells(operands.rows.values, row, j))
+        for c in range(k):
+            pulls, strength = sums[2 * c * half + j :], strengths[c * BATCH :]
+            center = _cells(operands.centers, c, j)
+            if has_gaps:
+                _pull_around_gaps(cells, center, strength, pulls, pulls[half:])
+                continue
+            _pull_whole(cells, center, strength, pulls)
+            if j == 0:  # the first column's weight serves them all
+                pulls[half] += total(load(strength, 0, BATCH))
+
+
+def _pull_whole(cells: Doubles, center: Any, strength: Doubles, pulls: Doubles) -> None:
+    """Four sums hide the latency of an addition."""
+    s0 = s1 = s2 = s3 = splat(0.0, _COLUMNS)
+    for lane in range(0, BATCH, 4):
+        s0 = fma(load(cells, lane * _COLUMNS, _COLUMNS) - center, strength[lane], s0)
+        s1 = fma(load(cells, (lane + 1) * _COLUMNS, _COLUMNS) - center, strength[lane + 1], s1)
+        s2 = fma(load(cells, (lane + 2) * _COLUMNS, _COLUMNS) - center, strength[lane + 2], s2)
+        s3 = fma(load(cells, (lane + 3) * _COLUMNS, _COLUMNS) - center, strength[lane + 3], s3)
+    store(pulls, 0, load(pulls, 0, _COLUMNS) + ((s0 + s1) + (s2 + s3)))
 
 
 def _pull_around_gaps(
-    operands: Any, rows: Any, c: int, strength: Any, pulls: Any, weights: Any
+    cells: Doubles, center: Any, strength: Doubles, pulls: Doubles, weights: Doubles
 ) -> None:
-    for j in range(0, operands.centers.width, _COLUMNS):
-        center = _cells(operands.centers, c, j)
-        pull, weight = load(pulls, j, _COLUMNS), load(weights, j, _COLUMNS)
-        for lane in range(len(rows)):
-            x = _cells(operands.rows.values, rows[lane], j)
-            pull = where(x == x, fma(x - center, strength[lane], pull), pull)
-            weight = where(x == x, weight + strength[lane], weight)
-        store(pulls, j, pull)
-        store(weights, j, weight)
+    pull = weight = splat(0.0, _COLUMNS)
+    for lane in range(BATCH):
+        x = load(cells, lane * _COLUMNS, _COLUMNS)
+        pull = where(x == x, fma(x - center, strength[lane], pull), pull)
+        weight = where(x == x, weight + strength[lane], weight)
+    store(pulls, 0, load(pulls, 0, _COLUMNS) + pull)
+    store(weights, 0, load(weights, 0, _COLUMNS) + weight)

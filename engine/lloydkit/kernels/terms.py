@@ -97,7 +97,14 @@ def _fold_wide(
 
 
 def _fold_turned(
-    matrix: Any, listed: Any, rows: Any, table: Any, centers: Any, params: Any, out: Any, upcoming: Any
+    matrix: Any,
+    listed: Any,
+    rows: Any,
+    table: Any,
+    centers: Any,
+    params: Any,
+    out: Any,
+    upcoming: Any,
 ) -> None:
     """Lanes run across the rows, which are transposed for that.
 

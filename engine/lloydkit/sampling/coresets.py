@@ -16,9 +16,8 @@ from ..data.containers.dense import table_like
 from ..data.inputs import FLOAT64
 from ..data.table import LocalTable, Table
 from ..kernels import drawing
-from ..kernels.arrays import NO_WEIGHTS
-from ..thresholds import FAR_COST
-from .draws import LARGEST_COST, weigh_clusters
+from ..thresholds import FAR_COST, WEIGHING_EFFORT
+from .draws import LARGEST_COST, weigh_by_part, weigh_clusters
 from .setting import Setting, inlier_costs
 
 _RING_BITS = 4  # a ring holds the costs within a factor of 2 ** this
@@ -76,31 +75,35 @@ def _choose(
     if labels is None or costs is None or is_plain:
         return strata.sample_by_weight(weights, table.n, size, rng)
     places = strata.strata(size, rng)
-    drawn, chances, mean_cost = _draw_by_cost_and_cluster(weights, labels, costs, places)
+    drawn, chances, mean_cost = _draw_by_cost_and_cluster(table, labels, costs, places)
     if 4 * np.count_nonzero(costs[drawn] / FAR_COST > mean_cost) > size:  # half of those by cost
-        evened = _evened_by_ring(costs, weights)
-        drawn, chances, _ = _draw_by_cost_and_cluster(weights, labels, evened, places)
+        evened = _evened_by_ring(table, costs)
+        drawn, chances, _ = _draw_by_cost_and_cluster(table, labels, evened, places)
     return strata.with_weights(drawn, chances, size, weights)
 
 
 def _draw_by_cost_and_cluster(
-    weights: Doubles | None, labels: Labels, costs: Doubles, places: Doubles
+    table: LocalTable, labels: Labels, costs: Doubles, places: Doubles
 ) -> tuple[RowNumbers, Doubles, float]:
     """The rows at rising places in [0, 1), each one's chance in a draw, and the mean cost."""
-    sizes, masses = weigh_clusters(labels, costs, weights, labels.max() + 1)
-    mass = float(masses.sum())
+    parts = weigh_by_part(table, labels, costs, labels.max() + 1, LARGEST_COST)
+    sizes, mass = parts[:, 0].sum(axis=0), float(parts[:, 1].sum())
     scale = 0.5 / mass if 1e-300 < mass < np.inf else 0.0
     share = (0.5 if scale else 1.0) / np.count_nonzero(sizes)
     shares = share / np.maximum(sizes, 1e-300)
-    rows, chances = np.empty(len(places), np.int64), np.empty(len(places))
-    given = NO_WEIGHTS if weights is None else weights
-    count = plain(FLOAT64)[drawing.draw_mixed](
-        labels, costs, LARGEST_COST, given, scale, shares, places, rows, chances
-    )
-    return rows[:count], chances[:count], mass / float(sizes.sum())
+    by_part = (parts[:, 0] * shares + (parts[:, 1] * scale if scale else 0)).sum(axis=1)
+    starts = np.append(0, by_part[:-1].cumsum())
+    weights = table.weights_of(slice(None))
+    mixture = drawing.Mixture(labels, costs, LARGEST_COST, weights, scale, shares, starts)
+    edges = np.append(places.searchsorted(starts), len(places))
+    marks = drawing.Marks(places, edges, np.full(len(places), -1), np.empty(len(places)))
+    team = table.threads.for_work(WEIGHING_EFFORT * table.n)
+    plain(FLOAT64)[drawing.draw_mixed](len(starts), team, mixture, marks)
+    is_drawn = marks.rows >= 0
+    return marks.rows[is_drawn], marks.chances[is_drawn], mass / float(sizes.sum())
 
 
-def _evened_by_ring(costs: Doubles, weights: Doubles | None) -> Doubles:
+def _evened_by_ring(table: LocalTable, costs: Doubles) -> Doubles:
     """Costs to draw by where a few very far rows would take all the draws, and hide those less far.
 
     Rows fall into rings by the magnitude of their cost, and each ring beyond the median cost gets
@@ -108,9 +111,9 @@ def _evened_by_ring(costs: Doubles, weights: Doubles | None) -> Doubles:
     """
     costs = abs(np.minimum(costs, LARGEST_COST))
     rings = (costs.view(np.int64) >> 52).astype(np.int32) // _RING_BITS  # from the exponent's bits
-    sizes = weigh_clusters(rings, costs, weights, rings.max() + 1)[0]
+    sizes = weigh_clusters(table, rings, costs, rings.max() + 1)[0]
     np.maximum(rings, sizes.cumsum().searchsorted(sizes.sum() / 2), out=rings, casting="unsafe")
-    masses = weigh_clusters(rings, costs, weights, len(sizes))[1]
+    masses = weigh_clusters(table, rings, costs, len(sizes))[1]
     with np.errstate(over="ignore"):  # only for a row of no weight, and the draw caps it
         costs /= np.where(masses > 0, masses, np.inf)[rings]
     return costs

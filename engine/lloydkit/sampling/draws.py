@@ -6,9 +6,10 @@ from ..aliases import Doubles, Labels, Points, RowNumbers
 from ..compiler.kernel import plain
 from ..data import strata
 from ..data.inputs import FLOAT64
-from ..data.table import LocalTable
+from ..data.table import LocalTable, Table
 from ..kernels import drawing
-from ..kernels.arrays import NO_WEIGHTS
+from ..kernels.arrays import NO_WEIGHTS, parts_for
+from ..thresholds import LEAST_WEIGHED_ROWS, ROWS_PER_TOTAL, WEIGHING_EFFORT
 from .setting import Setting, inlier_costs
 
 LARGEST_COST = 1e280  # what an infinite cost counts for, so that sums stay finite
@@ -17,12 +18,21 @@ _KERNELS = plain(FLOAT64)
 
 
 def weigh_clusters(
-    labels: Labels, costs: Doubles, weights: Doubles | None, k: int, cap: float = LARGEST_COST
+    table: Table, labels: Labels, costs: Doubles, k: int, cap: float = LARGEST_COST
 ) -> Doubles:
     """Each cluster's weight, and below it its mass with no row's cost above `cap`: shape (2, k)."""
-    totals, given = np.zeros((2, k)), NO_WEIGHTS if weights is None else weights
-    _KERNELS[drawing.weigh_clusters](labels, costs, cap, given, totals)
-    return totals
+    parts = weigh_by_part(table, labels, costs, k, cap)
+    return parts[0] if len(parts) == 1 else parts.sum(axis=0)
+
+
+def weigh_by_part(table: Table, labels: Labels, costs: Doubles, k: int, cap: float) -> Doubles:
+    """The same for each of some stretches of the rows: shape (parts, 2, k)."""
+    parts = parts_for(len(labels), max(ROWS_PER_TOTAL * k, LEAST_WEIGHED_ROWS))
+    totals = np.zeros((2 * parts, k + 8))  # with a cache line between two threads' own
+    weights = NO_WEIGHTS if table.weights is None else table.weights
+    team = table.threads.for_work(WEIGHING_EFFORT * len(labels))
+    _KERNELS[drawing.weigh_clusters](parts, team, labels, costs, cap, weights, totals)
+    return totals.reshape(parts, 2, -1)[..., :k]
 
 
 def draw_in_each(

@@ -44,7 +44,7 @@ class Appraisal:
         self._sizes, self.errors = totals[0], totals[1]
 
     def _weigh(self, costs: Doubles) -> Doubles:
-        return weigh_clusters(self.labels, costs, self.table.weights, len(self.centers), self._cap)
+        return weigh_clusters(self.table, self.labels, costs, len(self.centers), self._cap)
 
     def mergers(self) -> Mergers:
         """The rise from handing a cluster to its neighbour, less what that regains by moving.

@@ -5,13 +5,15 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from ...aliases import Doubles, Labels, Points, RowNumbers, Values
-from ...kernels.arrays import Rows
+from ...kernels.arrays import BATCH, Rows, aligned_zeros, tasks_for
+from ...kernels.spans import copy_rows
 from ...thresholds import (
     COMPILED_CONVERT_VALUES,
     CONVERT_VALUES,
     JOIN_LEAST_PIECES,
     JOIN_MOST_VALUES,
     JOIN_PIECE_VALUES,
+    LEAST_SHARED_COPY,
 )
 from .. import magnitudes
 from ..conversion import Converter
@@ -33,6 +35,7 @@ class DenseTable(LocalTable):
         source, space = self._arrays, self.space
         self._held: list[Block] | None = None
         self._converter: Converter | None = None
+        self._has_passed = False  # whether all the rows have been through the checks of `embed`
         self.n_pieces = len(source.pieces)
         if self.n_pieces == 1 and space.takes_as_is(source.pieces[0]) and not space.metric.domain:
             self._hold(source.pieces[0])
@@ -48,7 +51,7 @@ class DenseTable(LocalTable):
         else:
             is_large = self.n * space.width >= COMPILED_CONVERT_VALUES
             if is_large and all(Converter.suits(space, piece) for piece in source.pieces):
-                self._converter = Converter(space, self.threads)
+                self._converter = Converter(space.scaling, space.n_columns, self.threads)
             if source.in_memory is not None:
                 self._hold(self._all_converted())
 
@@ -97,9 +100,20 @@ class DenseTable(LocalTable):
         for start, chunk in self._arrays.chunks():
             if self._converter:
                 points = self._converter.write(chunk, np.empty(chunk.shape, self.space.dtype))
+            elif self._has_passed:
+                points = self.space.embed_again(self._as_working_type(chunk))
             else:
                 points = self._embed(start, chunk)
             yield slice(start, start + len(chunk)), Rows(points)
+        self._has_passed = True
+
+    def _as_working_type(self, rows: Values) -> Points:
+        dtype = self.space.dtype
+        if rows.dtype == np.float16 and rows.flags.c_contiguous:  # which NumPy is slow to widen
+            return Converter(None, self.space.n_columns, self.threads).write(
+                rows, np.empty(rows.shape, dtype)
+            )
+        return np.asarray(rows, dtype, order="C")
 
     def blocks_that_differ(
         self, before: Labels, after: Labels
@@ -115,11 +129,22 @@ class DenseTable(LocalTable):
 
     def points(self, indices: RowNumbers) -> Points:
         if self.matrix is not None:
-            return self.matrix.take(indices, axis=0)
+            return self._copy_of(self.matrix, indices)
         rows = self.source.take(indices)
         if self._converter and Converter.suits(self.space, rows):
             return self._converter.write(rows, np.empty(rows.shape, self.space.dtype))
+        if self._has_passed:
+            return self.space.embed_again(self._as_working_type(rows))
         return self.space.embed(self.source.name, rows)
+
+    def _copy_of(self, matrix: Points, indices: RowNumbers) -> Points:
+        size = len(indices) * matrix.shape[1]
+        if size < LEAST_SHARED_COPY or not 0 <= indices.min() <= indices.max() < len(matrix):
+            return matrix.take(indices, axis=0)
+        out = aligned_zeros((len(indices), matrix.shape[1]), matrix.dtype, np.empty)
+        rows, team = np.ascontiguousarray(indices, np.int64), self.threads.for_work(16 * size)
+        self.space.kernels[copy_rows](tasks_for(len(rows), BATCH), team, matrix, rows, out)
+        return out
 
 
 def table_like(other: Table, rows: Values, weights: Doubles | None = None) -> DenseTable:
