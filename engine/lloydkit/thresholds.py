@@ -128,7 +128,7 @@ INHALE_TRIAL, EXHALE_TRIAL = TrialLength(0.005, 30), TrialLength(0.001, 100)
 BREATH_DEPTHS = (16, 12, 12, 9, 9, 7, 7, 5, 5, 4, 4, 3, 3, 3, 2, 2, 2, 2, 1, 1, 1)
 BREATH_LEAST_GAIN = 1e-4
 
-# Further starts and moves of single rows. Case: small-tables; and small:5, for what they cost.
+# Further starts and moves of single rows. Case: the study "small"; and small:5, for what they cost.
 
 RESTART_MOST_ROWS, RESTART_MOST_CLUSTERS = 4096, 32
 # The runs, with that from the present centres; and the work that one pass of them all may be.
@@ -159,7 +159,7 @@ CUT_STRIDE_STEP, CUTS_PER_CLUSTER = 16, 16
 RESOLVED_COST = 1e-11  # of the running sums: a smaller cost has too few digits to be a proof
 VAST_GAP = 2  # times the whole cost
 
-# Size limits. Case: equal-sizes and sky-patches.
+# Size limits. Case: equal-sizes, and asv's SkyPatches.
 
 LEAST_MOVABLE, MOVABLE_PER_EXCESS = 32, 4  # rows of each cluster that enter the transport problem
 SHORTLISTS, LONGEST_SHORTLIST = 32, 128  # for each cluster, and the rows in each

@@ -10,7 +10,8 @@ from ..data.space import Space
 from ..data.table import LocalTable
 from ..kernels.arrays import Operands, Rows
 from ..kernels.assign import assign_directly
-from ..kernels.bounds import Bounds, Groups, RoundingMargin, Search, measure_moves
+from ..kernels.bounds import Bounds, Groups, Search, measure_moves
+from ..kernels.measure import RoundingMargin
 from .assignment import Assignment
 from .groups import in_one_group
 

@@ -275,6 +275,7 @@ class Space(Coordinates):
 
     def _finish(self, dtype: FloatType) -> int:
         try:
+            assert self.metric.finish
             return compile_finish(self.metric.finish, dtype)
         except CompileError as error:
             message = f"Numba cannot compile the finish of metric {self.metric.name!r}: {error}"

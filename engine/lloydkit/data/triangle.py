@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..aliases import Labels, Points, RowNumbers
 from ..errors import PluginError
 from ..kernels import sparse
-from ..kernels.bounds import RoundingMargin
+from ..kernels.measure import RoundingMargin
 from ..kernels.powers import power_routine
 from ..thresholds import TRIANGLE_ROWS
 from .space import Space

@@ -3,6 +3,7 @@
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..compiler.kernel import real
 
@@ -51,7 +52,7 @@ class Operands(NamedTuple):
     transposed: DoubleMatrix = np.empty((0, 0))  # for sparse rows: the centres, then their norms
 
 
-def aligned_zeros(shape: tuple[int, ...], dtype: Any, allocate: Any = np.zeros) -> Any:
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike, allocate: Any = np.zeros) -> Any:
     """A large array starts on a cache line, so that no vector in it straddles two."""
     count = shape[0] * shape[1]
     if count < _LARGE:
@@ -83,7 +84,7 @@ def parts_for(rows: int, least: int, most: int = 64) -> int:
     return max(1, min(most, rows // least))
 
 
-def weight_of(weights: Any, row: int) -> float:
+def weight_of(weights: Doubles, row: int) -> float:
     """Inside a kernel, where no weights stand for all ones."""
     return weights[row] if len(weights) else 1.0
 

@@ -9,8 +9,15 @@ from ..simd.lanes import greater, lesser, splat, where
 from ..simd.memory import load, store
 from ..simd.spans import reinterpret, stack
 from .arrays import BATCH, CHUNK, ROW_LIST, TILE, Indices, Operands, Reals, block_for
-from .bounds import Search, at_least, at_most, loosen
-from .measure import count_from, measure_and_fetch, measure_tile, require_in_range, take_root
+from .bounds import Bounds, Search, at_least, at_most, loosen
+from .measure import (
+    RoundingMargin,
+    count_from,
+    measure_and_fetch,
+    measure_tile,
+    require_in_range,
+    take_root,
+)
 
 
 class TwoNearest(NamedTuple):
@@ -21,14 +28,14 @@ class TwoNearest(NamedTuple):
     place: Indices
 
 
-def clear(two_nearest: Any) -> None:
+def clear(two_nearest: TwoNearest) -> None:
     for at in range(0, BATCH, STEP):
         store(two_nearest.best, at, splat(real(np.inf), STEP))
         store(two_nearest.second, at, splat(real(np.inf), STEP))
         store(two_nearest.place, at, splat(np.int32(0), STEP))
 
 
-def rank(costs: Any, rows: int, first: int, centers: int, two_nearest: Any) -> None:
+def rank(costs: Reals, rows: int, first: int, centers: int, two_nearest: TwoNearest) -> None:
     """Enter a tile, whose centres have the places first, first + 1, ... The earlier wins a tie."""
     costs, bests = reinterpret(costs, ordinal), reinterpret(two_nearest.best, ordinal)
     seconds = reinterpret(two_nearest.second, ordinal)
@@ -96,7 +103,9 @@ def nearest_other(task: int, thread: int, operands: Operands, out: Indices) -> i
     return 0
 
 
-def _tighten(bounds: Any, rows: Any, two_nearest: Any, costs: Any, margin: Any) -> None:
+def _tighten(
+    bounds: Bounds, rows: Indices, two_nearest: TwoNearest, costs: Reals, margin: RoundingMargin
+) -> None:
     take_root(two_nearest.best, margin.exponent, margin.power)
     store(two_nearest.best, 0, at_most(load(two_nearest.best, 0, BATCH), margin))
     scatter(two_nearest.best, rows, bounds.upper)
@@ -110,7 +119,7 @@ def _tighten(bounds: Any, rows: Any, two_nearest: Any, costs: Any, margin: Any) 
         scatter(others, rows, bounds.lower[group])
 
 
-def scatter(values: Any, rows: Any, out: Any) -> None:
+def scatter(values: Any, rows: Indices, out: Any) -> None:
     """Write a batch of values to rows that are listed in rising order."""
     if len(rows) == BATCH and rows[BATCH - 1] - rows[0] == BATCH - 1:
         store(out, rows[0], load(values, 0, BATCH))

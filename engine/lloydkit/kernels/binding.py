@@ -4,13 +4,13 @@ import dataclasses
 import functools
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
-from ..aliases import Gaps
+from ..aliases import FloatType, Gaps
 from ..compiler.callables import as_function
 from ..compiler.capture import catches_exceptions, in_plain_python, source_of
 from ..compiler.hoisting import hoisted
@@ -71,7 +71,7 @@ _known: dict[Any, Any] = {}
 def once(make: Callable[..., Any]) -> Callable[..., Any]:
     """Reuse a result for as long as the function, and all that it reads, stays the same."""
 
-    def remembering(function: Any, *details: Any) -> Any:
+    def remembering(function: Callable[..., object], *details: Any) -> Any:
         try:
             identity = make.__name__, identify(function), details
         except UnknownValueError:
@@ -88,16 +88,16 @@ def our_fault(error: Exception) -> Exception:
     return RuntimeError(error if IS_JIT_DISABLED else f"{INCOMPATIBLE} ({cause})")
 
 
-def blame(error: Exception, function: Any) -> Exception:
+def blame(error: Exception, function: Callable[..., object]) -> Exception:
     """The error to raise where a plugin's function did not compile. It may not be at fault."""
     try:
-        _scalar_loops(lambda x, c: abs(x[0] - c[0]), (), Form(None, ()), np.dtype(float))
+        _scalar_loops(lambda x, c: abs(x[0] - c[0]), (), Form(None, ()), np.dtype(np.float64))
     except Exception as own_error:
         return our_fault(own_error)
     return CompileError(_summary(str(error), function))
 
 
-def _summary(message: str, function: Any) -> str:
+def _summary(message: str, function: Callable[..., object]) -> str:
     """Numba's first complaint and the first line of the author's that it points to."""
     message = re.sub(r"\x1b\[\d+m", "", message)
     engine = str(Path(__file__).parent.parent)
@@ -115,7 +115,7 @@ def _summary(message: str, function: Any) -> str:
 
 
 @functools.cache
-def _vector_variant(program: Program, fold: str, dtype: Any, gaps: Gaps = "none") -> Variant:
+def _vector_variant(program: Program, fold: str, dtype: FloatType, gaps: Gaps = "none") -> Variant:
     accumulate, collapse = accumulator(program, fold, gaps), maxima if fold == "max" else totals
     slots = dict(accumulate=accumulate, collapse=collapse, AVERAGES=fold == "mean")
     slots |= dict(HAS_GAPS=gaps != "none")
@@ -125,12 +125,14 @@ def _vector_variant(program: Program, fold: str, dtype: Any, gaps: Gaps = "none"
     return Variant(dtype, (program, fold, gaps), **slots)
 
 
-def sharing_tile(dtype: Any) -> int:
+def sharing_tile(dtype: FloatType) -> int:
     """The address of a tile that counts the columns in which neither point has a gap."""
     return _vector_variant((("const", (1.0).hex()),), "sum", dtype, "both")[terms.tile]
 
 
-def _vector_loops(function: Any, program: Program, form: Form, dtype: Any) -> Compiled:
+def _vector_loops(
+    function: Callable[..., object], program: Program, form: Form, dtype: FloatType
+) -> Compiled:
     power, fold = degree(program), form.fold
     return Compiled(
         _vector_variant(program, fold, dtype, form.gaps),
@@ -146,7 +148,9 @@ def _vector_loops(function: Any, program: Program, form: Form, dtype: Any) -> Co
     )
 
 
-def _lanewise_loops(function: Any, identity: Any, form: Form, dtype: Any) -> Compiled:
+def _lanewise_loops(
+    function: Callable[..., object], identity: Hashable, form: Form, dtype: FloatType
+) -> Compiled:
     to_one, to_own = plan_distance(function, form, dtype)
     variant = Variant(dtype, identity, to_one=to_one.run, to_own=to_own.run)
     if not variant.has_cached(lanewise.pairs):
@@ -154,7 +158,9 @@ def _lanewise_loops(function: Any, identity: Any, form: Form, dtype: Any) -> Com
     return Compiled(variant, lanewise, "simd", in_python=in_plain_python(function))
 
 
-def _scalar_loops(function: Any, identity: Any, form: Form, dtype: Any) -> Compiled:
+def _scalar_loops(
+    function: Callable[..., object], identity: Hashable, form: Form, dtype: FloatType
+) -> Compiled:
     fold = form.fold
     costs = {
         None: rowwise.distance_cost,
@@ -177,7 +183,7 @@ def _scalar_loops(function: Any, identity: Any, form: Form, dtype: Any) -> Compi
 
 
 @once
-def _compile_scalar(function: Any, identity: Any, *details: Any) -> Compiled:
+def _compile_scalar(function: Callable[..., object], identity: Hashable, *details: Any) -> Compiled:
     try:
         return _scalar_loops(function, identity, *details)
     except Exception as error:  # Numba also fails with plain errors, as on `x -= c`
@@ -188,7 +194,9 @@ _compile_lanewise = once(_lanewise_loops)
 
 
 @once
-def compile_metric(function: Any, identity: Any, form: Form, dtype: Any, tier: Tier) -> Compiled:
+def compile_metric(
+    function: Callable[..., object], identity: Hashable, form: Form, dtype: FloatType, tier: Tier
+) -> Compiled:
     """Compile a term or a distance, for this tier or else the next."""
     if tier == "python":
         return Compiled(_vector_variant(_ALWAYS_NAN, "sum", dtype), terms, tier, asks_python=True)
@@ -210,12 +218,12 @@ def compile_metric(function: Any, identity: Any, form: Form, dtype: Any, tier: T
 
 
 @once
-def _compile_finish(function: Any, identity: Any, dtype: Any) -> int:
+def _compile_finish(function: Callable[..., object], identity: Hashable, dtype: FloatType) -> int:
     try:
         return Variant(dtype, identity, is_foreign=True, function=function)[rowwise.finish]
     except Exception as error:
         raise blame(error, function) from None
 
 
-def compile_finish(function: Any, dtype: Any) -> int:
+def compile_finish(function: Callable[..., object], dtype: FloatType) -> int:
     return _compile_finish(as_function(function, 1, frozen=True), dtype)

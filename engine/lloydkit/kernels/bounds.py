@@ -14,17 +14,7 @@ from ..simd.lanes import greater, iota, lesser, splat, where
 from ..simd.memory import append_lanes, load, load_clipped, store, transpose
 from ..simd.spans import stack
 from .arrays import BATCH, CHUNK, TILE, Doubles, Indices, Matrix, Operands, Reals
-from .measure import count_from, measure_pairs, measure_tile, take_root
-
-
-class RoundingMargin(NamedTuple):
-    """How a cost becomes a distance, and by how much rounding may have changed that."""
-
-    exponent: float  # distance = cost ** (1 / exponent)
-    relative: float
-    absolute: float
-    ceiling: float  # a cost that overflowed is known only to be this far
-    power: int = 0  # the address of a vector power, unless the exponent is 1 or 2
+from .measure import RoundingMargin, count_from, measure_pairs, measure_tile, take_root
 
 
 class Groups(NamedTuple):
@@ -61,15 +51,17 @@ class Search(NamedTuple):
     is_fresh: int  # whether the bounds hold nothing yet, and are only to be written
 
 
-def at_most(value: Any, margin: Any) -> Any:
+def at_most(value: Any, margin: RoundingMargin) -> Any:
     return lesser(value * (1 + margin.relative) + margin.absolute, 2 * margin.ceiling)
 
 
-def at_least(value: Any, margin: Any) -> Any:
+def at_least(value: Any, margin: RoundingMargin) -> Any:
     return lesser(value * (1 - margin.relative) - margin.absolute, margin.ceiling)
 
 
-def loosen(groups: Any, bounds: Any, labels: Any, start: int, stop: int, active: Any) -> int:
+def loosen(
+    groups: Groups, bounds: Bounds, labels: Indices, start: int, stop: int, active: Indices
+) -> int:
     """Widen the bounds by the centres' moves, and list the rows whose label is now in doubt.
 
     A far centre cannot have come close, however much it moved, so a lower bound need fall only by
@@ -157,7 +149,7 @@ def measure_neighbours(operands: Operands, margin: RoundingMargin, moves: Matrix
             fields[BEYOND] = at_least(ranked[_NEIGHBOURS * BATCH + lane], margin)
 
 
-def _differ(a: Any, b: Any) -> bool:
+def _differ(a: Reals, b: Reals) -> bool:
     for j in range(len(a)):  # noqa: SIM110
         if a[j] != b[j]:
             return True

@@ -8,7 +8,7 @@ from ..simd.memory import load_clipped, store_clipped
 from .arrays import Counts, Matrix, Reals
 
 
-def _gain(offered: Any, costs: Any, weights: Any, cap: Any) -> Any:
+def _gain(offered: Reals, costs: Reals, weights: Reals, cap: float) -> Any:
     gains = splat(real(0), STEP)
     for at in range(0, len(costs), STEP):
         saving = lesser(load_clipped(costs, at, STEP), cap) - load_clipped(offered, at, STEP)

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from ..aliases import FloatType
 from ..compiler.kernel import Slot, Variant, parallel, real
 from ..simd.lanes import convert
 from ..simd.memory import load_clipped, store_clipped
@@ -21,7 +22,7 @@ _WIDTH = 16
 
 
 @functools.cache
-def reader_of(given: Any, dtype: Any) -> tuple[Any, Any]:
+def reader_of(given: np.dtype[np.generic], dtype: FloatType) -> tuple[Any, Any]:
     """The kernel, and the table that it takes: Numba has no float16, so those are looked up."""
     is_half = given == np.float16
     halves = np.arange(is_half << 16, dtype=np.uint16).view(np.float16)

@@ -1,6 +1,6 @@
 """Draws of rows by mass, which is weight times cost."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from ..compiler.kernel import parallel, serial
 from .arrays import Counts, DoubleMatrix, Doubles, Indices, Reals, weight_of
 
 
-def running_mass(costs: Any, cap: float, weights: Any, out: Any) -> float:
+def running_mass(costs: Reals, cap: float, weights: Reals, out: Doubles) -> float:
     """The running sum of the masses, in which no cost counts for more than `cap`."""
     total = 0.0
     for row in range(len(costs)):

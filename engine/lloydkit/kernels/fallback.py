@@ -12,24 +12,24 @@ import numpy as np
 from ..compiler.kernel import routine
 from ..simd.calls import call, call_back
 from ..simd.spans import reinterpret, stack
-from .arrays import BATCH, Doubles, Indices, Operands, Reals
+from .arrays import BATCH, DoubleMatrix, Doubles, Indices, Operands, Reals
 
 _TILE, _PAIRS, _CALLBACK = range(3)
 
 
-def with_addresses(params: Any, tile: int, pairs: int, callback: int) -> Any:
+def with_addresses(params: DoubleMatrix, tile: int, pairs: int, callback: int) -> Any:
     table = np.zeros((len(params) + 1, max(params.shape[1], BATCH)))
     table[:-1, : params.shape[1]] = params
     table[-1].view(np.int64)[:3] = tile, pairs, callback
     return table
 
 
-def _address(operands: Any, which: int) -> int:
+def _address(operands: Operands, which: int) -> int:
     params = operands.metric.params
     return reinterpret(params[len(params) - 1], np.int64)[which]
 
 
-def _settled(cost: Any, operands: Any, row: int, center: int) -> float:
+def _settled(cost: Any, operands: Operands, row: int, center: int) -> float:
     if math.isfinite(cost):
         return cost
     x, c = operands.rows.values[row], operands.centers[center]
@@ -47,7 +47,7 @@ def tile(
             costs[i] = _settled(costs[i], operands, rows[i], centers[c]) if i < len(rows) else 0.0
 
 
-def _pairs(operands: Any, rows: Any, centers: Any, out: Any) -> None:
+def _pairs(operands: Operands, rows: Indices, centers: Indices, out: Any) -> None:
     cost = stack(np.float64, BATCH)
     for i in range(len(rows)):
         call(_address(operands, _PAIRS), (operands, rows[i : i + 1], centers[i : i + 1], cost))

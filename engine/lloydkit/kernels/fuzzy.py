@@ -9,7 +9,7 @@ from ..simd.calls import call
 from ..simd.lanes import convert, fma, iota, splat, sqrt, total, where
 from ..simd.memory import load, load_clipped, store, store_clipped
 from ..simd.spans import stack
-from .arrays import BATCH, CHUNK, TILE, DoubleMatrix, Doubles, Indices, Operands
+from .arrays import BATCH, CHUNK, TILE, DoubleMatrix, Doubles, Indices, Matrix, Operands
 from .assign import TwoNearest, clear, rank
 from .measure import count_from, measure_tile
 from .sums import DOUBLES
@@ -95,7 +95,7 @@ def _raise_to(values: Doubles, exponent: float, power: int) -> None:
         store(values, at, batch)
 
 
-def _ratios(operands: Any, rows: Any, two_nearest: Any, out: Any) -> Any:
+def _ratios(operands: Operands, rows: Indices, two_nearest: TwoNearest, out: Doubles) -> Any:
     """The lowest cost over each cost: at most 1, so that no power of it overflows."""
     k, numbers, costs = len(operands.centers), stack(np.int32, CHUNK), stack(real, TILE)
     clear(two_nearest)
@@ -113,11 +113,13 @@ def _ratios(operands: Any, rows: Any, two_nearest: Any, out: Any) -> Any:
     return nearest
 
 
-def _cells(matrix: Any, row: int, first: int) -> Any:
+def _cells(matrix: Matrix, row: int, first: int) -> Any:
     return convert(load_clipped(matrix[row], first, _COLUMNS), np.float64)
 
 
-def _pull(operands: Any, rows: Any, strengths: Any, sums: Any, has_gaps: int) -> None:
+def _pull(
+    operands: Operands, rows: Indices, strengths: Doubles, sums: Doubles, has_gaps: int
+) -> None:
     """Sum offsets from the centre rather than rows, so that a large offset costs no precision."""
     k, cells = len(operands.centers), stack(np.float64, _CELLS)
     half = (len(sums) - 1) // k // 2

@@ -16,8 +16,9 @@ from ..simd.memory import append_lanes, gather, load, load_clipped, store
 from ..simd.spans import stack
 from .arrays import BATCH, BLOCK, CHUNK, ROW_LIST, TILE, Indices, Operands, Reals
 from .assign import TwoNearest, clear, rank, scatter
-from .bounds import Bounds, Groups, RoundingMargin, Search, at_least, at_most, loosen
+from .bounds import Bounds, Groups, Search, at_least, at_most, loosen
 from .measure import (
+    RoundingMargin,
     call_pairs,
     count_from,
     fetch,
@@ -95,7 +96,7 @@ def assign_by_groups(
     return work
 
 
-def _measure_own(block: Any, rows: Any) -> None:
+def _measure_own(block: Block, rows: Indices) -> None:
     owners, distances = stack(np.int32, BATCH), stack(real, BATCH)
     for i in range(len(rows)):
         owners[i] = block.labels[rows[i]]
@@ -109,7 +110,13 @@ def _measure_own(block: Any, rows: Any) -> None:
 
 
 def _visit(
-    block: Any, screen: Any, slot: int, listed: Any, centers: Any, lower: Any, is_fresh: int
+    block: Block,
+    screen: Screen,
+    slot: int,
+    listed: Indices,
+    centers: Indices,
+    lower: Reals,
+    is_fresh: int,
 ) -> int:
     """Try up to CHUNK centres of one group on the listed rows. Return the work done."""
     costs, errors, queued, misses = stack(real, TILE), stack(real, BATCH), 0, 0
@@ -139,7 +146,7 @@ def _visit(
     return len(listed) * len(centers) + misses
 
 
-def _find_limits(block: Any, numbers: Any, errors: Any, limits: Any) -> None:
+def _find_limits(block: Block, numbers: Any, errors: Reals, limits: Reals) -> None:
     """The cost in the tile above which a centre is certainly not the nearest."""
     upper = gather(block.bounds.upper, numbers) + load(errors, 0, BATCH)
     store(limits, 0, (upper + block.margin.absolute) * (1 + 2 * block.margin.relative))
@@ -147,7 +154,7 @@ def _find_limits(block: Any, numbers: Any, errors: Any, limits: Any) -> None:
 
 
 def _queue_likeliest(
-    block: Any, rows: Any, centers: Any, costs: Any, limits: Any, queued: int
+    block: Block, rows: Indices, centers: Indices, costs: Reals, limits: Reals, queued: int
 ) -> int:
     two_nearest = TwoNearest(stack(real, BATCH), stack(real, BATCH), stack(np.int32, BATCH))
     clear(two_nearest)
@@ -160,7 +167,13 @@ def _queue_likeliest(
 
 
 def _queue_candidates(
-    block: Any, rows: Any, numbers: Any, centers: Any, costs: Any, limits: Any, queued: int
+    block: Block,
+    rows: Indices,
+    numbers: Any,
+    centers: Indices,
+    costs: Reals,
+    limits: Reals,
+    queued: int,
 ) -> int:
     """Queue each other centre within a row's limit; replace it by the lowest cost beyond."""
     owners, limit = gather(block.labels, numbers), load(limits, 0, BATCH)
@@ -180,14 +193,16 @@ def _queue_candidates(
     return queued
 
 
-def _lower_to(margin: Any, rows: Any, numbers: Any, costs: Any, errors: Any, lower: Any) -> None:
+def _lower_to(
+    margin: RoundingMargin, rows: Indices, numbers: Any, costs: Reals, errors: Reals, lower: Reals
+) -> None:
     take_root(costs, margin.exponent, margin.power)
     bound = at_least(load(costs, 0, BATCH), margin) - load(errors, 0, BATCH)
     store(costs, 0, lesser(bound, gather(lower, numbers)))
     scatter(costs, rows, lower)
 
 
-def _measure_candidates(block: Any, first: int, stop: int) -> None:
+def _measure_candidates(block: Block, first: int, stop: int) -> None:
     """Measure part of the queue. The nearer centre gets the row; the other bounds its group."""
     rows, candidates, margin = (
         block.queued_rows[first:stop],
@@ -220,7 +235,7 @@ def _measure_candidates(block: Any, first: int, stop: int) -> None:
         lower[row] = lesser(real(at_least(far, margin)), lower[row])
 
 
-def _is_nearer(operands: Any, row: Any, candidate: int, owner: int) -> bool:
+def _is_nearer(operands: Operands, row: Indices, candidate: int, owner: int) -> bool:
     """Decide a close call as `assign_directly` would."""
     both, costs = stack(np.int32, 2), stack(real, TILE)
     both[0], both[1] = candidate, owner

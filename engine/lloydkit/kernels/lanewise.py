@@ -11,7 +11,7 @@ from ..simd.lanes import convert, iota, magnitude, where
 from ..simd.memory import load, load_clipped, store, store_clipped, transpose
 from ..simd.spans import stack
 from ..simd.values import WIDTH, Status
-from .arrays import BATCH, Doubles, Indices, Operands, Reals
+from .arrays import BATCH, Doubles, Indices, Matrix, Operands, Reals
 from .measure import fetch
 
 to_one: Any = Slot("to_one")  # ((columns, centre, params, results)) -> status
@@ -28,7 +28,7 @@ def room_to_turn(width: int) -> int:
     return (width + LANES) * WIDTH
 
 
-def turned(matrix: Any, rows: Any, out: Any) -> Any:
+def turned(matrix: Matrix, rows: Indices, out: Any) -> Any:
     """The first WIDTH listed rows, column by column. A short list is filled up with its first."""
     listed = stack(np.int32, WIDTH)
     store(listed, 0, where(iota(WIDTH) < len(rows), load_clipped(rows, 0, WIDTH), rows[0]))
@@ -78,7 +78,7 @@ def tile(
     fill_batch(len(rows), len(centers), out)
 
 
-def _pairs(operands: Any, rows: Any, centers: Any, out: Any) -> None:
+def _pairs(operands: Operands, rows: Indices, centers: Indices, out: Any) -> None:
     values, metric, status = operands.rows.values, operands.metric, 0
     room = room_to_turn(values.width)
     scratch, distances = heap(real, 2 * room), stack(np.float64, WIDTH)

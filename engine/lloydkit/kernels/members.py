@@ -24,7 +24,9 @@ class Sorting(NamedTuple):
     weights: Doubles
 
 
-def sorted_rows(labels: Any, weights: Any, wanted: Any, parts: int, threads: Threads) -> Sorting:
+def sorted_rows(
+    labels: Indices, weights: Doubles, wanted: Counts, parts: int, threads: Threads
+) -> Sorting:
     """Those of the clusters that are wanted."""
     edges = np.zeros((parts, len(wanted) + 2), np.int64)
     sorting = Sorting(np.empty(len(labels), np.int32), edges, weights)
@@ -32,7 +34,7 @@ def sorted_rows(labels: Any, weights: Any, wanted: Any, parts: int, threads: Thr
     return sorting
 
 
-def _is_listed(labels: Any, wanted: Any, weights: Any, row: int) -> bool:
+def _is_listed(labels: Indices, wanted: Counts, weights: Doubles, row: int) -> bool:
     return labels[row] >= 0 and wanted[labels[row]] > 0 and weight_of(weights, row) > 0
 
 
@@ -53,13 +55,13 @@ def _sort_part(task: int, thread: int, labels: Indices, wanted: Counts, sorting:
     return 0
 
 
-def run_of(sorting: Any, number: int) -> Any:
+def run_of(sorting: Sorting, number: int) -> Any:
     """A run is the rows of one cluster in one part. Give that cluster, and the rows."""
     part, cluster = divmod(number, sorting.edges.width - 2)
     return cluster, sorting.order[sorting.edges[part][cluster] : sorting.edges[part][cluster + 1]]
 
 
-def batch_weights(weights: Any, rows: Any) -> Any:
+def batch_weights(weights: Doubles, rows: Indices) -> Any:
     """The weights of up to BATCH listed rows, and zeros after them."""
     found = splat(1.0, BATCH)
     if len(weights):

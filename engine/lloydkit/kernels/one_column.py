@@ -5,7 +5,7 @@ one, it does so for every later end. A queue of starts then gives the optimum in
 (Hirschberg and Larmore, "The least weight subsequence problem", 1987).
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..compiler.kernel import serial
 from .arrays import Counts, Doubles, Indices
@@ -20,7 +20,7 @@ class Sums(NamedTuple):
     by_weight: Indices  # at n + 1 even steps of the total weight, the value that is reached
 
 
-def _median(sums: Any, start: int, stop: int) -> int:
+def _median(sums: Sums, start: int, stop: int) -> int:
     half, n = (sums.weights[start] + sums.weights[stop]) / 2, len(sums.values)
     step = min(int(half * (n / sums.weights[n])), n - 1)
     low, high = max(sums.by_weight[step] - 1, start), min(sums.by_weight[step + 1] + 1, stop - 1)
@@ -30,7 +30,7 @@ def _median(sums: Any, start: int, stop: int) -> int:
     return min(low, stop - 1)
 
 
-def _cost(sums: Any, start: int, stop: int) -> float:
+def _cost(sums: Sums, start: int, stop: int) -> float:
     """For squares it lacks the sum of the squared values, which no choice of cuts changes."""
     weights, moments = sums.weights, sums.moments
     if not len(sums.values):
@@ -49,7 +49,7 @@ def cost_of(sums: Sums, cuts: Counts) -> float:
     return total
 
 
-def _wins(sums: Any, best: Any, stride: int, later: int, earlier: int, end: int) -> bool:
+def _wins(sums: Sums, best: Doubles, stride: int, later: int, earlier: int, end: int) -> bool:
     stop = min(end * stride, len(sums.weights) - 1)
     new, old = _cost(sums, later * stride, stop), _cost(sums, earlier * stride, stop)
     return best[later] + new <= best[earlier] + old

@@ -47,7 +47,7 @@ def prepare_routine(program: Program, results: tuple[int, ...]) -> int:
     return Variant(np.float64, (program, results), map_row=row_mapper(program, results))[_prepare]
 
 
-def _embed(book: Any, row: Any, scratch: Any, point: Any) -> bool:
+def _embed(book: Codebook, row: Any, scratch: Any, point: Any) -> bool:
     """Say whether the row can be labelled."""
     values, observed = scratch[: len(row)], 0
     for j in range(len(row)):

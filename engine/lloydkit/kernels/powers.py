@@ -3,6 +3,7 @@
 import functools
 from typing import Any
 
+from ..aliases import FloatType
 from ..compiler.kernel import LANES, Slot, Variant, real, routine
 from ..compiler.tracing import trace
 from ..simd.lanes import splat
@@ -22,6 +23,6 @@ def _raise_to(values: Reals, exponent: float) -> None:
 
 
 @functools.cache
-def power_routine(dtype: Any) -> int:
+def power_routine(dtype: FloatType) -> int:
     """The address of `values **= exponent`, for a whole number of vectors."""
     return Variant(dtype, add_power=accumulator(trace(pow, 0), "sum"))[_raise_to]

@@ -22,6 +22,7 @@ from .arrays import (
     IndexMatrix,
     Indices,
     Operands,
+    Reals,
     weight_of,
 )
 from .measure import count_from, measure_and_fetch, measure_two, require_in_range
@@ -54,7 +55,7 @@ class Margins(NamedTuple):
     reaches: Gaps  # upper bounds on the distance to each row's own centre
 
 
-def _rank(costs: Any, prices: Any, first: int, best: Any, second: Any, places: Any) -> None:
+def _rank(costs: Reals, prices: Doubles, first: int, best: Any, second: Any, places: Any) -> None:
     for at in range(0, BATCH, STEP):
         least, next_least = load(best, at, STEP), load(second, at, STEP)
         best_place, place = load(places, at, STEP), splat(np.int32(first), STEP)
@@ -68,7 +69,9 @@ def _rank(costs: Any, prices: Any, first: int, best: Any, second: Any, places: A
         store(places, at, best_place)
 
 
-def _in_doubt(start: int, stop: int, pricing: Any, labels: Any, margins: Any, out: Any) -> Any:
+def _in_doubt(
+    start: int, stop: int, pricing: Pricing, labels: Indices, margins: Margins, out: Any
+) -> Any:
     """Lower the gaps, and list the rows to measure.
 
     If centres have moved, a row's own cost has risen by at most what its centre's shift adds. The

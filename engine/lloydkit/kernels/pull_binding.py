@@ -1,7 +1,9 @@
 """Chooses and compiles the loop for a metric's `pull`."""
 
+from collections.abc import Hashable
 from typing import Any
 
+from ..aliases import FloatType
 from ..compiler.kernel import Variant
 from ..compiler.planning import Form, filling_pull, plan_pull, plan_term_pull
 from ..compiler.symbols import NoVectorFormError
@@ -11,7 +13,7 @@ from .binding import blame, once, our_fault
 
 
 @once
-def _compile_simd(pull: Any, identity: Any, form: Form, dtype: Any) -> int | None:
+def _compile_simd(pull: Any, identity: Hashable, form: Form, dtype: FloatType) -> int | None:
     try:
         if not form.fold:
             in_lanes = plan_pull(pull, form, dtype)
@@ -29,7 +31,7 @@ def _compile_simd(pull: Any, identity: Any, form: Form, dtype: Any) -> int | Non
 
 
 @once
-def _compile_scalar(pull: Any, identity: Any, form: Form, dtype: Any) -> int:
+def _compile_scalar(pull: Any, identity: Hashable, form: Form, dtype: FloatType) -> int:
     read = rowwise.params_reader(form.packed_ndims, by_column=form.fold is not None)
     if form.fold:
         fill = pulls.column_filler(pull, read)
@@ -41,7 +43,7 @@ def _compile_scalar(pull: Any, identity: Any, form: Form, dtype: Any) -> int:
         raise blame(error, pull) from None
 
 
-def compile_pull(pull: Any, form: Form, dtype: Any, *, as_simd: bool) -> int:
+def compile_pull(pull: Any, form: Form, dtype: FloatType, *, as_simd: bool) -> int:
     """The address of a loop for `sum_pulls`: SIMD if that is asked for and possible."""
     function = form.plain(pull, frozen=True)
     address = _compile_simd(function, form, dtype) if as_simd else None

@@ -16,7 +16,7 @@ from ..simd.lanes import convert, splat, total, where
 from ..simd.memory import load, load_clipped, store
 from ..simd.spans import stack
 from ..simd.values import WIDTH
-from .arrays import BLOCK, DoubleMatrix, Doubles, Indices, Operands, weight_of
+from .arrays import BLOCK, DoubleMatrix, Doubles, Indices, Operands, Reals, weight_of
 from .lanewise import require_done, room_to_turn, turned
 from .measure import fetch
 from .members import Sorting, run_of
@@ -57,7 +57,7 @@ def sum_pulls(
     return 0
 
 
-def _are_equal(row: Any, center: Any) -> bool:
+def _are_equal(row: Reals, center: Reals) -> bool:
     j = 0
     while j < len(row) and (row[j] == center[j] or row[j] != row[j]):
         j += 1
@@ -127,7 +127,7 @@ def row_filler(fill_flat: Any, read: Any) -> Any:
 
 
 def column_filler(pull: Any, read: Any) -> Any:
-    def fill_columns(x: Any, c: Any, vector: Any, weight: Any, params: Any) -> None:
+    def fill_columns(x: Any, c: Any, vector: Any, weight: Any, params: DoubleMatrix) -> None:
         for j in range(len(x)):
             vector[j] = weight[j] = 0.0
             if x[j] == x[j]:

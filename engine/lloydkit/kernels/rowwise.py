@@ -7,7 +7,7 @@ import numpy as np
 
 from ..compiler.kernel import Slot, routine
 from ..simd.spans import as_array
-from .arrays import BATCH, Doubles, Indices, Operands, Reals, padded
+from .arrays import BATCH, Doubles, Indices, Operands, Reals, Routines, padded
 from .measure import fetch
 
 function: Any = Slot("function")  # the plugin's own
@@ -15,7 +15,7 @@ cost: Any = Slot("cost")  # one of the four below
 arguments: Any = Slot("arguments")  # (params, column) -> the plugin's parameters
 
 
-def distance_cost(x: Any, c: Any, metric: Any) -> float:
+def distance_cost(x: Reals, c: Reals, metric: Routines) -> float:
     shape = (len(x),)
     value = np.float64(
         function(as_array(x, shape), as_array(c, shape), *arguments(metric.params, 0))
@@ -29,7 +29,7 @@ def _is_observed(x: float, c: float) -> bool:
     return x == x and c == c
 
 
-def summed_terms(x: Any, c: Any, metric: Any) -> float:
+def summed_terms(x: Reals, c: Reals, metric: Routines) -> float:
     result = 0.0
     for j in range(len(x)):
         if _is_observed(x[j], c[j]):
@@ -37,14 +37,14 @@ def summed_terms(x: Any, c: Any, metric: Any) -> float:
     return result
 
 
-def mean_term(x: Any, c: Any, metric: Any) -> float:
+def mean_term(x: Reals, c: Reals, metric: Routines) -> float:
     count = 0
     for j in range(len(x)):
         count += x[j] == x[j]
     return summed_terms(x, c, metric) / max(count, 1)
 
 
-def largest_term(x: Any, c: Any, metric: Any) -> float:
+def largest_term(x: Reals, c: Reals, metric: Routines) -> float:
     result = 0.0
     for j in range(len(x)):
         if _is_observed(x[j], c[j]):
@@ -67,7 +67,7 @@ def tile(
             out[c * BATCH + i] = 0
 
 
-def _pairs(operands: Any, rows: Any, centers: Any, out: Any) -> None:
+def _pairs(operands: Operands, rows: Indices, centers: Indices, out: Any) -> None:
     for i in range(len(rows)):
         row, center = operands.rows.values[rows[i]], operands.centers[centers[i]]
         out[i] = cost(row, center, operands.metric)

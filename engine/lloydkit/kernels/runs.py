@@ -54,7 +54,7 @@ class Steps(NamedTuple):
     seeding: Seeding
 
 
-def _part(operands: Any, runs: Any, run: int) -> Any:
+def _part(operands: Operands, runs: Runs, run: int) -> Any:
     """The run's own operands, weights and labels."""
     start, centers = runs.starts[run], operands.centers[runs.center_edges[run] :]
     centers = centers[: runs.center_edges[run + 1] - runs.center_edges[run]]
@@ -104,7 +104,7 @@ def seed(
     return 0
 
 
-def _cost(own: Any, weights: Any, labels: Any) -> float:
+def _cost(own: Operands, weights: Doubles, labels: Indices) -> float:
     costs, rows, total = stack(np.float64, BLOCK), stack(np.int32, BLOCK), 0.0
     for start in range(0, len(labels), BLOCK):
         listed = count_from(start, len(labels), rows)
@@ -125,7 +125,7 @@ def _has_empty(weights: Doubles, labels: Indices, sizes: Counts, n_fixed: int) -
     return has_empty
 
 
-def _assign(steps: Any, own: Any, search: Any, labels: Any) -> None:
+def _assign(steps: Steps, own: Operands, search: Search, labels: Indices) -> None:
     for block in range(tasks_for(len(labels), block_for(own.centers.width))):
         call(steps.stages.assign_directly, (block, 0, own, search, labels))
 

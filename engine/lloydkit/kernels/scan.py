@@ -33,7 +33,7 @@ def scan(task: int, thread: int, values: Reals, has_gaps: int, out: DoubleMatrix
     return 0
 
 
-def gaps_in(row: Any) -> Any:
+def gaps_in(row: Reals) -> Any:
     gaps = splat(real(0), LANES)
     for j in range(0, len(row), LANES):
         x = load_clipped(row, j, LANES)

@@ -10,6 +10,7 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from ..aliases import FloatType
 from ..compiler.kernel import Variant, real, routine, serial
 from ..simd.calls import call
 from ..simd.cpu import LARGEST_BYTE, VECTOR_BYTES
@@ -48,18 +49,18 @@ class Screen(NamedTuple):
 
 
 @functools.cache
-def no_screen(dtype: Any) -> Screen:
+def no_screen(dtype: FloatType) -> Screen:
     codes, notes = np.empty((0, 0), np.int32), np.empty((0, 0), np.float32)
     return Screen(
         0, 0, 0, np.empty((0, 0), dtype), 1.0, codes, notes, codes, notes, np.empty(0, np.int64)
     )
 
 
-def _framed(x: Any, frame: Any, at: int) -> Any:
+def _framed(x: Any, frame: Matrix, at: int) -> Any:
     return convert((x - load(frame[0], at, FLOATS)) * load(frame[1], at, FLOATS), np.float32)
 
 
-def _range_of(vector: Any, frame: Any, out: Any) -> tuple[Any, Any]:
+def _range_of(vector: Reals, frame: Matrix, out: Any) -> tuple[Any, Any]:
     """Write the vector's framed values, padded with its first, and return their range."""
     whole = len(vector) - len(vector) % FLOATS
     first = np.float32((vector[0] - frame[0][0]) * frame[1][0])
@@ -83,7 +84,14 @@ def _encode(scaled: Any, codes: Any, at: int, sums: Any, squares: Any, errors: A
 
 
 def _quantise(
-    vectors: Any, listed: Any, frame: Any, low: int, high: int, codes: Any, notes: Any, slot: int
+    vectors: Matrix,
+    listed: Indices,
+    frame: Matrix,
+    low: int,
+    high: int,
+    codes: Any,
+    notes: Notes,
+    slot: int,
 ) -> None:
     """Round a batch of vectors to the whole numbers from `low` to `high`; padding gets the code 0.
 

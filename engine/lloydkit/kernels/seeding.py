@@ -1,15 +1,16 @@
 """Greedy k-means++ in one call, for rows so few that Python between its steps would cost most."""
 
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from ..aliases import FloatType
 from ..compiler.kernel import plain, real, serial
 from ..simd.allocation import heap, release
 from ..simd.calls import call
 from ..simd.spans import as_matrix
-from .arrays import Counts, DoubleMatrix, Doubles, Operands, Reals, tasks_for
+from .arrays import Counts, DoubleMatrix, Doubles, Matrix, Operands, Reals, tasks_for
 from .choosing import choose
 from .drawing import running_mass
 from .spans import copy
@@ -24,12 +25,18 @@ class Seeding(NamedTuple):
 
 
 @functools.cache
-def seeding_for(dtype: Any) -> Seeding:
+def seeding_for(dtype: FloatType) -> Seeding:
     return Seeding(*map(plain(dtype).address, (by_center, choose)))
 
 
 def offer(
-    steps: Any, operands: Any, table: Any, shares: Any, cap: float, costs: Any, chosen: Any
+    steps: Seeding,
+    operands: Operands,
+    table: Matrix,
+    shares: Reals,
+    cap: float,
+    costs: Reals,
+    chosen: Counts,
 ) -> None:
     """Lower the costs by the best of the operands' centres, and note which that is."""
     for block in range(tasks_for(len(costs), TABLE_BLOCK)):
@@ -37,7 +44,7 @@ def offer(
     call(steps.choose, (table, shares, cap, costs, chosen))
 
 
-def _row_at(cumulative: Any, mark: float) -> int:
+def _row_at(cumulative: Doubles, mark: float) -> int:
     low, high = 0, len(cumulative) - 1
     while low < high:
         middle = (low + high) // 2

@@ -8,7 +8,7 @@ from ..compiler.kernel import LANES, parallel, real
 from ..simd.lanes import iota, splat, total, where
 from ..simd.memory import append_where, load, load_clipped, prefetch, store, transpose
 from ..simd.spans import as_flat, stack
-from .arrays import Counts, DoubleMatrix, Doubles, Indices, Matrix
+from .arrays import Counts, DoubleMatrix, Doubles, Indices, Matrix, Reals
 
 SKIP, MEDIAN, MODE = range(3)
 COLUMNS = 4  # in one task
@@ -25,14 +25,14 @@ class Column(NamedTuple):
     spare_weights: Any
 
 
-def _pivot(values: Any, count: int, turn: int) -> Any:
+def _pivot(values: Reals, count: int, turn: int) -> Any:
     """The middle one of three, from places that vary so that no order of the rows is slow."""
     seed = (turn * 1103515245 + count * 2654435761) & 0x7FFFFFFF
     a, b = values[(seed * count) >> 31], values[((seed ^ 0x55555555) * count) >> 31]
     return max(min(a, b), min(max(a, b), values[count // 2]))
 
 
-def _split(column: Any, count: int, pivot: Any) -> Any:
+def _split(column: Column, count: int, pivot: Any) -> Any:
     """Keep the values below the pivot in place and move those above it to the spare.
 
     Give the counts below and above, and then the weights below, at and above.
@@ -55,7 +55,7 @@ def _split(column: Any, count: int, pivot: Any) -> Any:
     return below, above, float(below), float(count - below - above), float(above)
 
 
-def _median(column: Any, count: int) -> float:
+def _median(column: Column, count: int) -> float:
     """Where exactly half of the weight lies on each side of a gap, the middle of that gap."""
     under, over, floor, ceiling, turn = 0.0, 0.0, -np.inf, np.inf, 0
     while True:
@@ -95,7 +95,7 @@ def _join(values: Any, spare: Any, below: int, above: int) -> None:
         _copy(spare, below + above, values)
 
 
-def _mode(column: Any, count: int) -> float:
+def _mode(column: Column, count: int) -> float:
     """The heaviest value; the lowest on a tie. A side that is too light to hold it is dropped.
 
     The sides that wait lie end to end. The shorter is taken first, so few ever wait.
@@ -126,7 +126,7 @@ def _mode(column: Any, count: int) -> float:
     return best
 
 
-def _keep_observed(column: Any, count: int, weights: Any) -> int:
+def _keep_observed(column: Any, count: int, weights: Doubles) -> int:
     """Drop the missing values, and give the rest their weights. Say how many they are."""
     kept = 0
     for at in range(0, count, LANES):
@@ -137,7 +137,7 @@ def _keep_observed(column: Any, count: int, weights: Any) -> int:
     return kept
 
 
-def _transpose_members(points: Any, members: Any, first: int, out: Any) -> None:
+def _transpose_members(points: Matrix, members: Indices, first: int, out: Any) -> None:
     listed, flat = stack(np.int32, LANES), as_flat(out)
     for at in range(0, len(members), LANES):
         store(listed, 0, load_clipped(members, at, LANES))

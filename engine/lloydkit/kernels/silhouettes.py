@@ -86,7 +86,7 @@ def score_batch(
     _score_batch(labelings, start, count, sums, out)
 
 
-def _score_batch(labelings: Any, start: int, count: int, sums: Any, out: Any) -> None:
+def _score_batch(labelings: Labelings, start: int, count: int, sums: Any, out: Any) -> None:
     for lane in range(count):
         apart = sums[len(sums) // 2 + lane :]
         for labeling in range(out.width):
@@ -99,7 +99,7 @@ def _comparable(total: float, apart: float) -> float:
     return total - apart if total - apart > 1e-12 * total else 0.0
 
 
-def _score(labelings: Any, labeling: int, row: int, sums: Any, apart: Any) -> float:
+def _score(labelings: Labelings, labeling: int, row: int, sums: Any, apart: Any) -> float:
     own, outside = labelings.clusters[row][labeling], np.inf
     for cluster in range(labelings.edges[labeling], labelings.edges[labeling + 1]):
         weight = _comparable(labelings.totals[cluster], apart[cluster * BATCH])

@@ -14,13 +14,24 @@ from ..simd.allocation import heap, release
 from ..simd.lanes import bits, convert, first_bit, iota, lesser, splat, where
 from ..simd.memory import load, load_clipped, store, store_clipped
 from ..simd.spans import stack
-from .arrays import BATCH, CHUNK, TILE, DoubleMatrix, Doubles, Indices, Operands, Rows, weight_of
+from .arrays import (
+    BATCH,
+    CHUNK,
+    TILE,
+    DoubleMatrix,
+    Doubles,
+    Indices,
+    Operands,
+    Reals,
+    Rows,
+    weight_of,
+)
 from .measure import count_from, measure_tile
 
 _SURE = 1 - 1e-6  # of a saving, so that rounding moves no row
 
 
-def _weigh(weights: Any, labels: Any, n_fixed: int, out: Any) -> Any:
+def _weigh(weights: Doubles, labels: Indices, n_fixed: int, out: Doubles) -> Any:
     for cluster in range(len(out)):
         out[cluster] = np.inf if cluster < n_fixed else 0.0
     for row in range(len(labels)):
@@ -33,7 +44,9 @@ def _factor(total: float, weight: float) -> float:
     return 1 / (1 + weight / total) if total + weight > 1e-9 * total or total == np.inf else 0.0
 
 
-def _may_gain(operands: Any, rows: Any, weights: Any, labels: Any, totals: Any) -> int:
+def _may_gain(
+    operands: Operands, rows: Indices, weights: Doubles, labels: Indices, totals: Doubles
+) -> int:
     """A bit for each row of a batch, by a bound that takes them all for the heaviest."""
     costs, numbers, heaviest = stack(real, TILE), stack(np.int32, CHUNK), 0.0
     for lane in range(len(rows)):
@@ -50,7 +63,7 @@ def _may_gain(operands: Any, rows: Any, weights: Any, labels: Any, totals: Any) 
     return bits((least < saving) & (iota(BATCH) < len(rows)))
 
 
-def _best_home(costs: Any, totals: Any, own: int, weight: float) -> int:
+def _best_home(costs: Doubles, totals: Doubles, own: int, weight: float) -> int:
     best, least = own, _SURE * costs[own] * _factor(totals[own], -weight)
     for c in range(len(totals)):
         added = costs[c] * _factor(totals[c], weight)
@@ -59,7 +72,7 @@ def _best_home(costs: Any, totals: Any, own: int, weight: float) -> int:
     return best
 
 
-def _draw(center: Any, row: Any, share: float) -> None:
+def _draw(center: Reals, row: Reals, share: float) -> None:
     for j in range(0, len(row) if share else 0, BATCH):
         c = convert(load_clipped(center, j, BATCH), np.float64)
         x = convert(load_clipped(row, j, BATCH), np.float64)
@@ -72,16 +85,9 @@ def move_rows(
 ) -> int:
     """The centres must be the means under these labels. Both are changed. Give the moves made."""
     k, n, centers = len(operands.centers), len(labels), operands.centers
-    memory, listed, numbers = (
-        heap(np.float64, 2 * k),
-        stack(np.int32, BATCH),
-        stack(np.int32, CHUNK),
-    )
-    totals, own_costs, costs = (
-        _weigh(weights, labels, n_fixed, memory[:k]),
-        memory[k:],
-        stack(real, TILE),
-    )
+    listed, numbers, costs = stack(np.int32, BATCH), stack(np.int32, CHUNK), stack(real, TILE)
+    memory = heap(np.float64, 2 * k)
+    totals, own_costs = _weigh(weights, labels, n_fixed, memory[:k]), memory[k:]
     batches, moves, at, quiet = (n + BATCH - 1) // BATCH, 0, 0, 0
     while quiet < batches and at < most_sweeps * batches:
         rows = count_from(at % batches * BATCH, n, listed)
@@ -148,7 +154,13 @@ def move_sparse_rows(
 
 
 def _add_sparse(
-    rows: Any, gains: Any, row: int, weight: float, sums: Any, cluster: int, norms: Any
+    rows: Rows,
+    gains: Doubles,
+    row: int,
+    weight: float,
+    sums: DoubleMatrix,
+    cluster: int,
+    norms: Doubles,
 ) -> None:
     for i in range(rows.starts[row], rows.starts[row + 1]):
         cell, amount = sums[rows.columns[i]][cluster:], weight * rows.values[i][0]

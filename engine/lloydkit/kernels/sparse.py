@@ -27,7 +27,7 @@ _HIGH, _LOW, _FILLED = range(3)
 NORM_ROWS = 3
 
 
-def _by_columns(operands: Any, row: int, center: Any) -> float:
+def _by_columns(operands: Operands, row: int, center: Any) -> float:
     """The last resort, for an offset that is vast beside the distance."""
     rows, gains, cost = operands.rows, operands.metric.params[0], 0.0
     at, stop = rows.starts[row], rows.starts[row + 1]
@@ -39,7 +39,7 @@ def _by_columns(operands: Any, row: int, center: Any) -> float:
     return cost
 
 
-def _precisely(operands: Any, row: int, first: int, lanes: Any) -> Any:
+def _precisely(operands: Operands, row: int, first: int, lanes: Any) -> Any:
     """A row's costs to consecutive centres; -1 for any that has lost too much even so."""
     matrix, gains, table = operands.rows, operands.metric.params[0], operands.transposed
     norms = table[operands.centers.width :]

@@ -13,7 +13,18 @@ from ..compiler.kernel import STEP, parallel, real
 from ..simd.lanes import bits, convert, fma, greater, largest, magnitude, splat, where
 from ..simd.memory import append_lanes, load, load_clipped, prefetch, store, store_clipped
 from ..simd.spans import stack
-from .arrays import BLOCK, ROW_LIST, Counts, DoubleMatrix, Doubles, Indices, Matrix, Rows, weight_of
+from .arrays import (
+    BLOCK,
+    ROW_LIST,
+    Counts,
+    DoubleMatrix,
+    Doubles,
+    Indices,
+    Matrix,
+    Reals,
+    Rows,
+    weight_of,
+)
 from .spans import copy
 
 DOUBLES = 8  # the same on every CPU, so that ledgers can travel between machines
@@ -44,7 +55,7 @@ def two_sum(high: Any, low: Any, amount: Any, remainder: Any) -> Any:
     return rounded, low + (((high - (rounded - taken)) + (amount - taken)) + remainder)
 
 
-def _enter(tally: Any, at: int, rows: Any, row: int, weight: float, upcoming: int) -> None:
+def _enter(tally: Tally, at: int, rows: Rows, row: int, weight: float, upcoming: int) -> None:
     """Add a row to a ledger; a negative weight takes it out. Meanwhile fetch an upcoming row."""
     ledger = tally.ledgers[at]
     ledger[WEIGHT], ledger[WEIGHT + 1] = two_sum(ledger[WEIGHT], ledger[WEIGHT + 1], weight, 0.0)
@@ -59,7 +70,7 @@ def _enter(tally: Any, at: int, rows: Any, row: int, weight: float, upcoming: in
         _enter_dense(ledger, rows.values[row], weight, rows.values[upcoming], tally.has_gaps)
 
 
-def _enter_sparse(ledger: Any, rows: Any, row: int, weight: float) -> None:
+def _enter_sparse(ledger: Doubles, rows: Rows, row: int, weight: float) -> None:
     for at in range(rows.starts[row], rows.starts[row + 1]):
         x, j = np.float64(rows.values[at][0]), rows.columns[at]
         cell, amount = ledger[HEADER + 2 * j - j % DOUBLES :], x * weight
@@ -67,14 +78,16 @@ def _enter_sparse(ledger: Any, rows: Any, row: int, weight: float) -> None:
         ledger[PEAKS] = max(ledger[PEAKS], abs(amount) if weight < 0 else 0.0)
 
 
-def _add(ledger: Any, at: int, amount: Any, remainder: Any) -> None:
+def _add(ledger: Doubles, at: int, amount: Any, remainder: Any) -> None:
     high, low = load(ledger, at, DOUBLES), load(ledger, at + DOUBLES, DOUBLES)
     high, low = two_sum(high, low, amount, remainder)
     store(ledger, at, high)
     store(ledger, at + DOUBLES, low)
 
 
-def _enter_dense(ledger: Any, values: Any, weight: float, upcoming: Any, has_gaps: int) -> None:
+def _enter_dense(
+    ledger: Doubles, values: Reals, weight: float, upcoming: Reals, has_gaps: int
+) -> None:
     peaks, to_weights = splat(0.0, DOUBLES), (len(ledger) - HEADER) // 2
     prefetch(upcoming, len(values) - 1)
     for j in range(0, len(values), DOUBLES):
@@ -147,7 +160,7 @@ def copy_labels(task: int, thread: int, labels: Indices, out: Indices, tasks: in
     return 0
 
 
-def _merged(ledgers: Any, k: int, place: int) -> Any:
+def _merged(ledgers: DoubleMatrix, k: int, place: int) -> Any:
     """The high and low halves of one vector, over every k-th ledger."""
     high = low = splat(0.0, DOUBLES)
     for at in range(0, len(ledgers), k):

@@ -1,7 +1,5 @@
 """Costs and distances with no pruning: each row to its own centre, or to every centre."""
 
-from typing import Any
-
 import numpy as np
 
 from ..compiler.kernel import LANES, parallel, real, serial
@@ -65,7 +63,7 @@ def pick_halves(
     return 0
 
 
-def _weighted_total(costs: Any, center: int, weights: Any) -> float:
+def _weighted_total(costs: Reals, center: int, weights: Doubles) -> float:
     """Over a tile's rows. One past the end of a short batch may cost infinity, and counts for 0."""
     cost = convert(load(costs, center * BATCH, BATCH), np.float64)
     return total(where(weights > 0, cost * weights, 0))

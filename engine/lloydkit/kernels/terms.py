@@ -13,7 +13,7 @@ from ..simd.cpu import VECTOR_BYTES
 from ..simd.lanes import convert, iota, repeat, splat, where
 from ..simd.memory import load, load_clipped, load_rows, prefetch, store, transpose
 from ..simd.spans import stack
-from .arrays import BATCH, Doubles, Indices, Operands, Reals
+from .arrays import BATCH, DoubleMatrix, Doubles, Indices, Matrix, Operands, Reals
 from .measure import fetch
 from .scan import gaps_in
 
@@ -31,7 +31,13 @@ _DOUBLES = 2 * VECTOR_BYTES // 8
 
 
 def fold_rows(
-    matrix: Any, rows: Any, table: Any, centers: Any, params: Any, out: Any, upcoming: Any
+    matrix: Matrix,
+    rows: Indices,
+    table: Matrix,
+    centers: Indices,
+    params: DoubleMatrix,
+    out: Reals,
+    upcoming: Indices,
 ) -> None:
     """Fold the listed rows of `matrix` against the listed rows of `table`.
 
@@ -48,16 +54,19 @@ def fold_rows(
 
 
 def _fold_wide(
-    matrix: Any,
-    rows: Any,
+    matrix: Matrix,
+    rows: Indices,
     count: int,
-    table: Any,
-    centers: Any,
-    params: Any,
-    out: Any,
-    upcoming: Any,
+    table: Matrix,
+    centers: Indices,
+    params: DoubleMatrix,
+    out: Reals,
+    upcoming: Indices,
 ) -> None:
-    """Lanes run along the rows, which are so long that folding the lanes at the end is cheap."""
+    """Lanes run along the rows, which are so long that folding the lanes at the end is cheap.
+
+    A few rows meet all the centres while they are in the cache, and the next few are fetched.
+    """
     last, whole = len(centers) - 1, table.width - table.width % LINE
     zero = repeat(splat(real(0), LINE), _ABREAST)
     inside = (iota(zero) & (LINE - 1)) < table.width - whole
@@ -97,14 +106,14 @@ def _fold_wide(
 
 
 def _fold_turned(
-    matrix: Any,
-    listed: Any,
-    rows: Any,
-    table: Any,
-    centers: Any,
-    params: Any,
-    out: Any,
-    upcoming: Any,
+    matrix: Matrix,
+    listed: Indices,
+    rows: Indices,
+    table: Matrix,
+    centers: Indices,
+    params: DoubleMatrix,
+    out: Reals,
+    upcoming: Indices,
 ) -> None:
     """Lanes run across the rows, which are transposed for that.
 
@@ -124,6 +133,7 @@ def _fold_turned(
                     square = columns[j * STEP + half :]
                     transpose(matrix, listed[at + half :], first + j, square, STEP, LANES, LANES)
             soon = upcoming[at : at + STEP] if at < len(upcoming) else upcoming[:0]
+            # A burst of prefetches would stall until memory answers, so they come between centres.
             share = 1 + (STEP - 1) // min(1 + last // 4, 4)
             for c in range(0, len(centers), 4):
                 c0, c1 = table[centers[c]], table[centers[min(c + 1, last)]]
@@ -148,7 +158,9 @@ def _fold_turned(
                 store(out, to + 3 * BATCH, s3)
 
 
-def _fold_narrow(matrix: Any, rows: Any, table: Any, centers: Any, params: Any, out: Any) -> None:
+def _fold_narrow(
+    matrix: Matrix, rows: Indices, table: Matrix, centers: Indices, params: DoubleMatrix, out: Reals
+) -> None:
     """The same arithmetic for so few columns that they all stay in registers."""
     columns = stack(real, _COLUMNS)
     for half in range(0, STEP, LANES):
@@ -168,12 +180,12 @@ def _fold_narrow(matrix: Any, rows: Any, table: Any, centers: Any, params: Any, 
         store(out, c * BATCH, so_far)
 
 
-def _n_terms(row: Any) -> Any:
+def _n_terms(row: Reals) -> Any:
     """The observed cells; or 1 if there are none."""
     return real(max(len(row) - gaps_in(row), 1) if HAS_GAPS else len(row))
 
 
-def average(matrix: Any, rows: Any, n_centers: int, out: Any) -> None:
+def average(matrix: Matrix, rows: Indices, n_centers: int, out: Reals) -> None:
     """Turn a tile of sums into means."""
     counts = stack(real, BATCH)
     store(counts, 0, splat(real(matrix.width), BATCH))
@@ -194,7 +206,7 @@ def tile(
         average(operands.rows.values, rows, len(centers), out)
 
 
-def _pairs(operands: Any, rows: Any, centers: Any, out: Any, lanes: Any) -> None:
+def _pairs(operands: Operands, rows: Indices, centers: Indices, out: Any, lanes: Any) -> None:
     """Here the lanes run across columns, in the precision of `out`."""
     params, width, step = operands.metric.params, operands.centers.width, len(lanes)
     whole, values = width - width % step, operands.rows.values

@@ -44,7 +44,7 @@ class Shortlists(NamedTuple):
     members: IndexMatrix
 
 
-def link(pool: Any, member: int, cluster: int) -> None:
+def link(pool: Pool, member: int, cluster: int) -> None:
     pool.labels[member] = cluster
     pool.after[member], pool.before[member] = pool.first[cluster], NONE
     if pool.first[cluster] != NONE:
@@ -52,7 +52,7 @@ def link(pool: Any, member: int, cluster: int) -> None:
     pool.first[cluster] = member
 
 
-def _unlink(pool: Any, member: int) -> None:
+def _unlink(pool: Pool, member: int) -> None:
     before, after = pool.before[member], pool.after[member]
     if before == NONE:
         pool.first[pool.labels[member]] = after
@@ -62,7 +62,7 @@ def _unlink(pool: Any, member: int) -> None:
         pool.before[after] = before
 
 
-def _next_batch(pool: Any, member: int, members: Any, rows: Any) -> tuple[int, int]:
+def _next_batch(pool: Pool, member: int, members: Indices, rows: Indices) -> tuple[int, int]:
     """List a batch from this member on. Give its length, and the member that follows it."""
     count = 0
     while member != NONE and count < BATCH:
@@ -96,7 +96,7 @@ def find_transfers(
     return 0
 
 
-def _insert(lists: Any, at: int, member: int, rise: float) -> None:
+def _insert(lists: Shortlists, at: int, member: int, rise: float) -> None:
     """A full list loses its dearest."""
     rises, members, place = lists.rises[at], lists.members[at], lists.counts[at]
     if place < len(rises):
@@ -112,7 +112,7 @@ def _insert(lists: Any, at: int, member: int, rise: float) -> None:
     rises[place], members[place] = rise, member
 
 
-def _shortlist_for(lists: Any, source: int, target: int) -> int:
+def _shortlist_for(lists: Shortlists, source: int, target: int) -> int:
     targets = lists.targets[source]
     for slot in range(len(targets)):
         if targets[slot] == target:
@@ -123,7 +123,13 @@ def _shortlist_for(lists: Any, source: int, target: int) -> int:
 
 
 def _fill(
-    operands: Any, pool: Any, lists: Any, at: int, source: int, target: int, floor: float
+    operands: Operands,
+    pool: Pool,
+    lists: Shortlists,
+    at: int,
+    source: int,
+    target: int,
+    floor: float,
 ) -> None:
     """No member's rise is below `floor`, so a list that is full of such needs no more scanning."""
     members, rows, costs = stack(np.int32, BATCH), stack(np.int32, BATCH), stack(real, TILE)
@@ -138,7 +144,14 @@ def _fill(
                 ceiling = lists.rises[at][0] if lists.counts[at] == lists.rises.width else np.inf
 
 
-def renew(operands: Any, pool: Any, transfers: Any, lists: Any, source: int, target: int) -> None:
+def renew(
+    operands: Operands,
+    pool: Pool,
+    transfers: Transfers,
+    lists: Shortlists,
+    source: int,
+    target: int,
+) -> None:
     at = _shortlist_for(lists, source, target)
     while lists.counts[at] and pool.labels[lists.members[at][lists.counts[at] - 1]] != source:
         lists.counts[at] -= 1
@@ -153,7 +166,13 @@ def renew(operands: Any, pool: Any, transfers: Any, lists: Any, source: int, tar
 
 
 def move(
-    operands: Any, pool: Any, transfers: Any, lists: Any, member: int, to: int, line: Any
+    operands: Operands,
+    pool: Pool,
+    transfers: Transfers,
+    lists: Shortlists,
+    member: int,
+    to: int,
+    line: Any,
 ) -> None:
     """`line` is scratch, for the member's cost to every centre."""
     costs, numbers, k = stack(real, TILE), stack(np.int32, CHUNK), len(pool.first)

@@ -9,7 +9,7 @@ shortage arises and the search ends; shortages are then filled by the same rule 
 Gairing, Monien and Woclaw's unsplittable flows, 2007). So an excess stays below one row's weight.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -53,7 +53,9 @@ def _arc(u: int, v: int, sign: int) -> tuple[int, int]:
     return (u, v) if sign > 0 else (v, u)
 
 
-def _relax(transfers: Any, prices: Any, paths: Any, u: int, distance: float, sign: int) -> None:
+def _relax(
+    transfers: Transfers, prices: Doubles, paths: Paths, u: int, distance: float, sign: int
+) -> None:
     rises = transfers.rises[u]
     if sign < 0:
         rises = paths.line
@@ -67,7 +69,7 @@ def _relax(transfers: Any, prices: Any, paths: Any, u: int, distance: float, sig
         store(paths.previous, at, where(found < known, splat(np.int32(u), WIDTH), before))
 
 
-def _nearest_open(paths: Any, excess: Any, sign: int) -> int:
+def _nearest_open(paths: Paths, excess: Doubles, sign: int) -> int:
     """Of those that tie, one that ends the search."""
     lowest, found = splat(np.inf, WIDTH), NONE
     for at in range(0, len(excess), WIDTH):
@@ -83,7 +85,9 @@ def _nearest_open(paths: Any, excess: Any, sign: int) -> int:
     return found
 
 
-def _reconsider(transfers: Any, prices: Any, paths: Any, count: int, v: int, sign: int) -> None:
+def _reconsider(
+    transfers: Transfers, prices: Doubles, paths: Paths, count: int, v: int, sign: int
+) -> None:
     paths.tentative[v] = np.inf
     for i in range(count):
         u = paths.settled[i]
@@ -94,7 +98,14 @@ def _reconsider(transfers: Any, prices: Any, paths: Any, count: int, v: int, sig
 
 
 def _search(
-    operands: Any, pool: Any, transfers: Any, lists: Any, net: Any, paths: Any, v: int, sign: int
+    operands: Operands,
+    pool: Pool,
+    transfers: Transfers,
+    lists: Shortlists,
+    net: Network,
+    paths: Paths,
+    v: int,
+    sign: int,
 ) -> int:
     """From node v to the nearest of the opposite excess. Give the nodes settled, or 0."""
     reserve, count = len(pool.first), 0
@@ -116,7 +127,7 @@ def _search(
     return 0
 
 
-def _reprice(prices: Any, paths: Any, count: int, sign: int) -> None:
+def _reprice(prices: Doubles, paths: Paths, count: int, sign: int) -> None:
     """Make the path free. Only differences matter, so most prices keep their size and digits."""
     length = paths.distances[count - 1]
     offset = length if 2 * count > len(prices) else 0.0
@@ -127,7 +138,7 @@ def _reprice(prices: Any, paths: Any, count: int, sign: int) -> None:
         prices[paths.settled[i]] += sign * ((length - offset) - paths.distances[i])
 
 
-def _reverse(paths: Any, end: int) -> None:
+def _reverse(paths: Paths, end: int) -> None:
     """Let `previous` lead from the path's start to its end."""
     after = NONE
     while end != NONE:
@@ -135,7 +146,7 @@ def _reverse(paths: Any, end: int) -> None:
         paths.previous[end], after, end = after, end, before
 
 
-def _amount(pool: Any, transfers: Any, net: Any, u: int, v: int, sign: int) -> float:
+def _amount(pool: Pool, transfers: Transfers, net: Network, u: int, v: int, sign: int) -> float:
     """What node u can pass along this arc, and not be left with an excess of the other sign."""
     (a, b), reserve, excess = _arc(u, v, sign), len(pool.first), sign * net.excess[u]
     if b == reserve:
@@ -146,7 +157,7 @@ def _amount(pool: Any, transfers: Any, net: Any, u: int, v: int, sign: int) -> f
     return weight if weight <= excess + net.negligible else 0.0
 
 
-def _trade(transfers: Any, net: Any, cluster: int, change: float) -> None:
+def _trade(transfers: Transfers, net: Network, cluster: int, change: float) -> None:
     reserve, least, most = len(net.quotas), net.least[cluster], net.most[cluster]
     net.quotas[cluster] = quota = min(max(net.quotas[cluster] + change, least), most)
     transfers.rises[cluster][reserve] = 0.0 if quota < most - net.negligible else np.inf
@@ -154,7 +165,14 @@ def _trade(transfers: Any, net: Any, cluster: int, change: float) -> None:
 
 
 def _push(
-    operands: Any, pool: Any, transfers: Any, lists: Any, net: Any, paths: Any, u: int, sign: int
+    operands: Operands,
+    pool: Pool,
+    transfers: Transfers,
+    lists: Shortlists,
+    net: Network,
+    paths: Paths,
+    u: int,
+    sign: int,
 ) -> None:
     reserve = len(pool.first)
     while paths.previous[u] != NONE:

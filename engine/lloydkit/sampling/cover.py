@@ -123,25 +123,25 @@ class Cover:
 
     def extend(self, count: int, trials: int, rng: np.random.Generator) -> None:
         """Choose `count` more rows, each the best of `trials` that are drawn by cost."""
-        table, places = (
-            self._table,
-            (whole_number("count", count, 0), whole_number("trials", trials)),
-        )
+        table = self._table
+        shape = whole_number("count", count, 0), whole_number("trials", trials)
         if not self._can_extend_at_once(trials):
             for _ in range(count):
                 self.add(self.draw((1, trials), rng))
             return
         ((_, rows),) = table.blocks()
         chosen, steps = np.empty(count, np.int64), seeding.seeding_for(table.space.dtype)
-        draws = (
-            rng.random(places),
+        table.space.run(
+            seeding.extend,
+            steps,
+            table.operands(rows, table.space.anchor),
+            rng.random(shape),
             self._weights,
             self._ceiling,
             self._costs,
             chosen,
             np.empty(count),
         )
-        table.space.run(seeding.extend, steps, table.operands(rows, table.space.anchor), *draws)
         self.chosen += chosen.tolist()
 
     def _can_extend_at_once(self, trials: int) -> bool:

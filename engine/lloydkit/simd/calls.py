@@ -13,6 +13,10 @@ from numba.extending import intrinsic
 from .internals import (
     POINTER,
     Callee,
+    Context,
+    Signature,
+    TypingContext,
+    Values,
     call_address,
     cgutils,
     define_function,
@@ -24,17 +28,21 @@ from .lanes import LANE, call_llvm, pick
 from .spans import INDEX
 
 
-def _call_or_raise(context: Any, builder: Any, target: Any, kinds: Any, args: Any) -> Any:
+def _call_or_raise(
+    context: Context, builder: ir.IRBuilder, target: Any, kinds: Any, args: Any
+) -> Any:
     status, result = call_address(context, builder, target, kinds, args)
     raise_if_failed(context, builder, status)
     return result
 
 
 @intrinsic
-def call(_: Any, target: Any, arguments: Any) -> Any:
+def call(_: TypingContext, target: Any, arguments: Any) -> Any:
     """Call the compiled function at an address. The types must be exactly those it declares."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(
+        context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
         values = cgutils.unpack_tuple(builder, args[1])
         return _call_or_raise(context, builder, args[0], tuple(arguments), values)
 
@@ -48,12 +56,12 @@ _LINE = 16  # cursors lie this many integers apart, so that no two share a cache
 _SHARES = 4  # the most shares of the tasks that one thread looks at
 
 
-def _ticks(builder: Any) -> Any:
+def _ticks(builder: ir.IRBuilder) -> Any:
     """The CPU's own clock. Its rate is unknown, so only ratios of its intervals are used."""
     return call_llvm(builder, "readcyclecounter", INDEX, [])
 
 
-def _define_thread(context: Any, module: Any, frame_type: Any, job: Any) -> Any:
+def _define_thread(context: Context, module: ir.Module, frame_type: Any, job: Any) -> Any:
     """Define what one thread does: its own share of the tasks, and then what others have left.
 
     A thread so meets the same rows in each launch, and finds them in its own cache.
@@ -103,7 +111,7 @@ def _define_thread(context: Any, module: Any, frame_type: Any, job: Any) -> Any:
 
 @intrinsic
 def fan_out(
-    _: Any, launcher: Any, timing: Any, threads: Any, worker: Any, tasks: Any, job: Any
+    _: TypingContext, launcher: Any, timing: Any, threads: Any, worker: Any, tasks: Any, job: Any
 ) -> Any:
     """Run `worker(task, thread, *job)` for every task, and sum the integers that it returns.
 
@@ -113,7 +121,9 @@ def fan_out(
     threads have finished.
     """
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(
+        context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
         launch, report, count = args[:3]
         cursors = builder.alloca(INDEX, builder.mul(count, INDEX(_LINE)))
         cgutils.memset(builder, cursors, builder.mul(count, INDEX(8 * _LINE)), 0)
@@ -140,10 +150,12 @@ def fan_out(
 
 
 @intrinsic
-def call_back(_: Any, target: Any, first: Any, second: Any) -> Any:
+def call_back(_: TypingContext, target: Any, first: Any, second: Any) -> Any:
     """Call a C function that takes the data of two spans, and returns a double."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(
+        context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
         kind = ir.FunctionType(ir.DoubleType(), [POINTER, POINTER])
         data = [builder.extract_value(span, 0) for span in args[1:]]
         return builder.call(Callee(builder.inttoptr(args[0], POINTER), kind), data)

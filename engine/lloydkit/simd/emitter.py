@@ -12,7 +12,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from .allocation import allocate_block, free_block
-from .internals import POINTER, cgutils
+from .internals import POINTER, Context, Signature, TypingContext, Values, cgutils
 from .lanes import LANE, broadcast, pick, resize
 from .programs import Program, evaluate
 from .spans import INDEX
@@ -39,7 +39,7 @@ def _filled(kind: Any, value: float) -> Any:
     return kind([kind.element(int(value) if kind.element == _BIT else float(value))] * kind.count)
 
 
-def _floor_division(builder: Any, a: Any, b: Any) -> Any:
+def _floor_division(builder: ir.IRBuilder, a: Any, b: Any) -> Any:
     """Python's, but 0 for a division by zero, as NumPy's is."""
     is_zero = builder.icmp_signed("==", b, INDEX(0))
     a, b = builder.select(is_zero, INDEX(0), a), builder.select(is_zero, INDEX(1), b)
@@ -64,7 +64,7 @@ COMPARISONS = dict(lt="<", le="<=", gt=">", ge=">=", eq="==", ne="!=")
 class Emitter:
     """Writes one function, which takes spans and returns a `Status`."""
 
-    def __init__(self, n_spans: int, module: Any = None) -> None:
+    def __init__(self, n_spans: int, module: ir.Module = None) -> None:
         module = module or ir.Module()
         kind = ir.FunctionType(INDEX, [_SPAN] * n_spans)
         self.function = ir.Function(module, kind, module.get_unique_name("in_lanes"))
@@ -266,8 +266,10 @@ def as_intrinsic(write: Callable[[Emitter], None]) -> Any:
     """Make `run(spans)`, which calls what `write` emits and gives its status."""
 
     @intrinsic
-    def run(_: Any, spans: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def run(_: TypingContext, spans: Any) -> Any:
+        def emit(
+            context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+        ) -> ir.Value:
             emitter = Emitter(len(spans), builder.module)
             write(emitter)
             return builder.call(emitter.function, cgutils.unpack_tuple(builder, args[0]))

@@ -7,11 +7,12 @@ from numba import types
 from numba.extending import intrinsic
 
 from .cpu import HAS_VNNI, VECTOR_BYTES
+from .internals import Context, Signature, TypingContext, Values
 from .lanes import LANE, broadcast, call_llvm, shuffle
 from .memory import write
 
 
-def _dot(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
+def _dot(builder: ir.IRBuilder, sums: Any, unsigned: Any, signed: Any) -> Any:
     count = sums.type.count
     if count > (VECTOR_BYTES // 4 if HAS_VNNI else 8):
         low, high = (
@@ -31,13 +32,17 @@ def _dot(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
 
 
 @intrinsic
-def add_byte_products(_: Any, sums: Any, unsigned: Any, signed: Any, table: Any, at: Any) -> Any:
+def add_byte_products(
+    _: TypingContext, sums: Any, unsigned: Any, signed: Any, table: Any, at: Any
+) -> Any:
     """To each lane, add the dot product of its four unsigned bytes with four signed bytes.
 
     It has the signature of a metric's `accumulate`, whose last two arguments it ignores.
     """
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(
+        context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
         return _dot(builder, args[0], args[1], broadcast(builder, args[2], sums.width))
 
     return sums(sums, unsigned, signed, table, at), emit
@@ -48,10 +53,12 @@ ROUNDER = 1.5 * 2**23
 
 
 @intrinsic
-def store_low_bytes(_: Any, span: Any, offset: Any, value: Any) -> Any:
+def store_low_bytes(_: TypingContext, span: Any, offset: Any, value: Any) -> Any:
     """Store the lowest byte of each float32 lane's bit pattern."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(
+        context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
         words = builder.bitcast(args[2], ir.VectorType(LANE, value.width))
         octets = builder.trunc(words, ir.VectorType(ir.IntType(8), value.width))
         return write(context, builder, args[0], args[1], octets)
@@ -60,10 +67,12 @@ def store_low_bytes(_: Any, span: Any, offset: Any, value: Any) -> Any:
 
 
 @intrinsic
-def scrambled(_: Any, words: Any) -> Any:
+def scrambled(_: TypingContext, words: Any) -> Any:
     """A one-to-one map of int32 lanes, in which each bit comes to affect many others."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(
+        context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
         kind = args[0].type
         product = builder.mul(args[0], kind([0x2545F491] * kind.count))
         return builder.xor(product, builder.lshr(product, kind([15] * kind.count)))

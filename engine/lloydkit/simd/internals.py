@@ -4,7 +4,7 @@ A new release of either is most likely to break lloydkit here. The rest of the e
 `numba`, `numba.extending` and `llvmlite.ir`, and the architecture test keeps it so.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import FunctionType
 from typing import Any, NamedTuple
@@ -23,18 +23,30 @@ INCOMPATIBLE = (
 try:
     from numba.core import caching, cgutils, codegen, compiler, config
     from numba.core import ir as numba_ir
+    from numba.core.base import BaseContext as Context
     from numba.core.compiler_lock import global_compiler_lock as compiler_lock
     from numba.core.runtime import rtsys
     from numba.core.serialize import dumps
-    from numba.core.typing.templates import builtin_registry
+    from numba.core.typing import BaseContext as TypingContext
+    from numba.core.typing.templates import Signature, builtin_registry
     from numba.np.arrayobj import populate_array
     from numba.np.ufunc import parallel
     from numba.np.ufunc.dufunc import DUFunc
 except ImportError as error:
     raise ImportError(f"{INCOMPATIBLE} ({error})") from error
 
-__all__ = ["cgutils", "compiler_lock", "dumps", "numba_ir", "populate_array"]
+__all__ = [
+    "Context",
+    "Signature",
+    "TypingContext",
+    "cgutils",
+    "compiler_lock",
+    "dumps",
+    "numba_ir",
+    "populate_array",
+]
 
+Values = Sequence[ir.Value]  # the arguments that an intrinsic is given
 POINTER = ir.PointerType()  # opaque: each access says what it points at
 
 LLVMLITE_VERSION: str = llvmlite.__version__
@@ -67,14 +79,16 @@ class Callee(ir.Value):
         self.get_reference = pointer.get_reference
 
 
-def call_address(context: Any, builder: Any, target: Any, kinds: Any, args: Any) -> Any:
+def call_address(
+    context: Context, builder: ir.IRBuilder, target: Any, kinds: Any, args: Any
+) -> Any:
     """Call a compiled function that returns an integer. Give its status and its result."""
     function_type = context.call_conv.get_function_type(types.int64, kinds)
     callee = Callee(builder.inttoptr(target, POINTER), function_type)
     return context.call_conv.call_function(builder, callee, types.int64, kinds, args)
 
 
-def define_function(context: Any, module: Any, name: str, kinds: Any) -> tuple[Any, Any]:
+def define_function(context: Context, module: ir.Module, name: str, kinds: Any) -> tuple[Any, Any]:
     """A new, empty function that returns an integer, and its arguments."""
     function_type = context.call_conv.get_function_type(types.int64, kinds)
     function = ir.Function(module, function_type, module.get_unique_name(name))
@@ -82,25 +96,27 @@ def define_function(context: Any, module: Any, name: str, kinds: Any) -> tuple[A
     return function, context.call_conv.get_arguments(function)
 
 
-def return_value(context: Any, builder: Any, value: Any) -> None:
+def return_value(context: Context, builder: ir.IRBuilder, value: Any) -> None:
     context.call_conv.return_value(builder, value)
 
 
-def raise_error(context: Any, builder: Any, kind: type[Exception], message: str) -> None:
+def raise_error(
+    context: Context, builder: ir.IRBuilder, kind: type[Exception], message: str
+) -> None:
     context.call_conv.return_user_exc(builder, kind, (message,))
 
 
-def raise_if_failed(context: Any, builder: Any, status: Any) -> None:
+def raise_if_failed(context: Context, builder: ir.IRBuilder, status: Any) -> None:
     with builder.if_then(status.is_error, likely=False):
         context.call_conv.return_status_propagate(builder, status)
 
 
-def status_of(context: Any, builder: Any, code: Any, exception: Any) -> Any:
+def status_of(context: Context, builder: ir.IRBuilder, code: Any, exception: Any) -> Any:
     """The status that has this `code` and `excinfoptr`."""
     return context.call_conv._get_return_status(builder, code, exception)
 
 
-def store_unordered(builder: Any, value: Any, pointer: Any, size: int) -> None:
+def store_unordered(builder: ir.IRBuilder, value: Any, pointer: Any, size: int) -> None:
     """`builder.store_atomic` still insists on a typed pointer."""
     builder._insert(ir.StoreAtomicInstr(builder.block, value, pointer, "unordered", size))
 
@@ -132,7 +148,7 @@ class MachineCode(NamedTuple):
         return None if is_bound else self.result._reduce()
 
 
-def compile_for(dispatcher: Any, signature: Any) -> MachineCode:
+def compile_for(dispatcher: Any, signature: Signature) -> MachineCode:
     dispatcher.compile(signature)
     return MachineCode(dispatcher.overloads[signature.args])
 
@@ -217,6 +233,6 @@ def is_overloaded(function: FunctionType) -> bool:
     return function in _overloaded
 
 
-def process_address(context: Any, builder: Any, address: int) -> Any:
+def process_address(context: Context, builder: ir.IRBuilder, address: int) -> Any:
     """A pointer that holds in this process only. Numba will not cache a function that has one."""
     return context.add_dynamic_addr(builder, address, info="lloydkit")

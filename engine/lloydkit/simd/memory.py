@@ -8,23 +8,27 @@ from numba import types
 from numba.extending import intrinsic
 
 from .cpu import VECTOR_BYTES
-from .internals import cgutils
+from .internals import Context, Signature, TypingContext, Values, cgutils
 from .lanes import LANE, Lanes, broadcast, call_llvm, pick, shuffle, suffix, width_of
 from .spans import INDEX, address, read_one
 
 
-def _pointer(context: Any, builder: Any, span: Any, offset: Any, count: Any, vector: Any) -> Any:
+def _pointer(
+    context: Context, builder: ir.IRBuilder, span: Any, offset: Any, count: Any, vector: Any
+) -> Any:
     count = pick(builder, "<", count, INDEX(vector.count))
     return address(context, builder, span, vector.element, offset, count)
 
 
-def _first_lanes(builder: Any, count: Any, width: int) -> Any:
+def _first_lanes(builder: ir.IRBuilder, count: Any, width: int) -> Any:
     count = builder.trunc(pick(builder, "<", count, INDEX(width)), LANE)
     lanes = ir.VectorType(LANE, width)(list(range(width)))
     return builder.icmp_signed("<", lanes, broadcast(builder, count, width))
 
 
-def read(context: Any, builder: Any, span: Any, offset: Any, vector: Any, count: Any = None) -> Any:
+def read(
+    context: Context, builder: ir.IRBuilder, span: Any, offset: Any, vector: Any, count: Any = None
+) -> Any:
     """Load a vector; with a count, only that many lanes, and zeros after them."""
     if count is None:
         whole = INDEX(vector.count)
@@ -35,7 +39,9 @@ def read(context: Any, builder: Any, span: Any, offset: Any, vector: Any, count:
     return call_llvm(builder, f"masked.load.{suffix(vector)}.p0", vector, args)
 
 
-def write(context: Any, builder: Any, span: Any, offset: Any, value: Any, count: Any = None) -> Any:
+def write(
+    context: Context, builder: ir.IRBuilder, span: Any, offset: Any, value: Any, count: Any = None
+) -> Any:
     """Store a vector; with a count, only that many lanes."""
     vector = value.type
     if count is None:
@@ -48,7 +54,9 @@ def write(context: Any, builder: Any, span: Any, offset: Any, value: Any, count:
     return context.get_dummy_value()
 
 
-def _whole_or_masked(builder: Any, count: Any, width: int, access: Any, rest: Any = None) -> Any:
+def _whole_or_masked(
+    builder: ir.IRBuilder, count: Any, width: int, access: Any, rest: Any = None
+) -> Any:
     """Masked accesses are slow on many CPUs, so use them only where `count` is short of `width`."""
     results = []
     with builder.if_else(builder.icmp_signed(">=", count, INDEX(width)), likely=True) as branches:
@@ -61,26 +69,30 @@ def _whole_or_masked(builder: Any, count: Any, width: int, access: Any, rest: An
     return merged
 
 
-def _rest(builder: Any, span: Any, offset: Any) -> Any:
+def _rest(builder: ir.IRBuilder, span: Any, offset: Any) -> Any:
     return builder.sub(builder.extract_value(span, 1), offset)
 
 
 @intrinsic(prefer_literal=True)
-def load(_: Any, span: Any, offset: Any, width: Any) -> Any:
+def load(_: TypingContext, span: Any, offset: Any, width: Any) -> Any:
     lanes = Lanes(span.dtype, width_of(width))
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(
+        context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
         return read(context, builder, args[0], args[1], context.get_value_type(lanes))
 
     return lanes(span, types.int64, width), emit
 
 
 @intrinsic(prefer_literal=True)
-def load_clipped(_: Any, span: Any, offset: Any, width: Any) -> Any:
+def load_clipped(_: TypingContext, span: Any, offset: Any, width: Any) -> Any:
     """Like `load`, with zeros in the lanes past the end of a one-dimensional span."""
     lanes = Lanes(span.dtype, width_of(width))
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(
+        context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
         vector = context.get_value_type(lanes)
         access = partial(read, context, builder, args[0], args[1], vector)
         return _whole_or_masked(builder, _rest(builder, *args[:2]), lanes.width, access)
@@ -89,18 +101,22 @@ def load_clipped(_: Any, span: Any, offset: Any, width: Any) -> Any:
 
 
 @intrinsic
-def store(_: Any, span: Any, offset: Any, value: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def store(_: TypingContext, span: Any, offset: Any, value: Any) -> Any:
+    def emit(
+        context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
         return write(context, builder, *args)
 
     return types.void(span, types.int64, Lanes(span.dtype, value.width)), emit
 
 
 @intrinsic
-def store_clipped(_: Any, span: Any, offset: Any, value: Any) -> Any:
+def store_clipped(_: TypingContext, span: Any, offset: Any, value: Any) -> Any:
     """Like `store`, dropping the lanes past the end of a one-dimensional span."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(
+        context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
         access = partial(write, context, builder, *args)
         return _whole_or_masked(builder, _rest(builder, *args[:2]), value.width, access)
 
@@ -108,10 +124,12 @@ def store_clipped(_: Any, span: Any, offset: Any, value: Any) -> Any:
 
 
 @intrinsic
-def gather(_: Any, span: Any, indices: Any) -> Any:
+def gather(_: TypingContext, span: Any, indices: Any) -> Any:
     lanes = Lanes(span.dtype, indices.width)
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(
+        context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
         result = context.get_value_type(lanes)(None)
         for lane in map(LANE, range(lanes.width)):
             index = builder.zext(builder.extract_element(args[1], lane), INDEX)
@@ -122,7 +140,7 @@ def gather(_: Any, span: Any, indices: Any) -> Any:
     return lanes(span, indices), emit
 
 
-def _transposed(builder: Any, vectors: list[Any]) -> list[Any]:
+def _transposed(builder: ir.IRBuilder, vectors: list[Any]) -> list[Any]:
     """Transpose each square that the vectors hold side by side, by swapping ever smaller blocks."""
     block, width = len(vectors), vectors[0].type.count
     while (block := block // 2) > 0:
@@ -135,7 +153,7 @@ def _transposed(builder: Any, vectors: list[Any]) -> list[Any]:
     return vectors
 
 
-def _joined(builder: Any, vectors: list[Any]) -> Any:
+def _joined(builder: ir.IRBuilder, vectors: list[Any]) -> Any:
     if (half := len(vectors) // 2) == 0:
         return vectors[0]
     low, high = _joined(builder, vectors[:half]), _joined(builder, vectors[half:])
@@ -144,14 +162,23 @@ def _joined(builder: Any, vectors: list[Any]) -> Any:
 
 @intrinsic(prefer_literal=True)
 def transpose(
-    _: Any, matrix: Any, rows: Any, column: Any, out: Any, stride: Any, lanes: Any, columns: Any
+    _: TypingContext,
+    matrix: Any,
+    rows: Any,
+    column: Any,
+    out: Any,
+    stride: Any,
+    lanes: Any,
+    columns: Any,
 ) -> Any:
     """Copy some `columns` of as many listed rows as `lanes`, so that each becomes one vector.
 
     Column `column + j` lands at `out[j * stride]`. Those past the matrix's last hold any value.
     """
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(
+        context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
         source, listed, first, target, step = args[:5]
         size = min(columns.literal_value, lanes.literal_value)
         vector = context.get_value_type(Lanes(matrix.dtype, size))
@@ -178,11 +205,15 @@ def transpose(
 
 
 @intrinsic(prefer_literal=True)
-def load_rows(_: Any, matrix: Any, rows: Any, column: Any, width: Any, clipped: Any) -> Any:
+def load_rows(
+    _: TypingContext, matrix: Any, rows: Any, column: Any, width: Any, clipped: Any
+) -> Any:
     """The same columns of several rows, end to end; if `clipped`, with zeros past the last."""
     piece = Lanes(matrix.dtype, width_of(width))
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(
+        context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
         source, first, vector = args[0], args[2], context.get_value_type(piece)
         stride = builder.extract_value(source, 2)
         count, pieces = builder.sub(stride, first) if clipped.literal_value else None, []
@@ -204,13 +235,15 @@ _SET_BITS = bytearray(
 
 
 @intrinsic
-def append_lanes(_: Any, out: Any, count: Any, first: Any, mask: Any) -> Any:
+def append_lanes(_: TypingContext, out: Any, count: Any, first: Any, mask: Any) -> Any:
     """Append `first + i` for each set lane i to a list of `count` int32; return the new count.
 
     It may write up to eight elements past that count.
     """
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(
+        context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
         target, filled, start, lanes = args
         byte, eight = ir.IntType(8), ir.VectorType(ir.IntType(8), 8)
         contents = cgutils.make_bytearray(_SET_BITS)
@@ -230,13 +263,15 @@ def append_lanes(_: Any, out: Any, count: Any, first: Any, mask: Any) -> Any:
 
 
 @intrinsic
-def append_where(_: Any, out: Any, count: Any, values: Any, mask: Any) -> Any:
+def append_where(_: TypingContext, out: Any, count: Any, values: Any, mask: Any) -> Any:
     """Append the values of the set lanes to a list of `count`; return the new count.
 
     It may write up to a whole vector from the old count on.
     """
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(
+        context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
         target, filled, lanes, tests = args
         # Only AVX-512 has an instruction for it, and LLVM gets it wrong for more than one register.
         size = 512 // out.dtype.bitwidth if VECTOR_BYTES == 64 else 1
@@ -255,10 +290,12 @@ def append_where(_: Any, out: Any, count: Any, values: Any, mask: Any) -> Any:
 
 
 @intrinsic
-def prefetch(_: Any, span: Any, offset: Any) -> Any:
+def prefetch(_: TypingContext, span: Any, offset: Any) -> Any:
     """Ask for a cache line. It is a hint that never faults, so the offset is not checked."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(
+        context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
         data, element = builder.extract_value(args[0], 0), context.get_value_type(span.dtype)
         pointer = builder.gep(data, [args[1]], source_etype=element)
         call_llvm(builder, "prefetch.p0", ir.VoidType(), [pointer, LANE(0), LANE(3), LANE(1)])

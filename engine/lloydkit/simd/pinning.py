@@ -2,10 +2,11 @@
 
 from typing import Any, Protocol
 
+from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from .internals import POINTER, cgutils, process_address
+from .internals import POINTER, Context, Signature, TypingContext, Values, cgutils, process_address
 from .spans import INDEX, Span
 
 _kept: list[Any] = []  # compiled code is never unloaded, so nor may what it points at be
@@ -18,7 +19,7 @@ class Pinned(Protocol):
     value: Any
 
 
-def _constant(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+def _constant(context: Context, builder: ir.IRBuilder, kind: Any, value: Any) -> Any:
     if isinstance(kind, types.BaseTuple):
         parts = [_constant(context, builder, *part) for part in zip(kind, value, strict=True)]
         return context.make_tuple(builder, kind, parts)
@@ -35,8 +36,10 @@ def reader_of(pinned: Pinned) -> Any:
     """Make a function of no arguments that gives the value inside compiled code."""
 
     @intrinsic
-    def read(_: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def read(_: TypingContext) -> Any:
+        def emit(
+            context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+        ) -> ir.Value:
             _kept.append(pinned)
             return _constant(context, builder, pinned.kind, pinned.value)
 

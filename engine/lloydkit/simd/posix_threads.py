@@ -6,7 +6,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from .internals import POINTER, call_address, cgutils
+from .internals import POINTER, Context, Signature, TypingContext, Values, call_address, cgutils
 from .lanes import LANE
 from .spans import INDEX
 
@@ -15,12 +15,12 @@ _FUNCTION, _FRAME, _NUMBER, _HANDLE, _HAS_STARTED = range(5)
 _FIELDS = 5
 
 
-def _field(builder: Any, records: Any, thread: Any, place: int) -> Any:
+def _field(builder: ir.IRBuilder, records: Any, thread: Any, place: int) -> Any:
     at = builder.add(builder.mul(thread, INDEX(_FIELDS)), INDEX(place))
     return builder.gep(records, [at], source_etype=INDEX)
 
 
-def _define_start(context: Any, module: Any) -> Any:
+def _define_start(context: Context, module: ir.Module) -> Any:
     """The C function that a new thread runs, given its record."""
     start = ir.Function(module, ir.FunctionType(POINTER, [POINTER]), "start_thread")
     start.linkage = "internal"
@@ -34,19 +34,21 @@ def _define_start(context: Any, module: Any) -> Any:
     return start
 
 
-def _call_libc(builder: Any, name: str, *args: Any) -> Any:
+def _call_libc(builder: ir.IRBuilder, name: str, *args: Any) -> Any:
     kind = ir.FunctionType(LANE, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
 
 @intrinsic
-def in_new_threads(_: Any, function: Any, frame: Any, count: Any) -> Any:
+def in_new_threads(_: TypingContext, function: Any, frame: Any, count: Any) -> Any:
     """Call `function(frame, thread)`, which must not raise, on so many threads. Wait for all.
 
     The caller is thread 0, and also stands in for any that the system would not start.
     """
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(
+        context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
         start, null = _define_start(context, builder.module), POINTER(None)
         records = builder.alloca(INDEX, builder.mul(args[2], INDEX(_FIELDS)))
         with cgutils.for_range(builder, args[2]) as loop:

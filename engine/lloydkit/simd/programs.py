@@ -8,6 +8,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from ..aliases import Gaps
+from .internals import Context, Signature, TypingContext, Values
 from .lanes import broadcast, compare, math_call, max_or_nan, pick, resize
 from .memory import read, write
 from .spans import INDEX
@@ -26,7 +27,7 @@ def _constant(like: Any, value: float) -> Any:
     return like([like.element(value)] * like.count)
 
 
-def _exponent(builder: Any, value: Any) -> Any:
+def _exponent(builder: ir.IRBuilder, value: Any) -> Any:
     """floor(log2(value)), for positive normal float64."""
     words = ir.VectorType(INDEX, value.type.count)
     biased = builder.lshr(builder.bitcast(value, words), _constant(words, 52))
@@ -34,7 +35,7 @@ def _exponent(builder: Any, value: Any) -> Any:
     return builder.fsub(builder.bitcast(whole, value.type), _constant(value.type, _WHOLE + 1023))
 
 
-def _power_of_two(builder: Any, value: Any) -> Any:
+def _power_of_two(builder: ir.IRBuilder, value: Any) -> Any:
     """2 ** value, for whole float64 from -1022 to 1023."""
     words = ir.VectorType(INDEX, value.type.count)
     biased = builder.bitcast(builder.fadd(value, _constant(value.type, _WHOLE + 1023)), words)
@@ -68,7 +69,7 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
 class _Evaluation(dict[int, Any]):
     """The value of each step, emitted when it is first asked for."""
 
-    def __init__(self, builder: Any, program: Program, leaf: Callable[..., Any]) -> None:
+    def __init__(self, builder: ir.IRBuilder, program: Program, leaf: Callable[..., Any]) -> None:
         self.builder, self.program, self.leaf = builder, program, leaf
 
     def run(self, target: int) -> Any:
@@ -108,7 +109,7 @@ def is_wide(program: Program) -> bool:
     return any(step[0] in ("exponent", "power_of_two", *_FROM_C_LIBRARY) for step in program)
 
 
-def _evaluate(builder: Any, program: Program, like: Any, given: Callable[..., Any]) -> Any:
+def _evaluate(builder: ir.IRBuilder, program: Program, like: Any, given: Callable[..., Any]) -> Any:
     """The value of every step, in the type of `like`. `given` reads a leaf that is no constant."""
     vector = ir.VectorType(_DOUBLE if is_wide(program) else like.type.element, like.type.count)
 
@@ -122,12 +123,12 @@ def _evaluate(builder: Any, program: Program, like: Any, given: Callable[..., An
     return values
 
 
-def evaluate(builder: Any, program: Program, params: list[Any]) -> Any:
+def evaluate(builder: ir.IRBuilder, program: Program, params: list[Any]) -> Any:
     """The result of a program that has no x and no c."""
     return _evaluate(builder, program, params[0], lambda _, at: params[at])[len(program) - 1]
 
 
-def _fold(builder: Any, program: Program, fold: str, so_far: Any, values: Any) -> Any:
+def _fold(builder: ir.IRBuilder, program: Program, fold: str, so_far: Any, values: Any) -> Any:
     (name, *operands), term = program[-1], values[len(program) - 1]
     if fold != "max" and name == "mul" and term.type == so_far.type:
         return math_call(builder, "fmuladd", *(values[at] for at in operands), so_far)
@@ -145,15 +146,17 @@ def accumulator(program: Program, fold: str, gaps: Gaps = "none") -> Any:
     """
 
     @intrinsic
-    def accumulate(_: Any, so_far: Any, x: Any, c: Any, params: Any, column: Any) -> Any:
+    def accumulate(_: TypingContext, so_far: Any, x: Any, c: Any, params: Any, column: Any) -> Any:
         x_kind, c_kind = (x[0], c[0]) if isinstance(x, types.BaseTuple) else (x, c)
 
-        def param(context: Any, builder: Any, table: Any, at: Any, number: int) -> Any:
+        def param(context: Context, builder: ir.IRBuilder, table: Any, at: Any, number: int) -> Any:
             offset = builder.add(builder.mul(builder.extract_value(table, 2), INDEX(number)), at)
             columns = ir.VectorType(_DOUBLE, getattr(c_kind, "width", 1))
             return broadcast(builder, read(context, builder, table, offset, columns), x_kind.width)
 
-        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def emit(
+            context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+        ) -> ir.Value:
             points = dict(x=args[1], c=args[2])
             if x_kind is not x:
                 parts = [builder.extract_value(pair, at) for at in (0, 1) for pair in args[1:3]]
@@ -187,8 +190,10 @@ def row_mapper(program: Program, results: tuple[int, ...]) -> Any:
     """Make `map_row(values, out)`: parameter j is `values[j]`, and `out` gets the listed steps."""
 
     @intrinsic
-    def map_row(_: Any, values: Any, out: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def map_row(_: TypingContext, values: Any, out: Any) -> Any:
+        def emit(
+            context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+        ) -> ir.Value:
             one = ir.VectorType(_DOUBLE, 1)
 
             def leaf(name: str, detail: Any) -> Any:

@@ -22,7 +22,18 @@ from numba.extending import (
 )
 
 from .cpu import CHECKED, VECTOR_BYTES
-from .internals import POINTER, array_value, cgutils, populate_array, raise_error, store_unordered
+from .internals import (
+    POINTER,
+    Context,
+    Signature,
+    TypingContext,
+    Values,
+    array_value,
+    cgutils,
+    populate_array,
+    raise_error,
+    store_unordered,
+)
 
 INDEX = ir.IntType(64)
 
@@ -63,17 +74,21 @@ def _itemsize(span: Span) -> Any:
     return constant
 
 
-def _pack(context: Any, builder: Any, kind: Span, data: Any, length: Any, width: Any) -> Any:
+def _pack(
+    context: Context, builder: ir.IRBuilder, kind: Span, data: Any, length: Any, width: Any
+) -> Any:
     return cgutils.make_anonymous_struct(
         builder, [data, length, width], context.get_value_type(kind)
     )
 
 
-def _unpack(builder: Any, span: Any) -> Any:
+def _unpack(builder: ir.IRBuilder, span: Any) -> Any:
     return cgutils.unpack_tuple(builder, span, 3)
 
 
-def address(context: Any, builder: Any, span: Any, element: Any, offset: Any, count: Any) -> Any:
+def address(
+    context: Context, builder: ir.IRBuilder, span: Any, element: Any, offset: Any, count: Any
+) -> Any:
     """Point at `count` elements from a flat offset. Every access to a span passes through here."""
     data, length, width = _unpack(builder, span)
     if CHECKED:
@@ -84,7 +99,7 @@ def address(context: Any, builder: Any, span: Any, element: Any, offset: Any, co
     return builder.gep(data, [offset], source_etype=element)
 
 
-def read_one(context: Any, builder: Any, span: Any, element: Any, offset: Any) -> Any:
+def read_one(context: Context, builder: ir.IRBuilder, span: Any, element: Any, offset: Any) -> Any:
     pointer = address(context, builder, span, element, offset, INDEX(1))
     return builder.load(pointer, align=1, typ=element)
 
@@ -100,17 +115,17 @@ def _unbox(kind: Span, obj: Any, c: Any) -> Any:
 
 
 @type_callable(len)
-def _type_len(context: Any) -> Any:
+def _type_len(context: Context) -> Any:
     return lambda span: types.int64 if isinstance(span, Span) else None
 
 
 @lower_builtin(len, Span)
-def _len(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _len(context: Context, builder: ir.IRBuilder, signature: Signature, args: Any) -> Any:
     return _unpack(builder, args[0])[1]
 
 
 @type_callable(operator.getitem)
-def _type_getitem(context: Any) -> Any:
+def _type_getitem(context: Context) -> Any:
     def typer(span: Any, index: Any) -> Any:
         if not isinstance(span, Span):
             return None
@@ -122,7 +137,7 @@ def _type_getitem(context: Any) -> Any:
 
 
 @lower_builtin(operator.getitem, Span, types.Integer)
-def _getitem(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _getitem(context: Context, builder: ir.IRBuilder, signature: Signature, args: Any) -> Any:
     index = context.cast(builder, args[1], signature.args[1], types.int64)
     element = context.get_value_type(signature.args[0].dtype)
     if signature.args[0].ndim == 1:
@@ -133,7 +148,7 @@ def _getitem(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 @lower_builtin(operator.getitem, Span, types.SliceType)
-def _slice(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _slice(context: Context, builder: ir.IRBuilder, signature: Signature, args: Any) -> Any:
     """As in Python, the stop is clipped to the length. Neither end may be negative."""
     _, length, width = _unpack(builder, args[0])
     ends = context.make_helper(builder, signature.args[1], args[1])
@@ -146,12 +161,12 @@ def _slice(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 @type_callable(operator.setitem)
-def _type_setitem(context: Any) -> Any:
+def _type_setitem(context: Context) -> Any:
     return lambda span, index, value: types.none if isinstance(span, Span) else None
 
 
 @lower_builtin(operator.setitem, Span, types.Integer, types.Any)
-def _setitem(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _setitem(context: Context, builder: ir.IRBuilder, signature: Signature, args: Any) -> Any:
     kind, index_kind, value_kind = signature.args
     index = context.cast(builder, args[1], index_kind, types.int64)
     value = context.cast(builder, args[2], value_kind, kind.dtype)
@@ -163,11 +178,13 @@ def _setitem(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def stack(_: Any, dtype: Any, length: Any) -> Any:
+def stack(_: TypingContext, dtype: Any, length: Any) -> Any:
     """Uninitialised scratch of a constant length, valid until the function returns."""
     kind = Span(dtype.instance_type)
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(
+        context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
         element = context.get_value_type(kind.dtype)
         data = cgutils.alloca_once(builder, element, size=length.literal_value)
         data.align = VECTOR_BYTES
@@ -177,11 +194,13 @@ def stack(_: Any, dtype: Any, length: Any) -> Any:
 
 
 @intrinsic
-def reinterpret(_: Any, span: Any, dtype: Any) -> Any:
+def reinterpret(_: TypingContext, span: Any, dtype: Any) -> Any:
     """The same bytes as a span of another type."""
     kind = Span(dtype.instance_type, span.ndim)
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(
+        context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
         data, *shape = _unpack(builder, args[0])
         bits = builder.mul(shape[span.ndim - 1], INDEX(span.dtype.bitwidth))
         shape[span.ndim - 1] = builder.sdiv(bits, INDEX(kind.dtype.bitwidth))
@@ -191,11 +210,13 @@ def reinterpret(_: Any, span: Any, dtype: Any) -> Any:
 
 
 @intrinsic
-def as_array(_: Any, span: Any, shape: Any) -> Any:
+def as_array(_: TypingContext, span: Any, shape: Any) -> Any:
     """A read-only NumPy array over the span's memory, to hand to a plugin's function."""
     kind = types.Array(span.dtype, len(shape), "C", readonly=True, aligned=False)
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(
+        context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
         array = context.make_array(kind)(context, builder)
         extents, item = cgutils.unpack_tuple(builder, args[1]), INDEX(span.dtype.bitwidth // 8)
         strides = [item]
@@ -208,11 +229,13 @@ def as_array(_: Any, span: Any, shape: Any) -> Any:
 
 
 @intrinsic
-def as_matrix(_: Any, span: Any, width: Any) -> Any:
+def as_matrix(_: TypingContext, span: Any, width: Any) -> Any:
     """A one-dimensional span as rows of the given width."""
     kind = Span(span.dtype, 2)
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(
+        context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
         data, length, _ = _unpack(builder, args[0])
         return _pack(context, builder, kind, data, builder.sdiv(length, args[1]), args[1])
 
@@ -220,11 +243,13 @@ def as_matrix(_: Any, span: Any, width: Any) -> Any:
 
 
 @intrinsic
-def as_flat(_: Any, matrix: Any) -> Any:
+def as_flat(_: TypingContext, matrix: Any) -> Any:
     """A matrix's rows end to end."""
     kind = Span(matrix.dtype)
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(
+        context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
         data, length, width = _unpack(builder, args[0])
         return _pack(context, builder, kind, data, builder.mul(length, width), INDEX(1))
 

@@ -7,6 +7,13 @@ from numpy.typing import NDArray
 
 import lloydkit as lk
 
+# The default contest of the race sets these; "many" sets those of the tree.
+TREE_LEAST_CENTERS = 1024
+SEEDING_ROWS, SEEDING_ROWS_PER_CENTER = 4096, 16  # the sample from which seeds are drawn
+SETTLING_ROWS, SETTLING_ROWS_PER_CENTER = 8192, 256  # that on which they then settle
+SETTLING_LEAST_ROWS_PER_CENTER, SETTLING_ITERATIONS = 64, 40
+ROUGH_CENTERS = 64  # the most that guide a sample
+
 
 def kmeans_plusplus(
     data: lk.Data, k: int, rng: np.random.Generator, *, trials: int | None = None
@@ -22,20 +29,22 @@ def kmeans_plusplus(
     """
     if trials is not None and trials < 1:
         raise ValueError(f"trials must be at least 1, not {trials}")
-    if k >= 1024 and trials is None:
+    if k >= TREE_LEAST_CENTERS and trials is None:
         return tree(data, k, rng)
     # In many columns all candidates are about as good, and each is dear.
     trials = trials or max(4, int((4 + 2 * math.log(k)) * min(1, 128 / data.shape[1])))
-    n, size = data.shape[0], max(4096, 16 * k)
+    n, size = data.shape[0], max(SEEDING_ROWS, SEEDING_ROWS_PER_CENTER * k)
     if n <= 3 * size:
         return _grow(data, k, rng, trials)
-    larger = max(size, min(n // 8, 8192 + 256 * k))
-    rough = _grow(data.sample(size // 4, rng), min(k, 64), rng, 4)
+    larger = max(size, min(n // 8, SETTLING_ROWS + SETTLING_ROWS_PER_CENTER * k))
+    rough = _grow(data.sample(size // 4, rng), min(k, ROUGH_CENTERS), rng, 4)
     sample = data.sample(larger, rng, guide=rough)
     centers = _grow(
         sample.sample(size, rng, guide=rough) if larger > 2 * size else sample, k, rng, trials
     )
-    return sample.improve(centers, 40) if larger >= 64 * k else centers
+    if larger < SETTLING_LEAST_ROWS_PER_CENTER * k:
+        return centers
+    return sample.improve(centers, SETTLING_ITERATIONS)
 
 
 def tree(
@@ -48,11 +57,12 @@ def tree(
     leaves = min(max(k // 32, 32), 128) if leaves is None else leaves
     if leaves < 2:
         raise ValueError(f"leaves must be at least 2, not {leaves}")
-    coarse, size = kmeans_plusplus(data, math.ceil(k / leaves), rng), 8192 + 256 * k
+    coarse = kmeans_plusplus(data, math.ceil(k / leaves), rng)
+    size = SETTLING_ROWS + SETTLING_ROWS_PER_CENTER * k
     if data.shape[0] <= 2 * size:
         return data.divide(coarse, k, rng)
     sample = data.sample(size, rng, guide=coarse)
-    return sample.improve(sample.divide(coarse, k, rng), 40)
+    return sample.improve(sample.divide(coarse, k, rng), SETTLING_ITERATIONS)
 
 
 def _grow(data: lk.Data, k: int, rng: np.random.Generator, trials: int) -> NDArray[np.number]:
