@@ -199,6 +199,24 @@ def large_file(options):
             print(f"{name}: {median_time(fit, 1):.2f} s, {extra_memory(fit) / 1e6:.0f} MB extra")
 
 
+def converted_files(options):
+    """Twenty iterations on a file that needs converting, as multiples of those on a plain one."""
+    with tempfile.TemporaryDirectory() as folder:
+        for n, d, k in (2_000_000, 16, 64), (400_000, 128, 20), (2_000_000, 4, 10):
+            X, ratios = (8 * blobs(n, d, 30, 1.2)).round(), {}
+
+            def seconds(dtype, X=X, k=k, **more):
+                np.save(path := Path(folder, "rows.npy"), X.astype(dtype))
+                rows = np.load(path, mmap_mode="r")
+                return median_time(lambda: lk.kmeans(rows, k, init=X[:k], max_iter=20, **more))
+
+            ratios["float16"] = seconds(np.float16) / seconds(np.float32)
+            ratios["int16"] = seconds(np.int16) / seconds(np.float64)
+            ratios["scale"] = seconds(np.float64, scale="standard") / seconds(np.float64)
+            listed = ", ".join(f"{name} {ratio:.1f}x" for name, ratio in ratios.items())
+            print(f"{n} x {d}, k={k}: {listed}")
+
+
 def cluster(options):
     """10 million x 16, k=64, from one start, on two worker processes; dask-ml too, if installed."""
     import dask.array as da
@@ -293,6 +311,7 @@ STUDIES = {
         optima,
         combinations,
         large_file,
+        converted_files,
         cluster,
     )
 }

@@ -1,6 +1,11 @@
-"""Sends odd sizes through every kernel. `test_machines.py` runs it with bounds checks on."""
+"""Sends odd sizes through every kernel. `test_machines.py` runs it with bounds checks on.
+
+With --all it takes the metrics that are slow to compile too, as `.ci/arm` does.
+"""
 
 import dataclasses
+import sys
+import threading
 
 import numpy as np
 import oracle
@@ -109,4 +114,36 @@ for n, d, k in (3, 2, 3), (77, 9, 13), (1031, 2, 70), (35, 4099, 3):
 X = oracle.blobs(37_501, 7, 5).astype(np.float16)
 fits = [lk.kmeans(rows, 3, init=X[:3], scale="standard") for rows in (X, np.asfortranarray(X))]
 assert_array_equal(fits[0].labels, fits[1].labels)
+drawn = lk.kmeans(X, 3, rng=0)
+assert_array_equal(cdist(X, drawn.centers).argmin(axis=1), drawn.labels)
+soft = lk.fuzzy_cmeans(oracle.with_gaps(X[:333]), 3, 1.25, missing="ignore", rng=0)
+assert_allclose(soft.memberships().sum(axis=1), 1)
+
+if "--all" in sys.argv:
+    threading.Thread(target=threading.Event().wait, daemon=True).start()  # as in a notebook
+    X = oracle.blobs(37_501, 33, 5)
+    assert lk.kmeans(X, 13, rng=0).cost == lk.kmeans(X, 13, rng=0, threads=1).cost
+    for n, length, k in (1, 3, 1), (37, 7, 3), (261, 19, 5):
+        X = abs(oracle.blobs(n, 3 * length, 5)) + 1
+        for name in "braycurtis", "canberra", "cosine":
+            fit = lk.kmeans(X, k, metric=name, rng=0)
+            assert_allclose(fit.transform(X), cdist(X, fit.centers, name), atol=1e-9)
+        fit = lk.kmeans(X, k, metric="absolute_correlation", rng=0)
+        expected = 1 - (1 - cdist(X, fit.centers, "correlation")) ** 2
+        assert_allclose(fit.transform(X), expected, atol=1e-9)
+        fit = lk.kmeans(X, k, metric=lk.get_metric("dtw", window=0), rng=0)
+        assert_allclose(fit.transform(X), cdist(X, fit.centers), atol=1e-9)
+        frames = X.reshape(n, length, 3)
+        fit = lk.kmeans(frames, k, metric="rmsd", rng=0)
+        assert_allclose(fit.transform(frames[..., [1, 2, 0]] + 9), fit.transform(frames), atol=1e-5)
+        fit = lk.kmeans(X, k, metric="gower", rng=0)
+        ranges = np.where(n > 1, np.ptp(X, axis=0), 1)
+        expected = cdist(X / ranges, fit.centers / ranges, "cityblock") / X.shape[1]
+        assert_allclose(fit.transform(X), expected, atol=1e-9)
+        waves = lk.Metric(term=lambda x, c: 1 - np.cos(x - c))
+        expected = (1 - np.cos(X[:, None] - X[:k])).sum(axis=2)
+        assert_allclose(lk.from_centers(X[:k], metric=waves).transform(X), expected, atol=1e-9)
+        options = dict(metric="manhattan", init=X[:k], trim=0.1, max_iter=3)
+        lazy = lk.kmeans(oracle.CONTAINERS["dask"](X), k, **options)
+        assert_allclose(lazy.centers, lk.kmeans(X, k, **options).centers)
 print("all agree")

@@ -12,6 +12,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import lloydkit as lk
+from lloydkit.compiler.threads import Threads
+from lloydkit.data.conversion import Converter
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
@@ -176,3 +178,9 @@ def test_weights_whose_index_is_in_another_order_are_refused():
     assert lk.kmeans(frame[["x"]], 1, weights=frame.w).centers.item() == 1
     with pytest.raises(ValueError, match="another order"):
         lk.kmeans(frame[["x"]], 1, weights=frame.w[::-1])
+
+
+def test_every_float16_is_read_as_numpy_reads_it():
+    halves = np.arange(1 << 16, dtype=np.uint16).view(np.float16)[:, None]
+    found = Converter(None, 1, Threads(1)).write(halves, np.empty(halves.shape, np.float32))
+    assert found.tobytes() == halves.astype(np.float32).tobytes()

@@ -48,6 +48,7 @@ SCREENED_GROUP_COLUMNS = 4096  # the same under the screen. Case: patches:256
 LEAST_GROUP = 16  # centres
 # All distances between centres must be cheap beside a pass over the rows. Case: plane:100
 NEIGHBOURS_LEAST_ROWS = 4096
+NEIGHBOURS_LEAST_CENTERS = 10  # among fewer, all are neighbours. Case: pixels:8 gains nothing
 NEIGHBOURS_RANKING_COLUMNS = 60  # what it costs to rank a pair of centres, as columns
 NEIGHBOURS_WORK_PER_ROW = 100
 

@@ -80,6 +80,8 @@ def _wants_neighbours(table: LocalTable, k: int) -> bool:
     # Two centres that are far apart may be close in the columns that a row with gaps has.
     if table.n < thresholds.NEIGHBOURS_LEAST_ROWS or table.space.has_gaps:
         return False
+    if k < thresholds.NEIGHBOURS_LEAST_CENTERS:
+        return False
     pair = (table.space.width + thresholds.NEIGHBOURS_RANKING_COLUMNS) * _slowdown(table.space)
     return k * k * pair <= thresholds.NEIGHBOURS_WORK_PER_ROW * table.n
 

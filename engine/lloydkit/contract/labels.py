@@ -1,8 +1,11 @@
 """Values that carry the names of the rows or columns that they are for, as pandas' do."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
+from ..aliases import Columns
 from ..errors import PluginError
 
 
@@ -39,3 +42,13 @@ def aligned(parameters: Mapping[str, Any]) -> tuple[dict[str, Any], tuple[Hashab
             value = value.loc[list(first)]
         result[name] = value[list(first)] if labels != first else value
     return result, first
+
+
+def as_columns(listed: object) -> Columns:
+    """Names or numbers; from a mask too, or from one name alone."""
+    items = (
+        list(listed) if isinstance(listed, Iterable) and not isinstance(listed, str) else [listed]
+    )
+    if all(isinstance(item, bool | np.bool_) for item in items):
+        return tuple(at for at, is_marked in enumerate(items) if is_marked)
+    return tuple(items)

@@ -2,10 +2,9 @@
 
 import dataclasses
 import functools
-import inspect
 import math
 import numbers
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Literal, Self, cast, get_args
 
 import numpy as np
@@ -14,8 +13,8 @@ from numpy.typing import ArrayLike
 from ..aliases import Columns, Doubles
 from ..errors import PluginError
 from ..public import public
-from .labels import aligned
-from .signatures import accepts, asked_for, require_arguments
+from .labels import aligned, as_columns
+from .signatures import asked_for, passed_to, require_arguments
 
 CenterName = Literal["mean", "median", "mode", "medoid"]
 Fold = Literal["sum", "mean", "max"]
@@ -167,7 +166,7 @@ class Metric:
         if not isinstance(self.missing, bool | Metric):
             raise PluginError(f"missing must be True, False or a Metric, not {self.missing!r}")
         if not isinstance(self.categorical, bool):
-            vars(self)["categorical"] = _as_columns(self.categorical) or True
+            vars(self)["categorical"] = as_columns(self.categorical) or True
         self._check_functions()
         params, labels = aligned(self.params)
         vars(self).update(
@@ -232,15 +231,8 @@ class Metric:
 
     @functools.cached_property
     def _passed(self) -> tuple[str, ...]:
-        """The parameters of the term or distance: by name if the names are its own, or in order."""
-        names = list(self.params)
-        if names and not accepts(self._function, 2 + len(names)):
-            named = asked_for(self._function, 2, names)
-            others = {name for asked in self._asked.values() for name in asked}
-            names = [name for name in names if name in named or name not in others]
-        code = getattr(inspect.unwrap(self._function), "__code__", None)
-        own = code.co_varnames[2 : 2 + len(names)] if code else ()
-        return tuple(own if set(own) == set(names) else names)
+        """The parameters of the term or distance."""
+        return passed_to(self._function, list(self.params), self._asked.values())
 
     def _keywords(self, role: str, **offered: object) -> dict[str, object]:
         """What "center", "prepare" or "restore" has asked for."""
@@ -323,13 +315,3 @@ class Metric:
 def _is_shape(shape: object) -> bool:
     is_pair = isinstance(shape, tuple) and len(shape) == 2
     return is_pair and all(n is None or (isinstance(n, int) and n > 0) for n in shape)  # type: ignore[attr-defined]
-
-
-def _as_columns(listed: object) -> Columns:
-    """Names or numbers; from a mask too, or from one name alone."""
-    items = (
-        list(listed) if isinstance(listed, Iterable) and not isinstance(listed, str) else [listed]
-    )
-    if all(isinstance(item, bool | np.bool_) for item in items):
-        return tuple(at for at, is_marked in enumerate(items) if is_marked)
-    return tuple(items)

@@ -1,7 +1,7 @@
 """Checks that a user's function can be called as it will be, before any work is done."""
 
 import inspect
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from ..errors import PluginError
 
@@ -37,7 +37,7 @@ def asked_for(function: object, operands: int, offered: Collection[str]) -> tupl
     return tuple(parameter.name for parameter in required if parameter.name in offered)
 
 
-def accepts(function: Callable[..., object], count: int) -> bool:
+def _accepts(function: Callable[..., object], count: int) -> bool:
     """Whether it can be called with so many positional arguments."""
     try:
         inspect.signature(function).bind(*[None] * count)
@@ -46,3 +46,16 @@ def accepts(function: Callable[..., object], count: int) -> bool:
     except ValueError:  # some compiled functions have no signature
         pass
     return True
+
+
+def passed_to(
+    function: Callable[..., float], names: list[str], asked_by_others: Iterable[Collection[str]]
+) -> tuple[str, ...]:
+    """The parameters that a function of (x, c) gets, in its own order if the names are its own."""
+    if names and not _accepts(function, 2 + len(names)):
+        named = asked_for(function, 2, names)
+        others = {name for asked in asked_by_others for name in asked}
+        names = [name for name in names if name in named or name not in others]
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    own = code.co_varnames[2 : 2 + len(names)] if code else ()
+    return tuple(own if set(own) == set(names) else names)

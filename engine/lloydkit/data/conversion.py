@@ -28,8 +28,8 @@ class Converter:
         return is_simple and is_native and kind.kind in "iuf" and space.unobserved is None
 
     def write(self, rows: Values, out: Points) -> Points:
-        kernel, halves = reader_of(rows.dtype, out.dtype)
+        kernel = reader_of(rows.dtype, out.dtype)
         tasks, team = tasks_for(out.size, self._step), self._threads.for_work(16 * out.size)
         raw = np.asarray(rows).reshape(-1).view(np.uint8)
-        kernel(tasks, team, raw, halves, self._step, self._scaling, out.reshape(-1))
+        kernel(tasks, team, raw, self._step, self._scaling, out.reshape(-1))
         return out

@@ -8,7 +8,7 @@ from numba.extending import intrinsic
 
 from .cpu import HAS_VNNI, VECTOR_BYTES
 from .internals import Context, Signature, TypingContext, Values
-from .lanes import LANE, broadcast, call_llvm, shuffle
+from .lanes import LANE, Lanes, broadcast, call_llvm, shuffle
 from .memory import write
 
 
@@ -78,3 +78,32 @@ def scrambled(_: TypingContext, words: Any) -> Any:
         return builder.xor(product, builder.lshr(product, kind([15] * kind.count)))
 
     return words(words), emit
+
+
+@intrinsic
+def from_halves(_: TypingContext, halves: Lanes) -> Any:
+    """float32 lanes from the bits of float16, which Numba lacks and not every CPU can convert."""
+
+    def emit(
+        context: Context, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
+        words, floats = (ir.VectorType(kind, halves.width) for kind in (LANE, ir.FloatType()))
+
+        def each(value: int) -> ir.Constant:
+            return words([value] * halves.width)
+
+        def with_bias(added: int) -> ir.Value:
+            return builder.bitcast(builder.add(size, each(added << 23)), floats)
+
+        bits = builder.zext(args[0], words)
+        size = builder.shl(builder.and_(bits, each(0x7FFF)), each(13))
+        is_subnormal = builder.icmp_unsigned("<", size, each(1 << 23))
+        is_finite = builder.icmp_unsigned("<", size, each(31 << 23))
+        # A subnormal number is given a leading 1, whose value is then taken away.
+        subnormal = builder.fsub(with_bias(113), floats([2.0**-14] * halves.width))
+        value = builder.select(is_finite, with_bias(127 - 15), with_bias(255 - 31))
+        value = builder.bitcast(builder.select(is_subnormal, subnormal, value), words)
+        sign = builder.shl(builder.and_(bits, each(0x8000)), each(16))
+        return builder.bitcast(builder.or_(value, sign), floats)
+
+    return Lanes(types.float32, halves.width)(halves), emit
