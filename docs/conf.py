@@ -17,4 +17,5 @@ autodoc_default_options = {
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"  # the docstrings give the types, with their shapes
 napoleon_use_ivar = True
-napoleon_use_rtype = False
+napoleon_use_param = napoleon_use_rtype = False
+smartquotes = False  # quoted words are values to type

@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from python_calamine import CalamineWorkbook
@@ -209,6 +209,7 @@ def test_a_cell_of_200_kilobytes(cli):
     mark=st.sampled_from(",;\t"),
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
 )
+@example(names=["", "", "\t", "\t\n\t;", "\t\n\t;", "\t\n\t"], mark=",", quoting=csv.QUOTE_MINIMAL)
 def test_every_cell_comes_through_wherever_the_blocks_end(cli, monkeypatch, names, mark, quoting):
     monkeypatch.setattr(blocks, "BLOCK", 16)
     monkeypatch.setattr(blocks, "_LEAST_ROWS", 1)

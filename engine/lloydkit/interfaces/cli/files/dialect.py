@@ -1,6 +1,7 @@
 """How the lines of a text file split into cells."""
 
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -11,6 +12,7 @@ from . import limits
 
 _NAMED = {"\\t": "\t", "tab": "\t", "space": " "}
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}( \d{3})*([.,]\d*)?|0([.,]\d*)?")  # as in 12 500
+_QUOTED = re.compile(r'(?<![^\s;|,])"(?:[^"]|"")*+"(?![^\s;|,])')  # a whole cell, under any mark
 
 
 class Dialect(NamedTuple):
@@ -42,6 +44,9 @@ class Dialect(NamedTuple):
 
 def _likeliest(lines: list[str]) -> str:
     """The one that splits the most lines alike. Commas lose a tie, as they may be decimal marks."""
+    # What a quoted cell holds says nothing, unless it is a number.
+    text = _QUOTED.sub(lambda cell: cell[0] if is_number(cell[0][1:-1]) else "q", "".join(lines))
+    lines = list(io.StringIO(text, newline=""))
 
     def alike(mark: str) -> float:
         widths = Counter(len(row) for row in csv.reader(lines, delimiter=mark) if len(row) > 1)
