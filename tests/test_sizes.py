@@ -7,7 +7,7 @@ import numpy as np
 import oracle
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, sparse
@@ -57,6 +57,8 @@ def check(fit, X, least, most):
     has_ties=st.booleans(),
     max_iter=st.sampled_from([1, 300]),
 )
+@example(seed=30, n=32, k=11, scale=1.0, has_ties=False, max_iter=300)
+@example(seed=10, n=58, k=10, scale=1e-9, has_ties=True, max_iter=1)
 def test_the_labels_are_the_cheapest_that_meet_the_limits(seed, n, k, scale, has_ties, max_iter):
     rng, k = np.random.default_rng(seed), min(k, n)
     X = scale * (rng.integers(3, size=(n, 2)) if has_ties else uneven(n, seed=seed))
@@ -67,16 +69,17 @@ def test_the_labels_are_the_cheapest_that_meet_the_limits(seed, n, k, scale, has
     check(fit, X, least, most)
     assert np.all(fit.sizes[fit.prices > 0] == most[fit.prices > 0])
     assert np.all(fit.sizes[fit.prices < 0] == least[fit.prices < 0])
-    if not has_ties:
-        assert_array_equal(fit.predict(X), fit.labels)
+    if not has_ties:  # though a run that is cut short may leave two centres equal
+        assert_array_equal(fit.centers[fit.predict(X)], fit.centers[fit.labels])
 
 
 @given(seed=st.integers(0, 10**6), n=st.integers(2, 150), k=st.integers(2, 9), ties=st.booleans())
+@example(seed=1578, n=31, k=8, ties=True)
 def test_weights_are_shared_to_within_one_row(seed, n, k, ties):
     rng, k = np.random.default_rng(seed), min(k, n)
     X = rng.integers(3, size=(n, 2)) if ties else uneven(n, seed=seed)
     weights = rng.lognormal(0, rng.choice([0.1, 2]), n) * (rng.random(n) > 0.1)
-    weights[0] = 1
+    weights[0] = 1.5  # weights of only 0 and 1 would count rows
     share, room = weights.sum() / k, rng.choice([0, 0.3])
     limits = share * (1 - room), share * (1 + room)
     fit = lk.kmeans(X, k, weights=weights, sizes=limits if room else "equal", rng=seed)

@@ -58,6 +58,7 @@ class SmallTables:
 
     def setup(self, case):
         self.X, self.k = standardised(case)
+        self.time_fit(case)
 
     def time_fit(self, case):
         ours(self.X, self.k, 0)

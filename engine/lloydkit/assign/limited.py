@@ -180,12 +180,15 @@ class Limited(Assignment):
         return (self._totals - self._heaviest >= self.limits.least) & (self.prices >= 0)
 
     def conclude(self) -> bool:
-        labels = self.nearest.copy()
+        labels, has_weight = self.nearest.copy(), self.table.all_weights > 0
         self.forget()
-        self._relabel_all()  # for the exact gaps
+        if self._relabel_all():  # for the exact gaps; but rounding may tip a row that is tied
+            tipped = has_weight & (self.nearest != labels)
+            self.nearest[tipped], self._gaps[tipped] = labels[tipped], 0
+            self._count()
         _, transport, margins = self._transport(thresholds.LEAST_MOVABLE)
         changed = self._reprice(transport.separating_prices(margins))
-        np.copyto(self.nearest, labels, where=self.table.all_weights > 0)
+        np.copyto(self.nearest, labels, where=has_weight)
         return changed > 0
 
 

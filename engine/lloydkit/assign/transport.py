@@ -107,7 +107,8 @@ class Transport:
         prices, rises = self._net.prices[: k + 1], self._transfers.rises[:, : k + 1]
         slack = rises + prices - prices[:, None]
         slack[:k, :k] = np.minimum(slack[:k, :k], margins[:, None])
-        is_tight = slack <= ROUNDING * (abs(prices) + abs(prices)[:, None])
+        residue = 16 * np.finfo(float).eps * abs(prices).max()  # in what should have come to 0
+        is_tight = slack <= residue + ROUNDING * (abs(prices) + abs(prices)[:, None])
         room = np.min(slack, where=~is_tight, initial=np.inf)
         if room == np.inf:
             return prices[:k]
