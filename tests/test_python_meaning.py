@@ -270,7 +270,7 @@ def test_generated_terms(expressions):
             for x, value in zip(values.tolist(), found, strict=True):
                 try:
                     expected = float(term(x, c))
-                except (ArithmeticError, ValueError):
+                except (ArithmeticError, ValueError, RuntimeWarning):
                     continue
                 assert value == pytest.approx(expected, 1e-9, 1e-9), (expression, x, c)
 
