@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..aliases import TableLike
+from ..aliases import Points, TableLike
 from ..contract.lookup import MetricLike, as_metric
 from ..contract.metric import Metric
 from ..data.containers import read_for
@@ -12,7 +12,7 @@ from ..data.containers.dense import read_array
 from ..data.features import Features, FeaturesLike
 from ..data.layout import Layout, Missing
 from ..data.opening import open_table
-from ..data.table import Input, local
+from ..data.table import Input, LocalTable, local
 from .model import Model
 from .outcome import require_no_underflow
 
@@ -61,10 +61,7 @@ def from_centers(
     if np.isnan(points).any():
         row = np.isnan(points).any(axis=1).argmax()
         raise ValueError(f"centers has NaN in row {row}, in a column where other centres have none")
-    if len(points) > 1:
-        others = table.space.neighbours(points, table.threads)
-        if table.space.paired(points, points[others]).max() <= table.space.floats.least_exact:
-            require_no_underflow(local(table), points, others)
+    _require_told_apart(local(table), points)
     space = table.space.around(points[:1])
     return Model(
         centers=space.shown(numbers),
@@ -74,6 +71,17 @@ def from_centers(
         _points=points,
         _threads=threads,
     )
+
+
+def _require_told_apart(table: LocalTable, points: Points) -> None:
+    """Refuse centres so small that each costs next to nothing at its nearest neighbour."""
+    space, least = table.space, table.space.floats.least_exact
+    # The first centre alone nearly always shows otherwise, which spares measuring all pairs.
+    if len(points) < 2 or space.between(points[:1], points[1:]).min() > least:
+        return
+    others = space.neighbours(points, table.threads)
+    if space.paired(points, points[others]).max() <= least:
+        require_no_underflow(table, points, others)
 
 
 def _read_centers(metric: Metric, centers: TableLike, layout: Layout) -> Input:
